@@ -1,0 +1,41 @@
+"""Checks of scalar arguments, whose errors name the argument."""
+
+import math
+from numbers import Integral, Real
+
+
+def whole_number(value: object, name: str, minimum: float = -math.inf, maximum: float = math.inf) -> int:
+    """Return `value` as an int. A whole float such as 1e6 passes; a bool does not."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not isinstance(value, Integral) and not float(value).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    number = int(value) if isinstance(value, Integral) else int(float(value))
+    _require_within(number, name, minimum, maximum)
+    return number
+
+
+def real_number(value: object, name: str, minimum: float = -math.inf, maximum: float = math.inf) -> float:
+    """Return `value` as a finite float."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {number}")
+    _require_within(number, name, minimum, maximum)
+    return number
+
+
+def positive_number(value: object, name: str) -> float:
+    """Return `value` as a finite float above 0."""
+    number = real_number(value, name)
+    if number <= 0:
+        raise ValueError(f"{name} must be above 0, not {value!r}")
+    return number
+
+
+def _require_within(number: float, name: str, minimum: float, maximum: float) -> None:
+    if number < minimum:
+        raise ValueError(f"{name} must be at least {minimum:,}, not {number:,}")
+    if number > maximum:
+        raise ValueError(f"{name} must be at most {maximum:,}, not {number:,}")

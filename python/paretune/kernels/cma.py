@@ -1,0 +1,3 @@
+"""The cma kernels."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The hypervolume kernels."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The pareto kernels."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The rbf kernels."""
+
+__all__: list[str] = []

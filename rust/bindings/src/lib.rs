@@ -1,0 +1,36 @@
+//! `paretune._core`: each submodule converts its arguments, calls the core and converts the result.
+
+mod arrays;
+mod call;
+mod cma;
+mod hypervolume;
+mod pareto;
+mod rbf;
+mod threads;
+
+use pyo3::prelude::*;
+
+type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+const SUBMODULES: &[(&str, Register)] = &[
+    ("cma", cma::register),
+    ("hypervolume", hypervolume::register),
+    ("pareto", pareto::register),
+    ("rbf", rbf::register),
+    ("threads", threads::register),
+];
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let imported = module.py().import("sys")?.getattr("modules")?;
+    for (name, register) in SUBMODULES {
+        let path = format!("paretune._core.{name}");
+        let submodule = PyModule::new(module.py(), &path)?;
+        register(&submodule)?;
+        module.setattr(name, &submodule)?;
+        // `import` and `pickle` find a native submodule only here.
+        imported.set_item(path, submodule)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Dense algebra for the surrogates.

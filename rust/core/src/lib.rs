@@ -1,0 +1,16 @@
+//! The numerical kernels of paretune. No Python and no I/O: rows are points, and every objective is minimised.
+
+pub mod cma;
+pub mod dense;
+pub mod error;
+pub mod hypervolume;
+pub mod order;
+pub mod pareto;
+pub mod rbf;
+pub mod rows;
+pub mod runtime;
+pub mod simd;
+
+pub use error::{Error, Result};
+pub use rows::Rows;
+pub use runtime::Runtime;

@@ -1,0 +1,1 @@
+//! Sorting and ordered sets for the sweeps.
