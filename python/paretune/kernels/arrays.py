@@ -22,3 +22,34 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     return array if array.flags.aligned else array.copy()
+
+
+def as_points(points: ArrayLike, maximize: Maximize = False) -> Floats:
+    """Return one point a row, with the signs of the maximised columns flipped. The input is never changed.
+
+    An empty list stands for no points, and gets as many columns as `maximize` names, or else one.
+    """
+    array = as_floats(points, "points")
+    if array.ndim != 2:
+        if array.shape != (0,):
+            remedy = "; write [point] for one point, or reshape(-1, 1) for one objective"
+            raise ValueError(
+                f"points must have one row per point and one column per objective, not shape {array.shape}"
+                + (remedy if array.ndim == 1 else "")
+            )
+        array = array.reshape(0, max(np.size(maximize), 1))
+    if not array.shape[1]:
+        raise ValueError("points has no columns; give at least one objective")
+    return array if maximize is False else array * signs(maximize, array.shape[1])
+
+
+def signs(maximize: Maximize, columns: int) -> Floats:
+    """Return -1 for each maximised column and 1 for each other."""
+    flags = np.asarray(maximize)
+    if flags.dtype != np.bool_:
+        raise TypeError(f"maximize must be one bool, or one bool per column, not {maximize!r}")
+    if flags.shape not in ((), (columns,)):
+        raise ValueError(
+            f"maximize must be one bool, or one for each of the {columns} columns, not {maximize!r}"
+        )
+    return np.where(flags, -1.0, np.ones(columns))

@@ -1,7 +1,47 @@
-//! Bindings of the pareto kernels.
+//! Bindings of the Pareto kernels.
 
+use numpy::{Element, PyArray1, PyReadonlyArray2};
+use paretune_core::{Result, Rows, Runtime, pareto};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::arrays::rows;
+use crate::call::call;
+
+/// About the nanoseconds that these kernels spend on a value.
+const STEPS_PER_VALUE: usize = 10;
+
+type Column<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
+
+/// Checks the points and runs a kernel that gives one result a row.
+fn per_row<'py, T: Element>(
+    points: PyReadonlyArray2<'py, f64>,
+    kernel: impl FnOnce(Rows, &Runtime) -> Result<Vec<T>> + Send,
+) -> Column<'py, T> {
+    let (py, points) = (points.py(), rows(&points, "points")?);
+    let results = call(py, points.values().len() * STEPS_PER_VALUE, |runtime| {
+        points.require_no_nan("points")?;
+        kernel(points, runtime)
+    })?;
+    Ok(PyArray1::from_vec(py, results))
+}
+
+#[pyfunction]
+fn rank(points: PyReadonlyArray2<'_, f64>) -> Column<'_, i64> {
+    per_row(points, |points, runtime| Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect()))
+}
+
+#[pyfunction]
+fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, bool> {
+    per_row(points, |points, runtime| pareto::nondominated(points, weak, runtime))
+}
+
+#[pyfunction]
+fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
+    per_row(points, |points, _| Ok(pareto::crowding(points)))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(rank, module)?)?;
+    module.add_function(wrap_pyfunction!(nondominated, module)?)?;
+    module.add_function(wrap_pyfunction!(crowding, module)?)
 }
