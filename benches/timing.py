@@ -24,7 +24,10 @@ def use_one_thread() -> None:
 
 
 def race(
-    contenders: Mapping[str, Callable[[Any], object]], inputs: Sequence[Any], seconds: float = 0.2
+    contenders: Mapping[str, Callable[[Any], object]],
+    inputs: Sequence[Any],
+    seconds: float = 0.2,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Return each contender's seconds per call, as the best of rounds in which they take turns.
 
@@ -38,10 +41,12 @@ def race(
         for name, function in contenders.items():
             if spent[name] > 4 * seconds:
                 continue
-            calls, start = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - start) < seconds / ROUNDS or not calls:
-                function(next(feeds[name]))
-                calls += 1
+            calls, start = 0, clock()
+            while (elapsed := clock() - start) < seconds / ROUNDS or not calls:
+                # Batches grow, so that reading the clock adds next to nothing to a short call.
+                for argument in itertools.islice(feeds[name], 1 + calls // 2):
+                    function(argument)
+                    calls += 1
             best[name] = min(best[name], elapsed / calls)
             spent[name] += elapsed
     return best

@@ -1,0 +1,54 @@
+"""What a second thread gains, and how much memory a call needs."""
+
+import resource
+import sys
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+import paretune as pt
+from benches.grid.kernel import Cell, Kernel
+from benches.grid.measure import in_child
+from benches.timing import duration, print_table, race
+
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES
+
+
+def profile(kernel: Kernel, cell: Cell, points: np.ndarray) -> list[object]:
+    """Measure one cell. The peak is a high-water mark, so this needs a fresh process."""
+    argument = kernel.prepare(points)
+    results = {}
+
+    def run_on(threads: int) -> None:
+        pt.set_num_threads(threads)
+        results[threads] = kernel.run(argument)
+
+    before = peak_bytes()
+    run_on(2)
+    peak = peak_bytes() - before
+    times = race({"one": lambda _: run_on(1), "two": lambda _: run_on(2)}, [None])
+    return [
+        kernel.name,
+        *cell,
+        *map(duration, times.values()),
+        f"{times['one'] / times['two']:.2f}x",
+        "same" if np.array_equal(results[1], results[2]) else "DIFFERENT",
+        f"{peak / 1e6:.1f} MB",
+        f"{peak / points.nbytes:.2f}x",
+    ]
+
+
+def print_resources(kernels: Sequence[Kernel], cells: Sequence[Cell]) -> None:
+    def rows() -> Iterator[list[object]]:
+        for cell in cells:
+            points = cell.draw()[0]
+            for kernel in kernels:
+                if kernel.covers(cell):
+                    yield in_child(lambda: profile(kernel, cell, points))  # noqa: B023 (called at once)
+
+    header = ["Kernel", "Shape", "m", "n", "1 thread", "2 threads", "Gain", "Result", "Peak", "Of the input"]
+    print_table(header, rows())
