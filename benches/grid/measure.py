@@ -51,8 +51,8 @@ def in_child(work: Callable[[], T]) -> T | signal.Signals:
 
 
 def timed_call(run: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
-    start = time.process_time()
-    return run(argument), time.process_time() - start
+    start = time.thread_time()
+    return run(argument), time.thread_time() - start
 
 
 def measure(
@@ -75,7 +75,7 @@ def measure(
         signal.setitimer(signal.ITIMER_PROF, 0)
         runs = {"ours": (kernel.run, first_call), "theirs": (peer.run, theirs)}
         short = {name: run for name, (run, spent) in runs.items() if spent < LONG_CALL}
-        times = {"ours": first_call, "theirs": theirs} | race(short, inputs, seconds, time.process_time)
+        times = {"ours": first_call, "theirs": theirs} | race(short, inputs, seconds, time.thread_time)
         return Outcome(kernel.name, cell, peer.name, **times, agreed=bool(kernel.agree(expected, result)))
 
     finished: list[Outcome] = []
