@@ -1,6 +1,7 @@
 """Checks of scalar arguments, whose errors name the argument."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 
 
@@ -39,3 +40,21 @@ def _require_within(number: float, name: str, minimum: float, maximum: float) ->
         raise ValueError(f"{name} must be at least {minimum:,}, not {number:,}")
     if number > maximum:
         raise ValueError(f"{name} must be at most {maximum:,}, not {number:,}")
+
+
+def flag(value: object, name: str) -> bool:
+    """Return `value` as a bool. Text such as "false" would count as true, so it is refused."""
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """End a message about an unknown name with the closest known one, or with all of them."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    by_folded = {known_name.casefold(): known_name for known_name in names}
+    if closest := get_close_matches(str(name).casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[closest[0]]!r}?"
+    return f"there are: {', '.join(map(repr, names))}" if names else "there are none"

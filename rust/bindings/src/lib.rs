@@ -6,6 +6,7 @@ mod cma;
 mod hypervolume;
 mod pareto;
 mod rbf;
+mod space;
 mod threads;
 
 use pyo3::prelude::*;
@@ -17,6 +18,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("hypervolume", hypervolume::register),
     ("pareto", pareto::register),
     ("rbf", rbf::register),
+    ("space", space::register),
     ("threads", threads::register),
 ];
 

@@ -10,6 +10,7 @@ pub mod rbf;
 pub mod rows;
 pub mod runtime;
 pub mod simd;
+pub mod space;
 
 pub use error::{Error, Result};
 pub use rows::Rows;

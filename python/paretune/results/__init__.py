@@ -1,0 +1,1 @@
+"""Answers drawn from columns of metrics: the front, the best trade-off, and the front's quality."""

@@ -1,0 +1,38 @@
+"""The Pareto front of rows of metrics."""
+
+import numpy as np
+
+from paretune.history import COMPLETE, Goal, History
+from paretune.history.goal import MetricColumns
+from paretune.kernels.arrays import Indices
+from paretune.kernels.pareto import is_nondominated
+
+
+def within_limits(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
+    """Return those of `rows` that meet every limit."""
+    return rows[goal.violations(metrics, rows) == 0] if goal.limits else rows
+
+
+def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
+    """Return the non-dominated rows within the limits, the best in the first objective first."""
+    rows = within_limits(goal, metrics, rows)
+    rows = rows[is_nondominated(goal.losses(metrics, rows))]
+    return rows[np.lexsort((rows, goal.losses(metrics, rows)[:, 0]))]
+
+
+class FrontTracker:
+    """A history's front, brought up to date from the trials that finished since it was last read."""
+
+    def __init__(self, history: History, goal: Goal) -> None:
+        self._history, self._goal = history, goal
+        self._numbers: Indices = np.empty(0, dtype=np.int64)
+        self._position = 0
+
+    def numbers(self) -> Indices:
+        history = self._history
+        if self._position < history.finished:
+            new = history.order[self._position : history.finished]
+            contenders = np.concatenate([self._numbers, new[history.states[new] == COMPLETE]])
+            self._numbers = front_of(self._goal, history.metrics, contenders)
+            self._position += len(new)
+        return self._numbers

@@ -1,0 +1,61 @@
+"""Trials as a dict of columns."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from paretune.history import STATE_NAMES, Goal, History
+from paretune.kernels.arrays import Indices
+from paretune.space import Column
+
+
+def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False) -> dict[str, Column]:
+    """Return the trials' numbers, states, settings, metrics and errors.
+
+    Users' names win a clash: a metric named like a setting gets "metric_" in front, and one of the
+    table's own columns "trial_".
+    """
+    named = history.space.columns(history.cells.take(numbers, axis=0))
+    for name, column in metric_columns(history, goal, numbers).items():
+        named[_free(name, "metric_", named)] = column
+    before = {"number": numbers, "state": np.array(STATE_NAMES, dtype=object)[history.states[numbers]]}
+    after = {"error": _sparse(history.errors, history, numbers)}
+    if history.curves:
+        steps = {number: len(curve) for number, curve in history.curves.items()}
+        after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)
+    if times:
+        after |= {"started": history.started[numbers], "duration": history.durations[numbers]}
+    return {
+        **{_free(name, "trial_", named): column for name, column in before.items()},
+        **named,
+        **{_free(name, "trial_", named): column for name, column in after.items()},
+    }
+
+
+def metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str, Column]:
+    """Return every metric that any trial has, the objectives first."""
+    columns = {name: np.full(len(numbers), np.nan) for name in goal.required}
+    columns |= {name: column[numbers] for name, column in history.metrics.items()}
+    others: dict[str, dict[int, object]] = {}
+    for number, extras in history.extras.items():
+        for name, value in extras.items():
+            others.setdefault(name, {})[number] = value
+    for name, values in others.items():
+        column = _sparse(values, history, numbers)
+        if name not in columns:
+            columns[name] = column
+        elif name not in goal.required and any(value is not None for value in values.values()):
+            columns[name] = np.where(np.isnan(columns[name]), column, columns[name])
+    return columns
+
+
+def _sparse(values: Mapping[int, object], history: History, numbers: Indices, default: object = None) -> Column:
+    column = np.full(history.count, default, dtype=object)
+    column[list(values)] = np.fromiter(values.values(), dtype=object, count=len(values))
+    return column[numbers]
+
+
+def _free(name: str, prefix: str, taken: Mapping[str, Column]) -> str:
+    while name in taken:
+        name = prefix + name
+    return name

@@ -1,0 +1,48 @@
+"""Settings that users supply, checked and turned into cells."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from paretune.arguments import suggestion
+from paretune.space.setting import INACTIVE, Cells, Column
+from paretune.space.space import Space
+
+
+def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
+    """Return one row for hand-picked settings. Those left out take the middle of their range."""
+    if not isinstance(params, Mapping):
+        raise TypeError(f"params must be a dict of settings, not {params!r}")
+    for name in params.keys() - space.settings.keys():
+        raise ValueError(f"{name!r} is not a setting; {suggestion(name, space.names)}")
+    row = np.empty((1, len(space)), dtype=np.int64)
+    for index, (name, setting) in enumerate(space.settings.items()):
+        alone = Space({name: setting.replace(when=None)})
+        try:
+            row[0, index] = setting.cell(params[name]) if name in params else alone.decode(np.array([[0.5]]))[0, 0]
+        except ValueError as error:
+            raise ValueError(f"setting {name!r}: {error}") from None
+        if not alone.contains(row[:, [index]])[0]:
+            raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {setting!r}")
+    row = space.apply_conditions(row)
+    for name in params.keys() - space.params(row, 0).keys():
+        raise ValueError(f"setting {name!r} exists only when {space.settings[name].when}; leave it out")
+    return row
+
+
+def cells_of_columns(space: Space, columns: Mapping[str, Column], count: int) -> Cells:
+    """Return the rows of a table. Entries of settings whose condition fails are ignored."""
+    cells = np.full((count, len(space)), INACTIVE)
+    for index, (name, setting) in enumerate(space.settings.items()):
+        if name not in columns and not setting.when:
+            raise ValueError(f"the table has no column for the setting {name!r}; {suggestion(name, columns)}")
+        try:
+            cells[:, index] = setting.cells(columns[name]) if name in columns else INACTIVE
+        except ValueError as error:
+            raise ValueError(f"column {name!r}: {error}") from None
+    is_blank = cells == INACTIVE
+    cells = space.apply_conditions(np.where(is_blank, 0, cells))
+    for row, index in np.argwhere(is_blank & (cells != INACTIVE))[:1]:
+        raise ValueError(f"row {row} of the table has no value for the setting {space.names[index]!r}")
+    return cells

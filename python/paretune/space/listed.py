@@ -1,0 +1,118 @@
+"""Settings that take one of a list of values."""
+
+from collections.abc import Hashable, Iterable, Mapping, Set
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from paretune._core.space import Axis
+from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
+
+
+class Listed(Setting):
+    """One of `values`. Cells index `known`, where values that only older trials use come last."""
+
+    def __init__(self, values: Iterable[Any], *, when: When = None) -> None:
+        super().__init__(when)
+        kind = type(self).__name__
+        if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+            # A set's order changes from one process to the next, and the trials with it.
+            raise TypeError(f"{kind} takes a list of values, not {values!r}")
+        self.values = self.known = tuple(map(_native, values))
+        if not self.values:
+            raise ValueError(f"{kind} needs at least one value")
+        self._indices: dict[Hashable, int] = {}
+        for index, value in enumerate(self.values):
+            if self._indices.setdefault(identity(value), index) != index:
+                raise ValueError(f"{self!r} lists {value!r} twice")
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def axis(self) -> Axis:
+        return Axis.integer(0, 1, self.size - 1, False)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"values": list(self.values)}
+
+    def knowing(self, values: Iterable[Any]) -> Self:
+        """Return a copy that can also hold `values`, without proposing them."""
+        wider = type(self)(self.values, when=self.when)
+        for value in (*self.known, *values):
+            if wider._indices.setdefault(identity(value), len(wider.known)) == len(wider.known):
+                wider.known += (value,)
+        return wider
+
+    def cell(self, value: object) -> int:
+        value = _native(value)
+        index = self._indices.get(identity(value))
+        if index is None:
+            index = next((self._aliases[alias] for alias in _aliases(value) if alias in self._aliases), None)
+        if index is None:
+            raise ValueError(f"{value!r} is not one of {list(self.values)!r}")
+        return index
+
+    def column(self, cells: Cells) -> Column:
+        inactive = cells == INACTIVE
+        if not inactive.any():
+            return self._array[cells]
+        padding = np.nan if self._array.dtype.kind == "f" else None
+        padded = np.fromiter((*self.known, padding), dtype=object if padding is None else np.float64)
+        return padded[np.where(inactive, -1, cells)]
+
+    @cached_property
+    def _array(self) -> Column:
+        """The values in a plain dtype where they share one, and as the objects themselves otherwise."""
+        if {type(value) for value in self.known} in ({bool}, {int}, {float}):
+            array = np.array(self.known)
+            if list(map(identity, array.tolist())) == list(map(identity, self.known)):
+                return array
+        return np.fromiter(self.known, dtype=object)
+
+    @cached_property
+    def _aliases(self) -> dict[Hashable, int]:
+        return {alias: index for index, value in reversed(list(enumerate(self.known))) for alias in _aliases(value)}
+
+
+class Ordinal(Listed):
+    """One of `values`, whose order has meaning: samplers take neighbours to be alike.
+
+    `when` makes the setting exist only while other settings have the given values.
+    """
+
+
+class Choice(Listed):
+    """One of `values`, in no order.
+
+    `when` makes the setting exist only while other settings have the given values.
+    """
+
+
+def identity(value: Any) -> Hashable:
+    """Return a key that tells 0, 0.0, False and "0" apart, also inside containers."""
+    value = _native(value)
+    if isinstance(value, list | tuple):
+        return type(value), tuple(map(identity, value))
+    if isinstance(value, dict):
+        return dict, frozenset((identity(key), identity(item)) for key, item in value.items())
+    if isinstance(value, float):
+        return float, repr(value)
+    return type(value), value if isinstance(value, Hashable) else id(value)
+
+
+def _native(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _aliases(value: Any) -> list[Hashable]:
+    """List the looser forms by which a table's entry finds its value, the closest first."""
+    text = str(value).strip()
+    forms: list[Hashable] = [text, ("folded", text.casefold())]
+    if isinstance(value, list | tuple):
+        forms.append(identity(tuple(value)))
+    with suppress(ValueError):
+        forms.append(int(text) if text.lstrip("+-").isdecimal() else float(text))
+    return forms

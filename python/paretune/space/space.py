@@ -1,0 +1,144 @@
+"""A whole space, and the forms that a trial's settings take.
+
+| Form | What it is |
+|---|---|
+| params | a dict of the active settings' values, for users |
+| cells | an int64 per setting: the exact truth, which histories hold |
+| unit | a float in [0, 1] per setting, NaN where it is inactive: what samplers search |
+| one-hot | like unit, but with a column per value of each `Choice` |
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretune._core.space import Codec
+from paretune.errors import TooLargeError
+from paretune.space.conditions import accepted_ranges, parents_first
+from paretune.space.listed import Choice, Listed
+from paretune.space.setting import INACTIVE, Cells, Column, Setting
+
+Floats = NDArray[np.float64]
+
+MAX_SETTINGS = 10_000
+
+
+class Space:
+    """Named settings, checked and ready to convert between forms."""
+
+    def __init__(self, settings: Mapping[str, Setting]) -> None:
+        _check(settings)
+        self.settings = dict(settings)
+        self.names = list(settings)
+        #: How many values each setting has; infinite for a continuous one.
+        self.levels: Floats = np.array([float(setting.size) for setting in settings.values()])
+        self.is_choice = np.array([isinstance(setting, Choice) for setting in settings.values()])
+        widths = np.where(self.is_choice, self.levels, 1).astype(np.int64)
+        #: The setting that each one-hot column belongs to.
+        self.owners = np.repeat(np.arange(len(widths)), widths)
+        self._starts = np.cumsum(widths) - widths
+        self._choices = [(int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)]
+        self._order = [self.names.index(name) for name in parents_first(settings)]
+        self._codec = Codec(
+            [setting.axis() for setting in settings.values()],
+            [(name, setting.known if isinstance(setting, Listed) else None) for name, setting in settings.items()],
+            [condition for child in self._order for condition in self._conditions_of(child)],
+        )
+        #: `params(cells, row)` returns one row as a dict.
+        self.params = self._codec.params
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"Space({self.settings!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Space, (self.settings,)
+
+    def decode(self, unit: Floats) -> Cells:
+        """Return the settings at unit codes. Codes outside [0, 1] are clipped, and NaN means the middle."""
+        return self._codec.decode(np.ascontiguousarray(unit, dtype=np.float64))
+
+    def encode(self, cells: Cells) -> Floats:
+        """Return unit codes: NaN for an inactive setting, outside [0, 1] for a value outside its range."""
+        return self._codec.encode(np.ascontiguousarray(cells))
+
+    def snap(self, unit: Floats) -> Floats:
+        """Return the codes of the settings that `unit` stands for."""
+        return self._codec.encode(self.decode(unit))
+
+    def contains(self, cells: Cells) -> NDArray[np.bool_]:
+        """Tell which rows have every value within its range."""
+        return np.asarray(~(np.abs(self.encode(cells) - 0.5) > 0.5).any(axis=1))
+
+    def apply_conditions(self, cells: Cells) -> Cells:
+        """Return a copy with the settings whose condition fails made inactive."""
+        return self._codec.apply_conditions(np.ascontiguousarray(cells))
+
+    def columns(self, cells: Cells) -> dict[str, Column]:
+        """Return each setting's values as a fresh array."""
+        by_setting = zip(self.settings.items(), cells.T.copy(), strict=True)
+        return {name: setting.column(column) for (name, setting), column in by_setting}
+
+    def one_hot(self, unit: Floats, hot: float = 1.0) -> Floats:
+        """Spread each `Choice` over a column per value. Inactive numbers get 0.5, inactive choices all 0.
+
+        With `hot=sqrt(0.5)`, two different choices lie 1 apart, as the ends of a range do.
+        """
+        spread = np.where(np.isnan(unit), 0.5, unit).take(self.owners, axis=1)
+        for setting, start, width in self._choices:
+            index = np.minimum(np.floor(unit[:, setting, None] * width), width - 1)
+            spread[:, start : start + width] = hot * (index == np.arange(width))
+        return spread
+
+    def from_one_hot(self, spread: Floats) -> Floats:
+        """Return unit codes, in which each `Choice` takes the value whose column is largest."""
+        if not self._choices:
+            return spread
+        unit = spread.take(self._starts, axis=1)
+        for setting, start, width in self._choices:
+            unit[:, setting] = (spread[:, start : start + width].argmax(axis=1) + 0.5) / width
+        return unit
+
+    def enumerate(self, limit: int) -> Cells | None:
+        """Return every distinct row of cells, or None if there are more than `limit`."""
+        rows = np.full((1, len(self)), INACTIVE)
+        for index in self._order:
+            setting = self.settings[self.names[index]]
+            rows[:, index] = 0
+            rows = self.apply_conditions(rows)
+            is_active = rows[:, index] != INACTIVE
+            if not is_active.any():
+                continue
+            if len(rows) + int(is_active.sum()) * (setting.size - 1) > limit:
+                return None
+            branches = np.repeat(rows[is_active], int(setting.size), axis=0)
+            branches[:, index] = np.resize(setting.axis().rungs(int(setting.size)), len(branches))
+            rows = np.concatenate([rows[~is_active], branches])
+        return rows
+
+    def _conditions_of(self, child: int) -> list[tuple[int, int, list[tuple[int, int]]]]:
+        name, conditions = self.names[child], []
+        for parent, wanted in self.settings[name].when.items():
+            try:
+                conditions.append((child, self.names.index(parent), accepted_ranges(self.settings[parent], wanted)))
+            except ValueError as error:
+                raise ValueError(f"the condition of {name!r} on {parent!r} is wrong: {error}") from None
+        return conditions
+
+
+def _check(settings: object) -> None:
+    if not isinstance(settings, Mapping):
+        raise TypeError(f"space must be a dict such as {{'x': Float(0, 1)}}, not {settings!r}")
+    if not settings:
+        raise ValueError("space is empty; give it at least one setting")
+    if len(settings) > MAX_SETTINGS:
+        raise TooLargeError(f"space has {len(settings):,} settings; the limit is {MAX_SETTINGS:,}")
+    for name, setting in settings.items():
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"the names in a space must be text, not {name!r}")
+        if not isinstance(setting, Setting):
+            raise TypeError(f"space[{name!r}] must be a Float, Int, Ordinal or Choice, not {setting!r}")

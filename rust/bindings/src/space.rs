@@ -1,0 +1,140 @@
+//! Bindings of the settings codec and the index of repeats.
+
+use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
+use paretune_core::space::{self, Condition, INACTIVE, Ladder, cell_float};
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::arrays::matrix;
+
+type Cells<'py> = Bound<'py, PyArray2<i64>>;
+type Codes<'py> = Bound<'py, PyArray2<f64>>;
+type Mask<'py> = Bound<'py, PyArray1<bool>>;
+
+/// Reads a C-ordered matrix of `width` columns.
+fn read<T: Element, R>(array: &Bound<'_, PyArray2<T>>, width: usize, with: impl FnOnce(&[T]) -> R) -> PyResult<R> {
+    if width == 0 || array.shape()[1] != width || !array.is_c_contiguous() {
+        return Err(PyValueError::new_err(format!("expected a C-ordered array of {width} columns")));
+    }
+    // SAFETY: the interpreter's lock is held and `with` runs no Python code, so nothing writes to the
+    // array meanwhile. NumPy's borrow tracking would cost as much as the rest of a one-row call.
+    Ok(with(unsafe { array.as_slice() }?))
+}
+
+fn read_row<R>(cells: &Cells<'_>, width: usize, row: usize, with: impl FnOnce(&[i64]) -> R) -> PyResult<R> {
+    read(cells, width, |cells| cells.chunks_exact(width).nth(row).map(with))?
+        .ok_or_else(|| PyIndexError::new_err(format!("no row {row}")))
+}
+
+#[pyclass(frozen, module = "paretune._core.space")]
+struct Axis(space::Axis);
+
+#[pymethods]
+impl Axis {
+    #[staticmethod]
+    fn real(low: f64, high: f64, log: bool) -> Self {
+        Self(space::Axis::real(low, high, log))
+    }
+
+    #[staticmethod]
+    fn stepped(first: f64, step: f64, divisor: f64, high: f64, last_index: u64, log: bool) -> Self {
+        Self(space::Axis::Stepped { ladder: Ladder::new(first, step, last_index, log), divisor, high })
+    }
+
+    #[staticmethod]
+    fn integer(low: i64, step: i64, last_index: u64, log: bool) -> Self {
+        Self(space::Axis::integer(low, step, last_index, log))
+    }
+
+    fn rungs<'py>(&self, py: Python<'py>, count: u64) -> Bound<'py, PyArray1<i64>> {
+        PyArray1::from_iter(py, (0..count).map(|index| self.0.rung(index)))
+    }
+}
+
+/// A setting's name, and its values if its cells index a list.
+type Label = (Py<PyString>, Option<Py<PyTuple>>);
+
+#[pyclass(frozen, module = "paretune._core.space")]
+struct Codec {
+    codec: space::Codec,
+    labels: Vec<Label>,
+}
+
+#[pymethods]
+impl Codec {
+    #[new]
+    #[allow(clippy::type_complexity)]
+    fn new(axes: Vec<PyRef<'_, Axis>>, labels: Vec<Label>, conditions: Vec<(usize, usize, Vec<(i64, i64)>)>) -> Self {
+        let axes = axes.iter().map(|axis| axis.0).collect();
+        let conditions =
+            conditions.into_iter().map(|(child, parent, ranges)| Condition { child, parent, ranges }).collect();
+        Self { codec: space::Codec { axes, conditions }, labels }
+    }
+
+    fn decode<'py>(&self, codes: &Codes<'py>) -> PyResult<Cells<'py>> {
+        let width = self.labels.len();
+        matrix(codes.py(), read(codes, width, |codes| self.codec.decode(codes))?, width)
+    }
+
+    fn encode<'py>(&self, cells: &Cells<'py>) -> PyResult<Codes<'py>> {
+        let width = self.labels.len();
+        matrix(cells.py(), read(cells, width, |cells| self.codec.encode(cells))?, width)
+    }
+
+    fn apply_conditions<'py>(&self, cells: &Cells<'py>) -> PyResult<Cells<'py>> {
+        let mut copy = read(cells, self.labels.len(), <[i64]>::to_vec)?;
+        self.codec.apply_conditions(&mut copy);
+        matrix(cells.py(), copy, self.labels.len())
+    }
+
+    fn params<'py>(&self, cells: &Cells<'py>, row: usize) -> PyResult<Bound<'py, PyDict>> {
+        let py = cells.py();
+        let params = PyDict::new(py);
+        let row = read_row(cells, self.labels.len(), row, <[i64]>::to_vec)?;
+        for (((name, values), axis), cell) in self.labels.iter().zip(&self.codec.axes).zip(row) {
+            match values {
+                _ if cell == INACTIVE => {}
+                Some(values) => params.set_item(name, values.bind(py).get_item(cell as usize)?)?,
+                None if axis.holds_floats() => params.set_item(name, cell_float(cell))?,
+                None => params.set_item(name, cell)?,
+            }
+        }
+        Ok(params)
+    }
+}
+
+#[pyclass(module = "paretune._core.space")]
+struct Seen {
+    seen: space::Seen,
+    width: usize,
+}
+
+#[pymethods]
+impl Seen {
+    #[new]
+    fn new(width: usize) -> Self {
+        Self { seen: space::Seen::default(), width }
+    }
+
+    fn insert(&mut self, cells: &Cells<'_>, row: usize) -> PyResult<bool> {
+        read_row(cells, self.width, row, |row| self.seen.insert(row))
+    }
+
+    fn insert_all<'py>(&mut self, cells: &Cells<'py>) -> PyResult<Mask<'py>> {
+        let new = read(cells, self.width, |cells| self.seen.insert_all(cells, self.width))?;
+        Ok(PyArray1::from_vec(cells.py(), new))
+    }
+
+    fn find_new<'py>(&self, cells: &Cells<'py>) -> PyResult<Mask<'py>> {
+        let new = read(cells, self.width, |cells| self.seen.find_new(cells, self.width))?;
+        Ok(PyArray1::from_vec(cells.py(), new))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("INACTIVE", INACTIVE)?;
+    module.add_class::<Axis>()?;
+    module.add_class::<Codec>()?;
+    module.add_class::<Seen>()
+}
