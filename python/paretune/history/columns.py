@@ -45,7 +45,8 @@ class History:
         self.curves: dict[int, list[dict[str, Any]]] = {}
         #: Every (number, step, metrics) in the order of arrival. Steps count from 1.
         self.reports: list[tuple[int, int, dict[str, Any]]] = []
-        #: Hand-picked rows, of which the first `dequeued` have been handed out.
+        self.restarts: list[Indices] = []
+        #: Hand-picked settings, each (1, d), of which the first `dequeued` have been handed out.
         self.enqueued: list[Cells] = []
         self.dequeued = 0
         #: Events of the study as a whole, each plain data with a "kind".
@@ -73,6 +74,14 @@ class History:
         self.started[first:end] = time() if started is None else started
         self.count = end
         return np.arange(first, end, dtype=np.int64)
+
+    def restart(self, numbers: Indices) -> None:
+        """Record that running trials are being evaluated anew."""
+        if len(numbers):
+            self.started[numbers] = time()
+            self.restarts.append(numbers)
+            for number in self.curves.keys() & set(numbers.tolist()):
+                del self.curves[number]
 
     def finish_one(self, number: int, state: int, metrics: Mapping[str, Any], error: str | None) -> None:
         """Record the end of a running trial. Numbers among `metrics` must be floats."""

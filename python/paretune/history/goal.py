@@ -50,6 +50,8 @@ class Goal:
         self.signs: Floats = np.array([1.0] * len(self.minimize) + [-1.0] * len(self.maximize))
         self.limits = [Limit(name, 1.0, bound) for name, bound in self.at_most.items()]
         self.limits += [Limit(name, -1.0, bound) for name, bound in self.at_least.items()]
+        #: The objectives that no formula gives. If there is just one, a bare number stands for it.
+        self.measured = self.objectives
         #: The metrics that every trial must return.
         self.required = tuple(dict.fromkeys([*self.objectives, *self.at_most, *self.at_least]))
 

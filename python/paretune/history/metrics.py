@@ -1,6 +1,6 @@
 """What objectives return, as plain floats and columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,28 +22,30 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
     return metrics
 
 
-def read_columns(result: Any, goal: Goal, count: int) -> dict[str, Column]:
+def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Column]) -> dict[str, Column]:
     """Return a batch's result as columns: float64 for numbers, and objects for anything else."""
     if hasattr(result, "columns"):
         result = {name: result[name] for name in result.columns}
     elif isinstance(result, np.ndarray) and result.ndim == 2 and result.shape[1] > 1:
         result = tuple(result.T)
-    columns = {}
+    columns = dict(defaults)
     for name, values in _named(result, goal).items():
         column = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
         if column.shape not in ((count,), (count, 1)):
             raise MetricError(f"metric {name!r} has shape {column.shape}; the batch needs ({count},)")
-        columns[str(name)] = column.reshape(count).astype(np.float64 if column.dtype.kind in "fiub" else object)
+        columns[str(name)] = column.reshape(count).astype(
+            np.float64 if column.dtype.kind in "fiub" else object
+        )
     for name in goal.required:
         if name not in columns or columns[name].dtype != np.float64:
             raise _unusable(name, columns)
     return columns
 
 
-def find_fault(metrics: dict[str, Any], goal: Goal) -> str | None:
+def find_fault(metrics: dict[str, Any], required: Iterable[str]) -> str | None:
     """Return why a result counts as a failure, if it does. Raises if it lacks a metric altogether."""
     fault = None
-    for name in goal.required:
+    for name in required:
         value = metrics.get(name)
         if type(value) is not float:
             raise _unusable(name, metrics)
@@ -60,8 +62,9 @@ def nan_fault(name: str) -> str:
 def _named(result: Any, goal: Goal) -> Mapping[str, Any]:
     if isinstance(result, Mapping):
         return result
-    if len(goal.objectives) == 1 and result is not None:
-        return {goal.objectives[0]: result}
+    measured = goal.objectives if len(goal.objectives) == 1 else goal.measured
+    if len(measured) == 1 and result is not None and not isinstance(result, tuple):
+        return {measured[0]: result}
     # With both directions in use, the order of a tuple would be a guess.
     is_ordered = isinstance(result, tuple | list) and not (goal.minimize and goal.maximize)
     if is_ordered and len(result) == len(goal.objectives):
@@ -81,4 +84,6 @@ def _as_number(value: Any) -> Any:
 def _unusable(name: str, metrics: Mapping[str, Any]) -> MetricError:
     if name in metrics:
         return MetricError(f"the metric {name!r} must be a number, not {metrics[name]!r:.200}")
-    return MetricError(f"the result lacks the metric {name!r}; of those returned, {suggestion(name, metrics)}")
+    return MetricError(
+        f"the result lacks the metric {name!r}; of those returned, {suggestion(name, metrics)}"
+    )

@@ -83,7 +83,9 @@ class Trial:
     def detach(self) -> "DetachedTrial":
         """Return a copy that does not hold the study. Pickling does this."""
         folder = self._keeper.directory_of(self.number)
-        return DetachedTrial(self.number, self.params, self.seed, folder, self.metrics, self.state, self.error)
+        return DetachedTrial(
+            self.number, self.params, self.seed, folder, self.metrics, self.state, self.error
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DetachedTrial, tuple(vars(self.detach()).values())
@@ -95,7 +97,9 @@ class Trial:
         return hash(self.number)
 
     def __repr__(self) -> str:
-        return f"Trial(number={self.number}, state={self.state!r}, params={self.params}, metrics={self.metrics})"
+        return (
+            f"Trial(number={self.number}, state={self.state!r}, params={self.params}, metrics={self.metrics})"
+        )
 
 
 @dataclass
@@ -135,7 +139,11 @@ class Trials(Sequence[Trial]):
     def numbers(self) -> Indices:
         """The trials' numbers."""
         numbers = self._numbers
-        return np.arange(numbers.start, numbers.stop, numbers.step) if isinstance(numbers, range) else numbers.copy()
+        return (
+            np.arange(numbers.start, numbers.stop, numbers.step)
+            if isinstance(numbers, range)
+            else numbers.copy()
+        )
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -155,7 +163,9 @@ class Trials(Sequence[Trial]):
         return (Trial(self._keeper, int(number)) for number in self._numbers)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Trials | list | tuple) and len(self) == len(other) and list(self) == list(other)
+        return (
+            isinstance(other, Trials | list | tuple) and len(self) == len(other) and list(self) == list(other)
+        )
 
     def __repr__(self) -> str:
         shown = [repr(trial) for trial in self[:10]]
@@ -168,12 +178,12 @@ class Batch:
     def __init__(self, history: History, numbers: Indices) -> None:
         self.numbers = numbers
         self.params: dict[str, Column] = history.space.columns(history.cells.take(numbers, axis=0))
-        self._study_seed = history.seed
+        self.history = history
 
     @property
     def seeds(self) -> Indices:
         """Each trial's seed."""
-        return _seeds(self._study_seed, self.numbers)
+        return _seeds(self.history.seed, self.numbers)
 
     def __len__(self) -> int:
         return len(self.numbers)

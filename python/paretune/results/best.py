@@ -10,7 +10,9 @@ from paretune.kernels.arrays import Floats, Indices
 from paretune.results.front import front_of, within_limits
 
 
-def best_of(goal: Goal, metrics: MetricColumns, rows: Indices, metric: str | None, noun: str = "trial") -> int:
+def best_of(
+    goal: Goal, metrics: MetricColumns, rows: Indices, metric: str | None, noun: str = "trial"
+) -> int:
     """Return the row within the limits that is best in `metric`, or the knee of the front without one."""
     if metric is not None and metric not in goal.objectives:
         raise ValueError(f"{metric!r} is not an objective; {suggestion(metric, goal.objectives)}")
@@ -18,7 +20,9 @@ def best_of(goal: Goal, metrics: MetricColumns, rows: Indices, metric: str | Non
         raise NoResultError(f"no {noun} is complete yet")
     for limit in goal.limits:
         if limit.metric not in metrics:
-            raise ValueError(f"no {noun} has the metric {limit.metric!r}; {suggestion(limit.metric, metrics)}")
+            raise ValueError(
+                f"no {noun} has the metric {limit.metric!r}; {suggestion(limit.metric, metrics)}"
+            )
     eligible = within_limits(goal, metrics, rows)
     if not len(eligible):
         raise NoResultError(_nearest_miss(goal, metrics, rows, noun))

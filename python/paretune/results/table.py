@@ -19,7 +19,8 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
     for name, column in metric_columns(history, goal, numbers).items():
         named[_free(name, "metric_", named)] = column
     before = {"number": numbers, "state": np.array(STATE_NAMES, dtype=object)[history.states[numbers]]}
-    after = {"error": _sparse(history.errors, history, numbers)}
+    messages = {number: error.partition("\n")[0] for number, error in history.errors.items()}
+    after = {"error": _sparse(messages, history, numbers)}
     if history.curves:
         steps = {number: len(curve) for number, curve in history.curves.items()}
         after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)
@@ -49,7 +50,9 @@ def metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str, 
     return columns
 
 
-def _sparse(values: Mapping[int, object], history: History, numbers: Indices, default: object = None) -> Column:
+def _sparse(
+    values: Mapping[int, object], history: History, numbers: Indices, default: object = None
+) -> Column:
     column = np.full(history.count, default, dtype=object)
     column[list(values)] = np.fromiter(values.values(), dtype=object, count=len(values))
     return column[numbers]

@@ -18,9 +18,13 @@ def parents_first(settings: Mapping[str, Setting]) -> list[str]:
     """Order the names so that each follows those that its condition names."""
     for name, setting in settings.items():
         for parent in setting.when.keys() - settings.keys():
-            raise ValueError(f"{name!r} depends on {parent!r}, which is no setting; {suggestion(parent, settings)}")
+            raise ValueError(
+                f"{name!r} depends on {parent!r}, which is no setting; {suggestion(parent, settings)}"
+            )
     try:
-        return list(TopologicalSorter({name: setting.when for name, setting in settings.items()}).static_order())
+        return list(
+            TopologicalSorter({name: setting.when for name, setting in settings.items()}).static_order()
+        )
     except CycleError as error:
         raise ValueError(f"the conditions form a circle: {' -> '.join(error.args[1])}") from None
 
@@ -38,7 +42,9 @@ def accepted_ranges(parent: Setting, wanted: Any) -> list[tuple[int, int]]:
     values = _listed_values(parent, wanted)
     if isinstance(parent, Range):
         if parent.size == np.inf:
-            raise ValueError("a continuous setting never hits a single value; give a range such as Float(0, 1)")
+            raise ValueError(
+                "a continuous setting never hits a single value; give a range such as Float(0, 1)"
+            )
         for value in values:
             if not _spans(parent, value) or (isinstance(parent, Int) and (value - parent.low) % parent.step):
                 raise ValueError(f"{value!r} is not a value of {parent!r}")

@@ -20,7 +20,9 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
     for index, (name, setting) in enumerate(space.settings.items()):
         alone = Space({name: setting.replace(when=None)})
         try:
-            row[0, index] = setting.cell(params[name]) if name in params else alone.decode(np.array([[0.5]]))[0, 0]
+            row[0, index] = (
+                setting.cell(params[name]) if name in params else alone.decode(np.array([[0.5]]))[0, 0]
+            )
         except ValueError as error:
             raise ValueError(f"setting {name!r}: {error}") from None
         if not alone.contains(row[:, [index]])[0]:

@@ -74,7 +74,11 @@ class Listed(Setting):
 
     @cached_property
     def _aliases(self) -> dict[Hashable, int]:
-        return {alias: index for index, value in reversed(list(enumerate(self.known))) for alias in _aliases(value)}
+        return {
+            alias: index
+            for index, value in reversed(list(enumerate(self.known)))
+            for alias in _aliases(value)
+        }
 
 
 class Ordinal(Listed):
@@ -100,7 +104,8 @@ def identity(value: Any) -> Hashable:
         return dict, frozenset((identity(key), identity(item)) for key, item in value.items())
     if isinstance(value, float):
         return float, repr(value)
-    return type(value), value if isinstance(value, Hashable) else id(value)
+    kind: object = type(value)
+    return kind, value if isinstance(value, Hashable) else id(value)
 
 
 def _native(value: Any) -> Any:

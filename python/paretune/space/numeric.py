@@ -62,7 +62,9 @@ class Float(Range):
         # Powers of ten are exact floats only up to 1e22.
         divisor = 10**decimals if 0 < decimals <= 22 else 1
         last_index = int(self.size) - 1
-        return Axis.stepped(float(low * divisor), float(step * divisor), divisor, self.high, last_index, self.log)
+        return Axis.stepped(
+            float(low * divisor), float(step * divisor), divisor, self.high, last_index, self.log
+        )
 
     def cell(self, value: object) -> int:
         number = float(_as_decimal(value))

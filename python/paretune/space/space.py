@@ -39,11 +39,16 @@ class Space:
         #: The setting that each one-hot column belongs to.
         self.owners = np.repeat(np.arange(len(widths)), widths)
         self._starts = np.cumsum(widths) - widths
-        self._choices = [(int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)]
+        self._choices = [
+            (int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)
+        ]
         self._order = [self.names.index(name) for name in parents_first(settings)]
         self._codec = Codec(
             [setting.axis() for setting in settings.values()],
-            [(name, setting.known if isinstance(setting, Listed) else None) for name, setting in settings.items()],
+            [
+                (name, setting.known if isinstance(setting, Listed) else None)
+                for name, setting in settings.items()
+            ],
             [condition for child in self._order for condition in self._conditions_of(child)],
         )
         #: `params(cells, row)` returns one row as a dict.
@@ -124,7 +129,9 @@ class Space:
         name, conditions = self.names[child], []
         for parent, wanted in self.settings[name].when.items():
             try:
-                conditions.append((child, self.names.index(parent), accepted_ranges(self.settings[parent], wanted)))
+                conditions.append(
+                    (child, self.names.index(parent), accepted_ranges(self.settings[parent], wanted))
+                )
             except ValueError as error:
                 raise ValueError(f"the condition of {name!r} on {parent!r} is wrong: {error}") from None
         return conditions

@@ -13,7 +13,11 @@ type Codes<'py> = Bound<'py, PyArray2<f64>>;
 type Mask<'py> = Bound<'py, PyArray1<bool>>;
 
 /// Reads a C-ordered matrix of `width` columns.
-fn read<T: Element, R>(array: &Bound<'_, PyArray2<T>>, width: usize, with: impl FnOnce(&[T]) -> R) -> PyResult<R> {
+fn read<T: Element, R>(
+    array: &Bound<'_, PyArray2<T>>,
+    width: usize,
+    with: impl FnOnce(&[T]) -> R,
+) -> PyResult<R> {
     if width == 0 || array.shape()[1] != width || !array.is_c_contiguous() {
         return Err(PyValueError::new_err(format!("expected a C-ordered array of {width} columns")));
     }
@@ -65,10 +69,16 @@ struct Codec {
 impl Codec {
     #[new]
     #[allow(clippy::type_complexity)]
-    fn new(axes: Vec<PyRef<'_, Axis>>, labels: Vec<Label>, conditions: Vec<(usize, usize, Vec<(i64, i64)>)>) -> Self {
+    fn new(
+        axes: Vec<PyRef<'_, Axis>>,
+        labels: Vec<Label>,
+        conditions: Vec<(usize, usize, Vec<(i64, i64)>)>,
+    ) -> Self {
         let axes = axes.iter().map(|axis| axis.0).collect();
-        let conditions =
-            conditions.into_iter().map(|(child, parent, ranges)| Condition { child, parent, ranges }).collect();
+        let conditions = conditions
+            .into_iter()
+            .map(|(child, parent, ranges)| Condition { child, parent, ranges })
+            .collect();
         Self { codec: space::Codec { axes, conditions }, labels }
     }
 

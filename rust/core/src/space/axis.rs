@@ -116,7 +116,8 @@ mod tests {
     #[test]
     fn every_rung_survives_encoding() {
         for log in [false, true] {
-            let stepped = Axis::Stepped { ladder: Ladder::new(1.0, 7.0, 500, log), divisor: 100.0, high: 1e9 };
+            let stepped =
+                Axis::Stepped { ladder: Ladder::new(1.0, 7.0, 500, log), divisor: 100.0, high: 1e9 };
             for axis in [Axis::integer(1, 1, 500, log), Axis::integer(2, 32, 500, log), stepped] {
                 for index in 0..=500 {
                     assert_eq!(axis.cell(axis.code(axis.rung(index))), axis.rung(index));

@@ -24,7 +24,11 @@ impl Seen {
     /// Returns what `insert_all` would, and adds nothing.
     pub fn find_new(&self, cells: &[i64], width: usize) -> Vec<bool> {
         let mut earlier = FxHashSet::with_capacity_and_hasher(cells.len() / width, Default::default());
-        cells.chunks_exact(width).map(hash).map(|hash| !self.0.contains(&hash) && earlier.insert(hash)).collect()
+        cells
+            .chunks_exact(width)
+            .map(hash)
+            .map(|hash| !self.0.contains(&hash) && earlier.insert(hash))
+            .collect()
     }
 }
 

@@ -1,0 +1,35 @@
+"""Settings whose best value lies at the edge of their range, where a better one may lie beyond."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from paretune.space import Cells, Choice, Space
+
+EDGE_SHARE = 0.1
+
+
+class Edge(NamedTuple):
+    setting: str
+    side: Literal["low", "high"]
+    value: object
+
+    def __str__(self) -> str:
+        shown = f"{self.value:.4g}" if isinstance(self.value, float) else repr(self.value)
+        return f"{self.setting} = {shown} lies at the {self.side} end of its range"
+
+
+def edges_of(space: Space, row: Cells) -> list[Edge]:
+    """Return the ordered settings of a (1, d) row that are at an end value, or in the outer tenth."""
+    unit, params = space.encode(row)[0], space.params(np.ascontiguousarray(row), 0)
+    unconditional = Space({name: setting.replace(when=None) for name, setting in space.settings.items()})
+    ends = unconditional.snap(np.array([[0.0], [1.0]]).repeat(len(space), axis=1))
+    edges = []
+    for index, (name, setting) in enumerate(space.settings.items()):
+        # With two values, every choice is an end, and says nothing.
+        if name in params and not isinstance(setting, Choice) and setting.size > 2:
+            if unit[index] <= max(EDGE_SHARE, ends[0, index]):
+                edges.append(Edge(name, "low", params[name]))
+            elif unit[index] >= min(1 - EDGE_SHARE, ends[1, index]):
+                edges.append(Edge(name, "high", params[name]))
+    return edges

@@ -1,0 +1,66 @@
+"""A study in a few lines of text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from paretune.errors import NoResultError
+from paretune.history import COMPLETE, STATE_NAMES, Goal, History
+from paretune.kernels.arrays import Indices
+from paretune.results.best import best_of
+from paretune.results.edges import edges_of
+from paretune.results.front import within_limits
+from paretune.results.reference import default_reference
+
+
+def summary_of(history: History, goal: Goal, front: Indices, method: str | None) -> str:
+    """Describe the trials, the front, the recommended trial, and the study's recorded events."""
+    counts = np.bincount(history.states[: history.count], minlength=len(STATE_NAMES))
+    states = ", ".join(f"{count:,} {name}" for name, count in zip(STATE_NAMES, counts, strict=True) if count)
+    lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
+    lines += [f"Sampler: {method}"] if method else []
+    try:
+        complete = history.numbers_in(COMPLETE)
+        best = best_of(goal, history.metrics, front if len(front) else complete, None)
+    except NoResultError as error:
+        lines.append(f"No result: {error}")
+    else:
+        if len(goal.objectives) > 1:
+            losses = goal.losses(history.metrics, within_limits(goal, history.metrics, complete))
+            reference = dict(
+                zip(goal.objectives, (default_reference(losses) * goal.signs).tolist(), strict=True)
+            )
+            lines.append(f"Front: {len(front):,} trials; hypervolume reference {_listed(reference)}")
+        metrics = history.metrics_of(best)
+        label = "Best" if len(goal.objectives) == 1 else "Recommended"
+        lines.append(f"{label}: trial {best}, {_listed({name: metrics[name] for name in goal.required})}")
+        lines.append(f"  {_listed(history.space.params(history.cells, best))}")
+        edges = edges_of(history.space, history.cells[best : best + 1])
+        lines += [f"Edge: {edge}; a wider one may do better" for edge in edges]
+    return "\n".join(lines + [line for note in history.notes if (line := describe_note(note))])
+
+
+def describe_note(note: Mapping[str, Any]) -> str | None:
+    """Return a line on a recorded event, if it is one to show."""
+    if note["kind"] == "move":
+        (old_low, old_high), (low, high) = note["from"], note["to"]
+        return (
+            f"Moved: {note['setting']} from {old_low:.4g}..{old_high:.4g} to {low:.4g}..{high:.4g}, "
+            f"after {note['trials']:,} trials"
+        )
+    if note["kind"] == "final":
+        again = f" (use {note['use']} of the test set)" if note["use"] > 1 else ""
+        return (
+            f"Final score{again}: trial {note['trial']}, {_listed(note['metrics'])}; "
+            f"the search took {note['trials']:,} trials and {note['seconds']:.4g} s"
+        )
+    return None
+
+
+def _listed(values: Mapping[str, Any]) -> str:
+    shown = (
+        f"{name} = {f'{value:.4g}' if isinstance(value, float) else repr(value)}"
+        for name, value in values.items()
+    )
+    return ", ".join(shown)

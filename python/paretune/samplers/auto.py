@@ -1,0 +1,7 @@
+"""The default sampler."""
+
+from paretune.samplers.random import Random
+
+
+class Auto(Random):
+    """Chooses a search method."""

@@ -1,0 +1,7 @@
+"""The contract between a study and its sampler, and the parts that serve every sampler."""
+
+from paretune.samplers.base.observed import Results
+from paretune.samplers.base.problem import Known, Problem
+from paretune.samplers.base.sampler import Proposals, Sampler, State
+
+__all__ = ["Known", "Problem", "Proposals", "Results", "Sampler", "State"]

@@ -1,0 +1,141 @@
+"""All that a sampler may know about its search."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from paretune.arguments import suggestion
+from paretune.errors import MetricError
+from paretune.history import RUNNING, Goal, History
+from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.samplers.base.observed import GrowingResults, Results, results_of
+from paretune.samplers.base.untried import Untried
+from paretune.space import Cells, Setting, Space
+
+Known: TypeAlias = Mapping[str, Callable[[dict[str, Any]], float]] | None
+
+
+@dataclass
+class Plan:
+    """How the study is being run. It changes from one call to the next."""
+
+    #: The study's total number of trials; None under ask and tell, or with only a time limit.
+    budget: int | None = None
+    #: Whether trials are asked for in batches of columns, which means that they are cheap.
+    vectorized: bool = False
+    workers: int = 1
+
+
+class Problem:
+    """A study as its sampler sees it."""
+
+    def __init__(
+        self, history: History, goal: Goal, plan: Plan, known: Known, candidates: Cells | None, repeats: bool
+    ) -> None:
+        self._history = history
+        self.goal, self.plan, self.known = goal, plan, dict(known or {})
+        self.objective_count = len(goal.objectives)
+        self._known_limits = [limit for limit in goal.limits if limit.metric in self.known]
+        is_affordable = self._meets_known_limits if self._known_limits else None
+        #: Which settings may still be proposed.
+        self.untried = Untried(history, candidates, repeats, is_affordable)
+        #: How many of the finished trials have been shown to the sampler.
+        self.position = 0
+        self._observed: GrowingResults | None = None
+        self._running: Indices = np.empty(0, dtype=np.int64)
+        self._scanned = 0
+
+    @property
+    def space(self) -> Space:
+        return self._history.space
+
+    @property
+    def spent(self) -> int:
+        """How many trials have started."""
+        return self._history.count
+
+    @property
+    def notes(self) -> list[dict[str, Any]]:
+        """The recorded events of the study, such as moves of a range."""
+        return self._history.notes
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether `results` has never been called, so that nothing has to be kept up to date for it."""
+        return self._observed is None
+
+    def results(self) -> Results:
+        """Return everything observed so far, not to be written to. Only the first call costs O(n)."""
+        if self._observed is None:
+            numbers = self._history.order[: self.position].copy()
+            self._observed = GrowingResults(results_of(self._history, self.goal, numbers))
+        return self._observed.view()
+
+    def running(self) -> Floats:
+        """Return the unit codes of the trials that have started and not ended."""
+        history = self._history
+        numbers = np.concatenate([self._running, np.arange(self._scanned, history.count)])
+        self._running, self._scanned = numbers[history.states[numbers] == RUNNING], history.count
+        return self.space.encode(history.cells[self._running]).clip(0, 1)
+
+    def enqueued(self) -> Floats:
+        """Return the unit codes of the hand-picked starts, tried or not."""
+        rows = np.array(self._history.enqueued, dtype=np.int64).reshape(-1, len(self.space))
+        return self.space.encode(rows).clip(0, 1)
+
+    def cells(self, numbers: Indices) -> Cells:
+        """Return the exact settings of trials. Codes of floats can differ from them in the last bit."""
+        return self._history.cells.take(numbers, axis=0)
+
+    def known_metrics(self, cells: Cells) -> dict[str, Floats]:
+        """Return the metrics that a formula gives, in their own units; `goal.losses` reads such columns."""
+        cells = np.ascontiguousarray(cells)
+        params = [self.space.params(cells, row) for row in range(len(cells))] if self.known else []
+        return {name: known_column(name, formula, params) for name, formula in self.known.items()}
+
+    def move(self, name: str, setting: Setting, note: dict[str, Any] | None) -> None:
+        """Give a setting another range, and record that. Unit codes from before no longer hold."""
+        self._history.space = Space({**self.space.settings, name: setting})
+        self._history.may_stray = True
+        if note is not None:
+            self._history.notes.append(note)
+        self._observed = None
+        self.untried.forget_enumeration()
+
+    def advance(self) -> Results:
+        """Return the results that the sampler has not seen, and count them as seen. The study calls this."""
+        numbers = self._history.order[self.position : self._history.finished].copy()
+        self.position += len(numbers)
+        new = results_of(self._history, self.goal, numbers)
+        if self._observed is not None:
+            self._observed.append(new)
+        return new
+
+    def _meets_known_limits(self, cells: Cells) -> Mask:
+        metrics = self.known_metrics(cells)
+        within = [limit.excess(metrics[limit.metric]) <= 0 for limit in self._known_limits]
+        return np.asarray(np.all(within, axis=0))
+
+
+def check_known(known: Known, goal: Goal) -> None:
+    """Refuse formulas that are none, or whose metric the study has no use for."""
+    if known is not None and not (isinstance(known, Mapping) and all(map(callable, known.values()))):
+        raise TypeError(f"known must map metrics to functions of the params, not {known!r}")
+    for name in known or ():
+        if name not in goal.required:
+            raise ValueError(
+                f"known names {name!r}, which is no objective or limit; {suggestion(name, goal.required)}"
+            )
+
+
+def known_column(
+    name: str, formula: Callable[[dict[str, Any]], float], params: list[dict[str, Any]]
+) -> Floats:
+    """Return a formula's value for each of `params`."""
+    values = [formula(row) for row in params]
+    try:
+        return np.array([float(value) for value in values])
+    except (TypeError, ValueError) as error:
+        raise MetricError(f"known[{name!r}] must return a number: {error}") from None

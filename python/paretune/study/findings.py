@@ -1,0 +1,122 @@
+"""The reading half of a study: its trials, its front, and the pick among them."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from paretune.history import COMPLETE, Goal, History, Trial, Trials
+from paretune.history.goal import Limits
+from paretune.history.views import Keeper
+from paretune.kernels import hypervolume as volumes
+from paretune.kernels.arrays import Floats, Indices
+from paretune.results.best import best_of
+from paretune.results.front import FrontTracker, within_limits
+from paretune.results.reference import Reference, reference_losses
+from paretune.results.summary import summary_of
+from paretune.results.table import table_of
+from paretune.space import Column, Setting
+
+
+class Findings:
+    """Answers from a history. A stored study first reads what other processes have added."""
+
+    def __init__(
+        self, keeper: Keeper, goal: Goal, reading: Callable[[], AbstractContextManager[Any]]
+    ) -> None:
+        self._keeper, self._goal, self._reading = keeper, goal, reading
+        self._history: History = keeper.history
+        self._front = FrontTracker(self._history, goal)
+
+    @property
+    def space(self) -> dict[str, Setting]:
+        """The settings, with their current ranges."""
+        return dict(self._history.space.settings)
+
+    @property
+    def objectives(self) -> dict[str, str]:
+        """Each objective's direction, "minimize" or "maximize"; the minimised ones come first."""
+        return dict.fromkeys(self._goal.minimize, "minimize") | dict.fromkeys(self._goal.maximize, "maximize")
+
+    @property
+    def trials(self) -> Trials:
+        """Every trial so far, by number."""
+        with self._reading():
+            return Trials(self._keeper, range(self._history.count))
+
+    @property
+    def front(self) -> Trials:
+        """The complete trials within the limits that no other dominates, ordered by the first objective."""
+        with self._reading():
+            return Trials(self._keeper, self._front.numbers())
+
+    @property
+    def notes(self) -> list[dict[str, Any]]:
+        """Recorded events, each with a "kind": moves of a range, and uses of the test set."""
+        with self._reading():
+            return [dict(note) for note in self._history.notes]
+
+    def best(self, metric: str | None = None, *, at_most: Limits = None, at_least: Limits = None) -> Trial:
+        """Return the trial that is best in an objective; without one, the knee of the front.
+
+        `at_most` and `at_least` add to the study's limits. If no trial meets them, `NoResultError` names
+        the nearest miss.
+        """
+        goal = self._goal.tightened(at_most, at_least)
+        with self._reading():
+            rows = self._front.numbers()
+            if at_most or at_least or not len(rows):
+                rows = self._history.numbers_in(COMPLETE)
+            return Trial(self._keeper, best_of(goal, self._history.metrics, rows, metric))
+
+    def table(self, trials: Trials | None = None, *, times: bool = False) -> dict[str, Column]:
+        """Return all trials, or some such as `study.front`, as a dict of columns for pandas or Polars.
+
+        `times` adds when each started, in Unix seconds, and how long it took.
+        """
+        if trials is not None and not isinstance(trials, Trials):
+            raise TypeError(f"trials must be study.front, study.trials or a slice of one, not {trials!r:.80}")
+        with self._reading():
+            numbers = np.arange(self._history.count) if trials is None else trials.numbers
+            return table_of(self._history, self._goal, numbers, times)
+
+    def reference_point(self) -> dict[str, float]:
+        """Return the default reference of `hypervolume`: a tenth of each span beyond the worst trial."""
+        with self._reading():
+            point = self._reference(None) * self._goal.signs
+        return dict(zip(self._goal.objectives, point.tolist(), strict=True))
+
+    def hypervolume(self, reference: Reference = None) -> float:
+        """Return the volume that the front dominates, up to a reference in the metrics' own units.
+
+        Give it as a dict, or as a list in the order of `objectives`. To compare studies, give each the same.
+        """
+        with self._reading():
+            losses = self._goal.losses(self._history.metrics, self._front.numbers())
+            return volumes.hypervolume(losses, self._reference(reference))
+
+    def hypervolume_history(self, reference: Reference = None) -> Floats:
+        """Return the hypervolume of the first 1, 2, ... trials, all against one reference."""
+        with self._reading():
+            numbers, values = self._eligible(), np.zeros(self._history.count)
+            losses = self._goal.losses(self._history.metrics, numbers)
+            values[numbers] = volumes.hypervolume_history(losses, self._reference(reference))
+        return np.maximum.accumulate(values)
+
+    def summary(self) -> str:
+        """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
+        with self._reading():
+            return summary_of(self._history, self._goal, self._front.numbers(), self._method())
+
+    def _method(self) -> str | None:
+        return next(
+            (note["sampler"] for note in reversed(self._history.notes) if note["kind"] == "sampler"), None
+        )
+
+    def _eligible(self) -> Indices:
+        return within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))
+
+    def _reference(self, reference: Reference) -> Floats:
+        rows = self._eligible() if reference is None else np.empty(0, dtype=np.int64)
+        return reference_losses(self._goal, reference, self._goal.losses(self._history.metrics, rows))

@@ -1,0 +1,187 @@
+"""Every change to a study's trials: starts, reports and ends."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from threading import RLock
+from time import time
+from typing import Any
+
+import numpy as np
+
+from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, STOPPED, Goal, History
+from paretune.history.metrics import find_fault, nan_fault, read_columns, read_metrics
+from paretune.kernels.arrays import Indices
+from paretune.samplers.base import Known
+from paretune.samplers.base.problem import known_column
+from paretune.samplers.base.proposer import Proposer
+from paretune.space import Column
+from paretune.stoppers import Stopper
+
+
+class Ledger:
+    """Keeps a history consistent. Each public method is one step that threads and processes see whole."""
+
+    def __init__(
+        self,
+        proposer: Proposer,
+        goal: Goal,
+        known: Known,
+        stopper: Stopper | None,
+        folder: Callable[[], Path],
+    ) -> None:
+        if stopper is not None and not isinstance(stopper, Stopper):
+            raise TypeError(f"stopper must be a stopper such as paretune.stoppers.Halving(), not {stopper!r}")
+        self.history: History = proposer.history
+        self.proposer, self.goal, self._known, self._folder = proposer, goal, known, folder
+        self.stopper = stopper and stopper.started(self.history, goal)
+        #: Held during every change. A stored study's also catches up before it and commits after it.
+        self.guard: AbstractContextManager[Any] = RLock()
+        #: Running trials that nobody is evaluating, as after Ctrl-C. They are handed out before new ones.
+        self.abandoned: list[int] = []
+        self._steps: dict[int, int] = {}
+        self._told_to_stop: set[int] = set()
+        self._reports_shown = 0
+
+    def start_one(self, total: float = np.inf) -> int | None:
+        """Return the number of the next trial to evaluate, or None if the study has `total` trials."""
+        with self.guard:
+            if self.abandoned and len(numbers := self._take_abandoned(1)):
+                return int(numbers[0])
+            return self.proposer.start_one() if self.history.count < total else None
+
+    def start_many(self, count: int | None, total: float = np.inf) -> Indices:
+        """Like `start_one`, for up to `count` trials; None leaves their number to the sampler."""
+        with self.guard:
+            numbers = self._take_abandoned(count or len(self.abandoned))
+            if len(numbers) or (room := total - self.history.count) <= 0:
+                return numbers
+            return self.proposer.start_many(int(min(count or self.proposer.batch_size(), room)))
+
+    def abandon(self, numbers: list[int]) -> None:
+        """Give up running trials, to be evaluated anew."""
+        with self.guard:
+            self.abandoned.extend(numbers)
+            for number in numbers:
+                self._forget(number)
+
+    def report(self, number: int, metrics: Any) -> bool:
+        """Record a step of a running trial, and return whether it should go on."""
+        row = read_metrics(metrics, self.goal)
+        with self.guard:
+            if self.history.states[number] != RUNNING:
+                return False
+            step = self._steps[number] = self._steps.get(number, 0) + 1
+            self.history.report(number, step, self._with_known(number, row) if self._known else row)
+            if self.stopper is None:
+                return True
+            for report in self.history.reports[self._reports_shown :]:
+                self.stopper.observe(*report)
+                self._reports_shown += 1
+            if number in self._told_to_stop or not self.stopper.may_continue(number, step, row):
+                self._told_to_stop.add(number)
+            return number not in self._told_to_stop
+
+    def finish_one(self, number: int, result: Any) -> int | None:
+        """End a trial with what its objective returned, and return its state; None if it had ended before."""
+        with self.guard:
+            history = self.history
+            if history.states.item(number) != RUNNING:
+                return None
+            state = COMPLETE
+            if number in self._steps:
+                result = history.curves[number][-1] if result is None else result
+                state = STOPPED if number in self._told_to_stop else COMPLETE
+            metrics = read_metrics(result, self.goal)
+            if self._known:
+                self._with_known(number, metrics)
+            # A stopped trial need not have come far enough to measure everything.
+            fault = find_fault(
+                metrics, self.goal.required if state == COMPLETE else metrics.keys() & self.goal.required
+            )
+            if fault is not None:
+                state = FAILED
+            history.finish_one(number, state, metrics, fault)
+            if self._steps:
+                self._forget(number)
+            return state
+
+    def fail_one(self, number: int, error: str) -> int | None:
+        """End a trial with an error. Returns as `finish_one` does."""
+        with self.guard:
+            if self.history.states.item(number) != RUNNING:
+                return None
+            self.history.finish_one(number, FAILED, {}, error)
+            self._forget(number)
+            return FAILED
+
+    def finish_many(self, numbers: Indices, result: Any) -> int:
+        """End trials with columns of metrics, and return how many failed. Any that had ended stay so."""
+        columns = read_columns(result, self.goal, len(numbers), self._known_columns(numbers))
+        errors: dict[int, str] = {}
+        states = np.full(len(numbers), COMPLETE, dtype=np.uint8)
+        for name in self.goal.required:
+            if (is_nan := np.isnan(columns[name])).any():
+                states[is_nan] = FAILED
+                errors |= dict.fromkeys(numbers[is_nan].tolist(), nan_fault(name))
+        self._end_many(numbers, states, columns, errors)
+        return len(errors)
+
+    def fail_many(self, numbers: Indices, error: str) -> None:
+        """End trials with one error."""
+        self._end_many(
+            numbers, np.full(len(numbers), FAILED, np.uint8), {}, dict.fromkeys(numbers.tolist(), error)
+        )
+
+    def require_started(self, number: int) -> None:
+        """Refuse a number that no trial has."""
+        if not 0 <= number < self.history.count:
+            with self.guard:
+                if not 0 <= number < self.history.count:
+                    raise ValueError(f"there is no trial {number}; the study has {self.history.count:,}")
+
+    def refuse_second_result(self, number: int) -> None:
+        """Refuse to be told a trial twice, unless it was given up for lost and run again."""
+        if not any(number in numbers for numbers in self.history.restarts):
+            raise ValueError(
+                f"trial {number} is already {STATE_NAMES[self.history.states[number]]}; tell it once"
+            )
+
+    def directory_of(self, number: int) -> Path:
+        return self._folder() / f"trial-{number}"
+
+    def _end_many(
+        self, numbers: Indices, states: Column, columns: Mapping[str, Column], errors: dict[int, str]
+    ) -> None:
+        with self.guard:
+            history = self.history
+            if not (is_open := history.states[numbers] == RUNNING).all():
+                numbers, states = numbers[is_open], states[is_open]
+                columns = {name: column[is_open] for name, column in columns.items()}
+                errors = {
+                    number: error for number, error in errors.items() if history.states[number] == RUNNING
+                }
+            durations = (time() - history.started[numbers]) / max(len(numbers), 1)
+            history.finish(numbers, states, columns, errors, durations)
+
+    def _take_abandoned(self, count: int) -> Indices:
+        numbers = np.array(self.abandoned, dtype=np.int64)
+        numbers = np.unique(numbers[self.history.states[numbers] == RUNNING])
+        self.abandoned[:] = numbers[count:].tolist()
+        self.history.restart(numbers[:count])
+        return numbers[:count]
+
+    def _forget(self, number: int) -> None:
+        self._steps.pop(number, None)
+        self._told_to_stop.discard(number)
+
+    def _with_known(self, number: int, metrics: dict[str, Any]) -> dict[str, Any]:
+        for name, column in self._known_columns(np.array([number])).items():
+            metrics.setdefault(name, column.item())
+        return metrics
+
+    def _known_columns(self, numbers: Indices) -> dict[str, Column]:
+        if not self._known:
+            return {}
+        params = [self.history.space.params(self.history.cells, number) for number in numbers.tolist()]
+        return {name: known_column(name, formula, params) for name, formula in self._known.items()}

@@ -1,0 +1,145 @@
+"""One call of `optimize`: when it ends, and what becomes of each trial's outcome."""
+
+import logging
+from collections.abc import Callable, Sequence
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from paretune.errors import ExhaustedError, MetricError
+from paretune.execution.evaluate import describe_error
+from paretune.history import COMPLETE, FAILED, Batch, Trial
+from paretune.study.ledger import Ledger
+
+# With nothing but failures so far, this many end the call: the objective is broken, not the settings.
+MAX_OPENING_ERRORS = 10
+MAX_OPENING_NANS = 50
+LOGGED_FAILURES = 3
+
+logger = logging.getLogger("paretune")
+
+
+class Run:
+    """Hands out trials until the budget or the time is spent, and records what comes back."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        trials: int | None,
+        timeout: float | None,
+        listeners: Sequence[Callable[[Any], None]],
+    ) -> None:
+        self.ledger = ledger
+        self.total = np.inf if trials is None else trials
+        self.deadline = None if timeout is None else monotonic() + timeout
+        self._listeners = listeners
+        #: Once set, no further trial starts.
+        self.is_stopped = False
+        self.exhaustion: ExhaustedError | None = None
+        self._has_succeeded = False
+        self._failures = 0
+        self._errors = 0
+        self._last_error: BaseException | None = None
+
+    def next_trial(self) -> Trial | None:
+        """Return a trial to evaluate, or None if there is none to start now."""
+        if self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline):
+            return None
+        try:
+            number = self.ledger.start_one(self.total)
+        except ExhaustedError as error:
+            self.exhaustion = error
+            return None
+        return None if number is None else Trial(self.ledger, number)
+
+    def next_batch(self) -> Batch | None:
+        """Like `next_trial`, for a vectorised objective."""
+        if self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline):
+            return None
+        try:
+            numbers = self.ledger.start_many(None, self.total)
+        except ExhaustedError as error:
+            self.exhaustion = error
+            return None
+        return Batch(self.ledger.history, numbers) if len(numbers) else None
+
+    def returned(self, trial: Trial, result: Any) -> None:
+        """Record what the objective returned."""
+        try:
+            state = self.ledger.finish_one(trial.number, result)
+        except MetricError as error:
+            self.raised(trial, error)
+            return
+        if state == FAILED:
+            self._count_failure(f"trial {trial.number}", trial.error or "", None)
+        elif state is not None:
+            self._has_succeeded = True
+        for listener in self._listeners:
+            listener(trial)
+
+    def raised(self, trial: Trial, error: BaseException, text: str | None = None) -> None:
+        """Record a trial's error; `text` describes one that was raised elsewhere."""
+        text = text or describe_error(error)
+        self.ledger.fail_one(trial.number, text)
+        self._count_failure(f"trial {trial.number}", text, error)
+        for listener in self._listeners:
+            listener(trial)
+
+    def batch_returned(self, batch: Batch, result: Any) -> None:
+        """Record what a vectorised objective returned."""
+        try:
+            failures = self.ledger.finish_many(batch.numbers, result)
+        except MetricError as error:
+            self.batch_raised(batch, error)
+            return
+        if failures < len(batch):
+            self._has_succeeded = True
+        else:
+            self._count_failure(
+                "a whole batch", self.ledger.history.errors[batch.numbers.item(0)], None, failures
+            )
+        for listener in self._listeners:
+            listener(batch)
+
+    def batch_raised(self, batch: Batch, error: Exception) -> None:
+        """Record the error of a vectorised objective, which fails its whole batch."""
+        if not self._has_succeeded:
+            # Most likely a fault in the code: a whole batch of the budget is too much to lose to it.
+            self.ledger.abandon(batch.numbers.tolist())
+            raise error
+        text = describe_error(error)
+        self.ledger.fail_many(batch.numbers, text)
+        self._count_failure("a whole batch", text, error, len(batch))
+        for listener in self._listeners:
+            listener(batch)
+
+    def close(self) -> None:
+        """Raise the last error if the study has nothing else to show."""
+        if self.exhaustion is not None:
+            logger.info("the search ends early: %s", self.exhaustion)
+        if self._last_error is not None and not self._has_succeeded and not self._any_complete():
+            raise self._noted(self._last_error)
+
+    def _count_failure(self, subject: str, text: str, error: BaseException | None, trials: int = 1) -> None:
+        if self._failures < LOGGED_FAILURES:
+            logger.warning("%s failed: %s", subject, text.partition("\n")[0])
+        self._failures += trials
+        if self._has_succeeded:
+            return
+        if error is not None:
+            self._errors += 1
+            self._last_error = error
+            if self._errors >= MAX_OPENING_ERRORS or (
+                isinstance(error, MetricError) and not self._any_complete()
+            ):
+                raise self._noted(error)
+        elif self._failures >= MAX_OPENING_NANS and not self._any_complete():
+            raise self._noted(MetricError(text))
+
+    def _any_complete(self) -> bool:
+        return len(self.ledger.history.numbers_in(COMPLETE)) > 0
+
+    def _noted(self, error: BaseException) -> BaseException:
+        error.add_note(f"paretune stopped the search: no trial succeeded, and {self._failures:,} failed")
+        return error
