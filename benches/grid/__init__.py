@@ -17,7 +17,7 @@ from benches.grid.resources import print_resources
 from benches.shapes import SHAPES
 
 #: Modules of this package, each with a list of `KERNELS`.
-FAMILIES = ["pareto"]
+FAMILIES = ["pareto", "hypervolume"]
 
 
 class Mode(NamedTuple):

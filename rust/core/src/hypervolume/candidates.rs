@@ -1,0 +1,109 @@
+//! Cheap passes that drop rows which cannot change a result. What they keep is under the reference.
+
+use super::{box_volume, by_width, covers, is_under, known_or};
+use crate::order::{break_ties, key, sorted_by_key};
+use crate::{Result, Rows, Runtime, pareto};
+
+/// Past this many rows, the exact filter would cost more than it saves, or put off a refusal.
+const MAX_FILTERED: usize = 1 << 16;
+
+/// Rows that together dominate all that the points do, ascending.
+pub fn covering(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
+    let mut rows = pareto::cull(points, false);
+    let was_mostly_dominated = rows.len() <= points.len() / 2;
+    by_width!(points.width(), thin(points, reference, &mut rows, false));
+    // Up to three columns, a sweep passes over dominated rows as fast as a filter does.
+    if points.width() > 3 && was_mostly_dominated && rows.len() <= MAX_FILTERED {
+        keep_nondominated(points, &mut rows, runtime)?;
+    }
+    Ok(rows)
+}
+
+pub fn keep_nondominated(points: Rows, rows: &mut Vec<u32>, runtime: &Runtime) -> Result<()> {
+    let values = gather(points, rows);
+    let mut kept = pareto::nondominated(Rows::new(&values, points.width()), false, runtime)?.into_iter();
+    rows.retain(|_| kept.next() == Some(true));
+    Ok(())
+}
+
+/// Rows that dominate twice whatever the points dominate twice, and once what they do once.
+pub fn covering_twice(points: Rows, reference: &[f64]) -> Vec<u32> {
+    let mut rows = pareto::cull(points, false);
+    if rows.len() < points.len() {
+        // What a second cull drops from the rest is dominated by a row that is itself dominated.
+        let mut survivors = rows.iter().copied().peekable();
+        let rest: Vec<u32> =
+            (0..points.len() as u32).filter(|row| survivors.next_if_eq(row).is_none()).collect();
+        let values = gather(points, &rest);
+        let second = pareto::cull(Rows::new(&values, points.width()), false);
+        rows.extend(second.into_iter().map(|index| rest[index as usize]));
+    }
+    by_width!(points.width(), thin(points, reference, &mut rows, true));
+    rows
+}
+
+/// Drops the rows that are not under the reference, or that the row before (or `twice`, both) covers.
+#[inline(always)]
+fn thin<const WIDTH: usize>(points: Rows, reference: &[f64], rows: &mut Vec<u32>, twice: bool) {
+    let width = known_or::<WIDTH>(points.width());
+    let reference = &reference[..width];
+    let (mut previous, mut before_previous, mut kept) = (reference, reference, 0);
+    for position in 0..rows.len() {
+        let row = rows[position];
+        let point = &points.values()[row as usize * width..][..width];
+        let is_covered = covers(previous, point) & (!twice || covers(before_previous, point));
+        rows[kept] = row;
+        kept += usize::from(is_under(point, reference) & !is_covered);
+        (before_previous, previous) = (previous, point);
+    }
+    rows.truncate(kept);
+}
+
+/// Rows among which is every row that no earlier one covers, ascending.
+pub fn improving(points: Rows, reference: &[f64]) -> Vec<u32> {
+    by_width!(points.width(), not_covered_by_best_so_far(points, reference))
+}
+
+#[inline(always)]
+fn not_covered_by_best_so_far<const WIDTH: usize>(points: Rows, reference: &[f64]) -> Vec<u32> {
+    let width = known_or::<WIDTH>(points.width());
+    let reference = &reference[..width];
+    let (mut best, mut most, mut rows) = (reference, 0.0, Vec::new());
+    for (row, point) in points.values().chunks_exact(width).enumerate() {
+        if is_under(point, reference) & !covers(best, point) {
+            rows.push(row as u32);
+            let volume = box_volume(point, reference);
+            if volume >= most {
+                (best, most) = (point, volume);
+            }
+        }
+    }
+    rows
+}
+
+pub fn gather(points: Rows, rows: &[u32]) -> Vec<f64> {
+    by_width!(points.width(), gather_rows(points, rows))
+}
+
+#[inline(always)]
+fn gather_rows<const WIDTH: usize>(points: Rows, rows: &[u32]) -> Vec<f64> {
+    let width = known_or::<WIDTH>(points.width());
+    let mut values = Vec::with_capacity(rows.len() * width);
+    for &row in rows {
+        values.extend_from_slice(&points.values()[row as usize * width..][..width]);
+    }
+    values
+}
+
+/// The distinct `rows`, sorted by their columns from the last. A row thus follows those that dominate it.
+pub fn by_last_column(points: Rows, rows: &[u32]) -> Vec<f64> {
+    let last = points.width() - 1;
+    let key_of = |row: u32, column: usize| key(points.row(row as usize)[last - column]);
+    let mut order = sorted_by_key(rows.len(), |index| (key_of(rows[index], 0), rows[index]), |item| item.0);
+    break_ties(&mut order, points.width(), |&(first, row), column| match column {
+        0 => first,
+        _ => key_of(row, column),
+    });
+    order.dedup_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize));
+    gather(points, &order.iter().map(|item| item.1).collect::<Vec<_>>())
+}

@@ -1,0 +1,54 @@
+//! The sizes past which a kernel refuses. They count work, not time, so they are the same on any machine.
+
+use crate::{Error, Result};
+
+/// Rows of a linear pass between two looks at Ctrl-C.
+pub const ROWS_PER_CHECK: usize = 1 << 14;
+
+const MAX_ROWS: usize = 1_000_000_000;
+pub const MAX_SWEPT_COLUMNS: usize = 64;
+/// About a quarter of an hour on one core.
+pub const MAX_WORK: Work = Work(1e12);
+/// In the lower corners of the undominated boxes, and again in the upper ones: 256 MiB in all.
+const MAX_BOX_VALUES: usize = 1 << 24;
+
+/// Very roughly, nanoseconds on one core.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Work(pub f64);
+
+const ALTERNATIVE: &str = "use hypervolume_estimate, or fewer points or objectives";
+
+pub fn require_few_rows(rows: usize) -> Result<()> {
+    refuse_if(rows > MAX_ROWS, || {
+        format!(
+            "points has {rows} rows, and the limit is {MAX_ROWS}; filter them in parts with is_nondominated"
+        )
+    })
+}
+
+pub fn require_few_columns(columns: usize) -> Result<()> {
+    refuse_if(columns > MAX_SWEPT_COLUMNS, || {
+        format!("points has too many columns for exact volumes (over {MAX_SWEPT_COLUMNS}); {ALTERNATIVE}")
+    })
+}
+
+pub fn require_little_work(work: Work) -> Result<()> {
+    refuse_if(work > MAX_WORK, || {
+        format!(
+            "points has too many non-dominated rows for its number of columns: exact volumes would take more \
+             than the limit of about 15 minutes on one core; {ALTERNATIVE}"
+        )
+    })
+}
+
+pub fn require_room_for_boxes(values: usize) -> Result<()> {
+    refuse_if(values > MAX_BOX_VALUES, || {
+        "the boxes that points leaves undominated need more than the limit of 256 MiB; \
+         keep fewer points with select_subset"
+            .into()
+    })
+}
+
+fn refuse_if(is_too_large: bool, message: impl Fn() -> String) -> Result<()> {
+    if is_too_large { Err(Error::TooLarge(message())) } else { Ok(()) }
+}

@@ -1,0 +1,75 @@
+//! Greedy selection by hypervolume, with lazy updates.
+//!
+//! What a point adds only shrinks as others are chosen, so its last known gain is an upper bound. Only the
+//! point at the top of a heap of such bounds needs a fresh look.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::exclusive::{Neighbourhood, require_affordable};
+use super::kd_tree::KdTree;
+use super::{box_volume, candidates, check};
+use crate::order::key;
+use crate::{Result, Rows, Runtime};
+
+/// Fresh looks between two looks at Ctrl-C.
+const LOOKS_PER_CHECK: usize = 16;
+
+/// Ordered by gain, then by the earlier row.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Bid {
+    gain: u64,
+    row: Reverse<u32>,
+    slot: u32,
+    /// How many rows had been chosen when the gain was taken.
+    round: u32,
+}
+
+/// Up to `count` rows, each of which adds the most to those before it. A tie goes to the earlier row.
+pub fn select_subset(points: Rows, count: usize, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
+    check(points, reference)?;
+    let count = count.min(points.len());
+    let rows = candidates::covering(points, reference, runtime)?;
+    if count > 1 && !rows.is_empty() {
+        // Evenly spaced rows stand in for the final choice, which each row may have to be measured against.
+        let len = count.min(rows.len());
+        let stand_ins: Vec<u32> = (0..len).map(|index| rows[index * rows.len() / len]).collect();
+        require_affordable(&KdTree::new(points, &stand_ins, runtime)?, rows.len(), reference, runtime)?;
+    }
+    let mut chosen = choose(KdTree::hidden(points, &rows, runtime)?, count, reference, runtime)?;
+    // The other rows all add nothing.
+    let mut is_free = vec![true; points.len()];
+    chosen.iter().for_each(|&row| is_free[row as usize] = false);
+    let missing = count - chosen.len();
+    chosen.extend((0..points.len() as u32).filter(|&row| is_free[row as usize]).take(missing));
+    Ok(chosen)
+}
+
+/// Reveals the chosen points in `tree`, and stops early once no point adds anything.
+fn choose(mut tree: KdTree, count: usize, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
+    let first_bid = |slot: usize| {
+        let gain = key(box_volume(tree.point::<0>(slot), reference));
+        Bid { gain, row: Reverse(tree.row(slot)), slot: slot as u32, round: 0 }
+    };
+    let mut bids: BinaryHeap<Bid> = (0..tree.len()).map(first_bid).collect();
+    let (mut chosen, mut around, mut looks) = (Vec::new(), Neighbourhood::default(), 0usize);
+    while chosen.len() < count
+        && let Some(mut bid) = bids.peek_mut()
+        && bid.gain > key(0.0)
+    {
+        let (slot, round) = (bid.slot as usize, chosen.len() as u32);
+        if bid.round == round {
+            chosen.push(PeekMut::pop(bid).row.0);
+            tree.reveal(slot);
+            continue;
+        }
+        bid.gain = key(around.exclusive_volume(&tree, slot, reference, usize::MAX, runtime)?);
+        bid.round = round;
+        looks += 1;
+        if looks.is_multiple_of(LOOKS_PER_CHECK) {
+            runtime.check()?;
+        }
+    }
+    Ok(chosen)
+}
