@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from paretune.history import FAILED, STOPPED, Goal, History
 from paretune.kernels.arrays import Floats, Indices, Mask
 
+# How many of the latest complete curves say what a stopped trial would have gained.
+GUIDE_CURVES = 9
+
 
 @dataclass(frozen=True)
 class Results:
@@ -60,6 +63,25 @@ def results_of(history: History, goal: Goal, numbers: Indices) -> Results:
     unit = history.space.encode(history.cells.take(numbers, axis=0))
     excesses = goal.excesses(history.metrics, numbers)
     return Results(numbers, unit, losses, excesses, violations, failed, stopped, steps)
+
+
+def projected_losses(history: History, goal: Goal, results: Results) -> Floats:
+    """Return the losses with which the trials would have ended, so that all compare whatever their length."""
+    if not results.stopped.any():
+        return results.losses
+    losses = results.losses.copy()
+    has_curve = (results.steps > 0) & ~results.stopped & ~results.failed
+    guides = results[np.flatnonzero(has_curve)[-GUIDE_CURVES:]]
+    curves = [history.curves[number] for number in guides.numbers.tolist()]
+    for step in np.unique(results.steps[results.stopped]).tolist() if curves else ():
+        rows = [curve[min(step, len(curve)) - 1] for curve in curves]
+        at_step = np.array([[row.get(name, np.nan) for name in goal.objectives] for row in rows], dtype=float)
+        with np.errstate(invalid="ignore", over="ignore"):
+            gains = guides.losses - at_step * goal.signs
+            losses[results.stopped & (results.steps == step)] += np.median(
+                np.where(np.isfinite(gains), gains, 0), axis=0
+            )
+    return losses
 
 
 class GrowingResults:

@@ -10,7 +10,7 @@ from paretune.arguments import suggestion
 from paretune.errors import MetricError
 from paretune.history import RUNNING, Goal, History
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.samplers.base.observed import GrowingResults, Results, results_of
+from paretune.samplers.base.observed import GrowingResults, Results, projected_losses, results_of
 from paretune.samplers.base.untried import Untried
 from paretune.space import Cells, Setting, Space
 
@@ -72,6 +72,10 @@ class Problem:
             numbers = self._history.order[: self.position].copy()
             self._observed = GrowingResults(results_of(self._history, self.goal, numbers))
         return self._observed.view()
+
+    def final_losses(self, results: Results) -> Floats:
+        """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
+        return projected_losses(self._history, self.goal, results)
 
     def running(self) -> Floats:
         """Return the unit codes of the trials that have started and not ended."""

@@ -1,0 +1,77 @@
+"""Pools of candidates for a model to score."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats
+from paretune.samplers.base.problem import Problem
+from paretune.space import Cells, Space
+
+
+class Pool(NamedTuple):
+    """Distinct settings that may be proposed, and their unit codes, which are NaN where inactive."""
+
+    cells: Cells
+    unit: Floats
+
+
+def pool_near(problem: Problem, unit: Floats) -> Pool:
+    """Snap unit codes to settings, and keep those that are untried and within the known limits."""
+    cells = problem.space.decode(unit)
+    cells = cells[problem.untried.mask(cells)]
+    return Pool(cells, problem.space.encode(cells))
+
+
+def uniform_pool(problem: Problem, count: int, rng: "np.random.Generator") -> Pool:
+    """Draw up to `count` of the settings that are left. It is empty only if none is."""
+    cells = problem.untried.uniform(count, rng)
+    return Pool(cells, problem.space.encode(cells))
+
+
+def table_pool(problem: Problem, limit: int, rng: "np.random.Generator") -> Pool | None:
+    """Return the open rows of a lookup table, or `limit` of them at random; None if there is no table."""
+    cells = problem.untried.candidates()
+    if cells is None:
+        return None
+    if len(cells) > limit:
+        cells = cells[rng.choice(len(cells), limit, replace=False)]
+    return Pool(cells, problem.space.encode(cells))
+
+
+def perturbed(
+    space: Space,
+    centres: Floats,
+    deviation: Floats | float,
+    probability: Floats | float,
+    rng: "np.random.Generator",
+    *,
+    clip: bool = False,
+) -> Floats:
+    """Return a neighbour of each row of unit codes.
+
+    Each active setting moves with `probability`, and at least one does; that and `deviation` are one number,
+    or one per row. A number takes a normal step, of at least one value if it is discrete, and a `Choice`
+    takes another value. A step past an end is reflected, or with `clip` stops there. Inactive settings get
+    random codes, in case a move switches them on.
+    """
+    count = len(centres)
+    is_inactive = np.isnan(centres)
+    # A setting that cannot move draws a lot that never wins.
+    lots = rng.random(centres.shape) + (is_inactive | (space.levels == 1))
+    is_moved = lots < np.reshape(probability, (-1, 1))
+    is_moved[np.arange(count), lots.argmin(axis=1)] = True
+    rows, columns = np.nonzero(is_moved)
+
+    start, levels = centres[rows, columns], space.levels[columns]
+    steps = rng.standard_normal(len(rows)) * np.broadcast_to(deviation, count)[rows]
+    end = start + np.copysign(np.maximum(np.abs(steps), 1 / levels), steps)
+    end = end.clip(0, 1) if clip else np.abs((end + 1) % 2 - 1)
+    if len(choices := np.flatnonzero(space.is_choice[columns])):
+        shifts = 1 + np.floor(rng.random(len(choices)) * (levels[choices] - 1))
+        end[choices] = (start[choices] + shifts / levels[choices]) % 1
+
+    unit = centres.copy()
+    unit[rows, columns] = end
+    unit[is_inactive] = rng.random(np.count_nonzero(is_inactive))
+    return unit

@@ -1,0 +1,55 @@
+"""From raw losses to values that a smooth model can fit."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats
+
+# A loss this many times further from the best than the next lower one is a blow-up, not a slope.
+OUTLIER_GAP = 100.0
+# Differences and their squares stay finite below this.
+LARGEST = 1e150
+
+
+def tamed(losses: Floats) -> Floats:
+    """Return (n, m) losses as finite values, column by column.
+
+    NaN (a failed trial), infinity and blow-ups become the worst ordinary value, and -inf the best.
+    """
+    result = np.empty(losses.shape)
+    for index, column in enumerate(losses.T):
+        best, worst = ordinary_range(column)
+        result[:, index] = np.maximum(np.fmin(column, worst), best)
+    return result
+
+
+def ordinary_range(losses: Floats) -> tuple[float, float]:
+    """Return the lowest finite loss, and the highest one that is no blow-up."""
+    finite = np.sort(losses[np.abs(losses) < LARGEST])
+    if not len(finite):
+        return 0.0, 0.0
+    # Only the upper half is searched: a converging search leaves wide gaps between its best values.
+    middle = (len(finite) - 1) // 2 if len(finite) > 4 else len(finite) - 1
+    gaps = finite[middle:] - finite[0]
+    is_below_jump = (gaps[1:] > OUTLIER_GAP * gaps[:-1]) & (gaps[:-1] > 0)
+    last = middle + int(is_below_jump.argmax()) if is_below_jump.any() else -1
+    return finite.item(0), finite.item(last)
+
+
+class Warp(NamedTuple):
+    """y → log(y − best + offset), which spreads the good losses and draws in a heavy tail of bad ones."""
+
+    best: float
+    offset: float
+
+    @classmethod
+    def of(cls, losses: Floats, share: float) -> Self:
+        """Set the offset to `share` of the way from the best tamed loss to the median; less warps more."""
+        ordered = np.sort(losses)
+        best = ordered.item(0)
+        return cls(best, share * (ordered.item(len(ordered) // 2) - best or ordered.item(-1) - best or 1.0))
+
+    def forward(self, losses: Floats) -> Floats:
+        """Warp losses that are no lower than the best, which becomes 0."""
+        return np.log1p((losses - self.best) / self.offset)
