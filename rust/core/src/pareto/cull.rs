@@ -110,7 +110,7 @@ fn spread_over(len: usize, count: usize) -> impl Iterator<Item = usize> {
 
 /// Whether `a` dominates `b` or, if `weak`, is less in every column. It has no branch to mispredict.
 #[inline(always)]
-pub(super) fn beats(a: &[f64], b: &[f64], weak: bool) -> bool {
+fn beats(a: &[f64], b: &[f64], weak: bool) -> bool {
     let pairs = || a.iter().zip(b);
     if weak {
         pairs().fold(true, |all, (a, b)| all & (a < b))

@@ -1,42 +1,159 @@
 //! Pareto ranks, the non-dominated filter and crowding distances.
 //!
-//! Inputs hold no NaN: callers check with [`Rows::require_no_nan`].
+//! Inputs hold no NaN: callers check with [`Rows::require_no_nan`]. This file chooses the algorithm.
 
+mod cells;
 mod crowding;
 mod cull;
+mod lexical;
+mod sweep;
 
 pub use crowding::crowding;
 pub use cull::cull;
 
-use crate::order::{break_ties, key, sorted_by_key};
-use crate::{Result, Rows, Runtime};
+use self::lexical::Lexical;
+use crate::{Error, Result, Rows, Runtime};
+
+/// Rows are numbered in 32 bits.
+const MAX_ROWS: usize = u32::MAX as usize;
+/// Columns this long are sorted on a thread each.
+const MIN_THREADED_SORT: usize = 8192;
+
+/// When one row beats another.
+#[derive(Clone, Copy, PartialEq)]
+enum Beats {
+    /// It is greater in no column, and the two differ.
+    ByDominance,
+    InEveryColumn,
+}
+
+impl Beats {
+    /// By how much a key must be less than that of a different row, in every column.
+    fn margin(self) -> u64 {
+        u64::from(self == Self::InEveryColumn)
+    }
+}
+
+/// Refuses more rows than these kernels can number.
+pub fn require_within_limit(points: Rows) -> Result<()> {
+    if points.len() <= MAX_ROWS {
+        return Ok(());
+    }
+    Err(Error::TooLarge(format!(
+        "points has {} rows, and the limit is {MAX_ROWS}; filter it in parts, and go on with what they keep",
+        points.len()
+    )))
+}
 
 /// The front of each row, from 0. Equal rows share a front.
 pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
-    let mut order = sorted_by_key(points.len(), |row| row, |&row| key(points.row(row)[0]));
-    break_ties(&mut order, points.width(), |&row, column| key(points.row(row)[column]));
-    let mut fronts: Vec<Vec<usize>> = Vec::new();
-    let mut ranks = vec![0; points.len()];
-    for row in order {
-        runtime.check()?;
-        let beats = |&other: &usize| cull::beats(points.row(other), points.row(row), false);
-        let front = fronts.partition_point(|front| front.iter().rev().any(beats));
-        fronts.resize(fronts.len().max(front + 1), Vec::new());
-        fronts[front].push(row);
-        ranks[row] = front as u32;
+    require_within_limit(points)?;
+    let varying = varying_columns(points);
+    if varying.is_empty() {
+        return Ok(vec![0; points.len()]);
     }
-    Ok(ranks)
+    if varying.len() < points.width() {
+        return rank(Rows::new(&take_columns(points, &varying), varying.len()), runtime);
+    }
+    let order = Lexical::new(points, Beats::ByDominance);
+    runtime.check()?;
+    let everyone = 0..order.len() as u32;
+    Ok(match points.width() {
+        1 => order.by_row(everyone),
+        2 => order.by_row(sweep::fronts_2d(&order)),
+        3 => order.by_row(fronts_3d(&order, runtime)?),
+        _ => {
+            let mut fronts = vec![0; order.len()];
+            let found = |position, front| fronts[position] = front;
+            cells::fronts(everyone.collect(), all_places(&order, runtime)?, u32::MAX, runtime, found)?;
+            order.by_row(fronts)
+        }
+    })
+}
+
+/// A sweep finds the first front at little cost, and that is often most of a population.
+fn fronts_3d(order: &Lexical, runtime: &Runtime) -> Result<Vec<u32>> {
+    let second = order.places(1);
+    runtime.check()?;
+    let is_first = sweep::unbeaten_3d(order, &second);
+    let everyone = 0..order.len() as u32;
+    let rest: Vec<u32> = everyone.clone().filter(|&position| !is_first[position as usize]).collect();
+    let mut fronts = vec![0; order.len()];
+    if !rest.is_empty() {
+        runtime.check()?;
+        let columns = vec![everyone.collect(), second, order.places(2)];
+        cells::fronts(rest, columns, u32::MAX, runtime, |position, front| fronts[position] = front + 1)?;
+    }
+    Ok(fronts)
 }
 
 /// Whether no other row dominates each row or, if `weak`, beats it in every column.
 pub fn nondominated(points: Rows, weak: bool, runtime: &Runtime) -> Result<Vec<bool>> {
-    let survivors = cull(points, weak);
+    require_within_limit(points)?;
+    let beats = if weak { Beats::InEveryColumn } else { Beats::ByDominance };
+    let Some(survivors) = cull::survivors(points, weak) else { return unbeaten(points, beats, runtime) };
+    let mut values = Vec::with_capacity(survivors.len() * points.width());
+    survivors.iter().for_each(|&row| values.extend_from_slice(points.row(row as usize)));
     let mut mask = vec![false; points.len()];
-    for &row in &survivors {
-        runtime.check()?;
-        let point = points.row(row as usize);
-        mask[row as usize] =
-            !survivors.iter().any(|&other| cull::beats(points.row(other as usize), point, weak));
+    for (row, is_kept) in
+        survivors.into_iter().zip(unbeaten(Rows::new(&values, points.width()), beats, runtime)?)
+    {
+        mask[row as usize] = is_kept;
     }
     Ok(mask)
+}
+
+fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> {
+    let varying = varying_columns(points);
+    if varying.len() < points.width() {
+        return if varying.is_empty() || beats == Beats::InEveryColumn {
+            Ok(vec![true; points.len()])
+        } else {
+            unbeaten(Rows::new(&take_columns(points, &varying), varying.len()), beats, runtime)
+        };
+    }
+    let order = Lexical::new(points, beats);
+    runtime.check()?;
+    Ok(match points.width() {
+        1 => order.by_row([true]),
+        2 => order.by_row(sweep::unbeaten_2d(&order)),
+        3 => order.by_row(sweep::unbeaten_3d(&order, &order.places(1))),
+        _ => {
+            let (everyone, mut mask) = ((0..order.len() as u32).collect(), vec![false; order.len()]);
+            let found = |position, _| mask[position] = true;
+            cells::fronts(everyone, all_places(&order, runtime)?, 0, runtime, found)?;
+            order.by_row(mask)
+        }
+    })
+}
+
+/// The places in every column, as [`cells::fronts`] takes them.
+fn all_places(order: &Lexical, runtime: &Runtime) -> Result<Vec<Vec<u32>>> {
+    let mut columns = vec![Vec::new(); order.width()];
+    columns[0].extend(0..order.len() as u32);
+    let threads = if order.len() < MIN_THREADED_SORT { 1 } else { usize::MAX };
+    let sort = |_: &mut (), (column, places): (usize, &mut Vec<u32>)| {
+        *places = order.places(column);
+        Ok(())
+    };
+    runtime.for_each(threads, columns.iter_mut().enumerate().skip(1), || (), sort)?;
+    Ok(columns)
+}
+
+/// The columns that hold more than one value. Without the others, a cheaper algorithm may do.
+fn varying_columns(points: Rows) -> Vec<usize> {
+    const BLOCK: usize = 256;
+    let (values, width) = (points.values(), points.width());
+    // Leading rows that equal their successors are passed over in blocks, which vectorises.
+    let blocks = values.chunks(BLOCK).zip(values.get(width..).unwrap_or_default().chunks(BLOCK));
+    let is_same = |(a, b): &(&[f64], &[f64])| a.iter().zip(*b).fold(true, |same, (a, b)| same & (a == b));
+    let start = (blocks.take_while(is_same).count() * BLOCK / width).min(points.len());
+    let varies = |&column: &usize| (start..points.len()).any(|row| points.row(row)[column] != values[column]);
+    (0..width).filter(varies).collect()
+}
+
+fn take_columns(points: Rows, columns: &[usize]) -> Vec<f64> {
+    let mut values = Vec::with_capacity(points.len() * columns.len());
+    points.iter().for_each(|row| values.extend(columns.iter().map(|&column| row[column])));
+    values
 }
