@@ -1,0 +1,41 @@
+from collections.abc import Sequence
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["Search", "places"]
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+def places(objectives: _Floats, violations: _Floats | None) -> NDArray[np.int64]: ...
+
+@final
+class Search:
+    def __new__(
+        cls,
+        mean: Sequence[float],
+        spread: Sequence[float],
+        floor: Sequence[float],
+        lower: Sequence[float],
+        upper: Sequence[float],
+        population: int,
+        seed: int,
+    ) -> Self: ...
+    @staticmethod
+    def from_state(state: dict[str, _Floats]) -> Search: ...
+    def state(self) -> dict[str, _Floats]: ...
+    def ask(self, count: int) -> _Floats: ...
+    def tell(self, x: _Floats, objectives: _Floats, violations: _Floats | None) -> None: ...
+    @property
+    def population(self) -> int: ...
+    @property
+    def generation(self) -> int: ...
+    @property
+    def stop_reason(self) -> str | None: ...
+    @property
+    def mean(self) -> _Floats: ...
+    @property
+    def spread(self) -> _Floats: ...
+    @property
+    def covariance(self) -> _Floats: ...

@@ -3,6 +3,7 @@
 pub mod cma;
 pub mod dense;
 pub mod error;
+pub mod fitness;
 pub mod hypervolume;
 pub mod order;
 pub mod pareto;
