@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,21 +207,22 @@ def _per_coordinate(values: ArrayLike, name: str, width: int) -> Floats:
     return np.broadcast_to(array, width)
 
 
-def _box(bounds: object, start: Floats) -> tuple[list[float], list[float]]:
+def _box(bounds: Any, start: Floats) -> tuple[list[float], list[float]]:
     """Return the lower and the upper bounds. None stands for no bound."""
     width = len(start)
     try:
-        parts = [None, None] if bounds is None else list(bounds)  # type: ignore[call-overload]
+        parts: list[Any] = [None, None] if bounds is None else list(bounds)
     except TypeError:
         parts = []
     readings = [parts] if len(parts) == 2 else []
     if len(parts) == width and all(np.shape(part) == (2,) for part in parts):
-        readings.append(list(zip(*parts, strict=True)))
+        is_list_of_pairs = isinstance(bounds, list) and isinstance(parts[0], tuple)
+        readings.insert(0 if is_list_of_pairs else 1, list(zip(*parts, strict=True)))
     if not readings:
         raise ValueError(f"bounds must be (lower, upper), or one such row per coordinate, not {bounds!r}")
     boxes = [
         [
-            _per_coordinate(np.where(np.equal(side, None), open_end, side), "bounds", width)  # type: ignore[call-overload]
+            _per_coordinate(np.where(np.equal(side, np.array(None)), open_end, side), "bounds", width)
             for side, open_end in zip(reading, (-np.inf, np.inf), strict=True)
         ]
         for reading in readings

@@ -92,11 +92,16 @@ impl Cma {
         let mut fingerprints = vec![0; points.len()];
         let jobs = fingerprints.chunks_mut(8 * BLOCK).zip(points.values().chunks(8 * BLOCK * points.width()));
         let threads = points.values().len() * 8 / WORK_PER_THREAD;
-        runtime.for_each(threads, jobs, || (), |(), (fingerprints, values)| {
-            let rows = values.chunks_exact(points.width());
-            fingerprints.iter_mut().zip(rows).for_each(|(print, point)| *print = fingerprint(point));
-            Ok(())
-        })?;
+        runtime.for_each(
+            threads,
+            jobs,
+            || (),
+            |(), (fingerprints, values)| {
+                let rows = values.chunks_exact(points.width());
+                fingerprints.iter_mut().zip(rows).for_each(|(print, point)| *print = fingerprint(point));
+                Ok(())
+            },
+        )?;
 
         let mut index: Option<HashMap<u64, usize>> = None;
         let mut strangers = Vec::new();
@@ -105,7 +110,8 @@ impl Cma {
             let slot = if marks.get(row).is_some_and(|mark| mark.fingerprint == print) {
                 Some(row)
             } else {
-                let index = index.get_or_insert_with(|| marks.iter().map(|m| m.fingerprint).zip(0..).collect());
+                let index =
+                    index.get_or_insert_with(|| marks.iter().map(|m| m.fingerprint).zip(0..).collect());
                 index.get(&print).copied()
             };
             slots.push(slot.unwrap_or_else(|| {

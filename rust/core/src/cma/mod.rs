@@ -118,11 +118,19 @@ impl Cma {
     }
 
     /// Learns from one generation of two points or more, in the order of [`fitness::places`].
-    pub fn tell(&mut self, points: Rows, objectives: Rows, violations: &[f64], runtime: &Runtime) -> Result<()> {
+    pub fn tell(
+        &mut self,
+        points: Rows,
+        objectives: Rows,
+        violations: &[f64],
+        runtime: &Runtime,
+    ) -> Result<()> {
         let count = points.len();
         let fits = objectives.len() == count && (violations.is_empty() || violations.len() == count);
         if count < 2 || points.width() != self.coordinates() || !fits {
-            return Err(Error::Invalid("a generation needs two points or more, each with its results".into()));
+            return Err(Error::Invalid(
+                "a generation needs two points or more, each with its results".into(),
+            ));
         }
         let places = fitness::places(objectives, violations, runtime)?;
         let (slots, used) = self.find_steps(points, runtime)?;
@@ -205,7 +213,8 @@ impl Cma {
             return;
         }
         self.sigma = widest;
-        let scales: Vec<f64> = spreads.iter().zip(self.shape.deviations()).map(|(s, d)| s / widest / d).collect();
+        let scales: Vec<f64> =
+            spreads.iter().zip(self.shape.deviations()).map(|(s, d)| s / widest / d).collect();
         self.shape.stretch(&scales);
         self.path_c.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
     }

@@ -14,7 +14,8 @@ pub struct Rates {
 impl Rates {
     pub fn new(genes: usize, population: usize) -> Self {
         let (n, lambda) = (genes as f64, population as f64);
-        let mut weights: Vec<f64> = (1..=population).map(|i| ((lambda + 1.0) / 2.0 / i as f64).ln()).collect();
+        let mut weights: Vec<f64> =
+            (1..=population).map(|i| ((lambda + 1.0) / 2.0 / i as f64).ln()).collect();
         let (positive, negative) = weights.split_at_mut(population / 2);
         let (mu_eff, mu_eff_negative) = (effective_count(positive), effective_count(negative));
 

@@ -84,9 +84,10 @@ impl Shape {
         let group_len = weights.len().div_ceil(groups);
         let mut partial_sums = vec![0.0; (groups - 1) * n * n];
         let sums = std::iter::once(&mut self.covariance[..]).chain(partial_sums.chunks_exact_mut(n * n));
-        let jobs = sums.zip(steps.chunks(group_len * n).zip(weights.chunks(group_len))).flat_map(
-            |(sum, group)| sum.chunks_mut(UPDATE_PANEL * n).enumerate().map(move |panel| (panel, group)),
-        );
+        let jobs =
+            sums.zip(steps.chunks(group_len * n).zip(weights.chunks(group_len))).flat_map(|(sum, group)| {
+                sum.chunks_mut(UPDATE_PANEL * n).enumerate().map(move |panel| (panel, group))
+            });
         let threads = steps.len() * n / WORK_PER_THREAD;
         runtime.for_each(threads, jobs, Vec::new, |scratch, ((panel, columns), (steps, weights))| {
             for (steps, weights) in steps.chunks(UPDATE_STEPS * n).zip(weights.chunks(UPDATE_STEPS)) {
@@ -133,7 +134,13 @@ impl Shape {
 }
 
 /// Adds Σ weight·step·stepᵀ to the lower part of whole `columns`, the first of which is number `first`.
-fn add_outer_products(columns: &mut [f64], first: usize, steps: &[f64], weights: &[f64], scaled: &mut Vec<f64>) {
+fn add_outer_products(
+    columns: &mut [f64],
+    first: usize,
+    steps: &[f64],
+    weights: &[f64],
+    scaled: &mut Vec<f64>,
+) {
     let (count, n) = (weights.len(), steps.len() / weights.len());
     let width = columns.len() / n;
     scaled.clear();
@@ -142,7 +149,8 @@ fn add_outer_products(columns: &mut [f64], first: usize, steps: &[f64], weights:
         scaled.extend(step[first..][..width].iter().map(|value| weight * value));
     }
     let scaled = MatRef::from_row_major_slice(scaled, count, width);
-    let (beside, below) = MatRef::from_column_major_slice(steps, n, count).get(first.., ..).split_at_row(width);
+    let (beside, below) =
+        MatRef::from_column_major_slice(steps, n, count).get(first.., ..).split_at_row(width);
     let (diagonal, rest) =
         MatMut::from_column_major_slice_mut(columns, n, width).get_mut(first.., ..).split_at_row_mut(width);
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);

@@ -50,7 +50,8 @@ impl Cma {
         let scalars = take("scalars", Some(7))?;
         let (spread, floor) = (take("spread", None)?, take("floor", None)?);
         let (lower, upper) = (take("lower", None)?, take("upper", None)?);
-        let mut point: Vec<f64> = lower.iter().zip(&upper).map(|(&low, &high)| low.max(0.0).min(high)).collect();
+        let mut point: Vec<f64> =
+            lower.iter().zip(&upper).map(|(&low, &high)| low.max(0.0).min(high)).collect();
         let settings = Settings { population: scalars[0] as usize, spread, floor, lower, upper };
         let mut cma = Self::new(&point, settings, scalars[1] as u64)?;
         cma.generation = scalars[2] as u64;

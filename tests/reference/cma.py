@@ -1,0 +1,109 @@
+"""The order by fitness and the active CMA-ES update by their definitions, on lists and without bounds."""
+
+import math
+
+from tests.reference.pareto import crowding_distance, pareto_rank
+
+
+def fitness_places(objectives, violations):
+    feasible = sorted({tuple(row) for row, miss in zip(objectives, violations, strict=True) if miss <= 0})
+    ranks = pareto_rank(feasible)
+    keys = {}
+    for rank in set(ranks):
+        front = [point for point, its_rank in zip(feasible, ranks, strict=True) if its_rank == rank]
+        for point, room in zip(front, crowding_distance(front), strict=True):
+            keys[point] = (0, rank, -room)
+    scores = [
+        keys[tuple(row)] if miss <= 0 else (miss,) for row, miss in zip(objectives, violations, strict=True)
+    ]
+    return [sum(other < score for other in scores) for score in scores]
+
+
+def cholesky(matrix):
+    factor = [[0.0] * len(matrix) for _ in matrix]
+    for i, row in enumerate(matrix):
+        for j in range(i + 1):
+            rest = row[j] - sum(factor[i][k] * factor[j][k] for k in range(j))
+            factor[i][j] = math.sqrt(rest) if i == j else rest / factor[j][j]
+    return factor
+
+
+def whiten(factor, step):
+    solved = []
+    for row, value in zip(factor, step, strict=True):
+        solved.append((value - sum(a * b for a, b in zip(row, solved, strict=False))) / row[len(solved)])
+    return solved
+
+
+def squared(vector):
+    return sum(value * value for value in vector)
+
+
+def effective_count(weights):
+    return sum(weights) ** 2 / squared(weights)
+
+
+class CMA:
+    def __init__(self, mean, sigma):
+        n = len(mean)
+        self.mean, self.sigma = list(mean), sigma
+        self.shape = [[float(i == j) for j in range(n)] for i in range(n)]
+        self.factor = cholesky(self.shape)
+        self.path_c, self.path_sigma = [0.0] * n, [0.0] * n
+        self.generation, self.lag = 0, 0.0
+
+    @property
+    def covariance(self):
+        return [[self.sigma**2 * entry for entry in row] for row in self.shape]
+
+    def tell(self, points, places, drawn):
+        """`drawn` says for each point whether it came from the present distribution."""
+        self.generation += 1
+        if not any(places):
+            self.sigma *= 1.5
+            return
+        n, count = len(self.mean), len(points)
+        raw = [math.log((count + 1) / 2) - math.log(i + 1) for i in range(count)]
+        good, bad = raw[: count // 2], raw[count // 2 :]
+        mu_eff = effective_count(good)
+        c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
+        c_sigma = (mu_eff + 2) / (n + mu_eff + 5)
+        d_sigma = 2 * mu_eff / count + 0.3 + c_sigma
+        c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
+        c_mu = min(1 - c_1, 2 * (0.25 + mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
+        alpha = min(
+            1 + c_1 / c_mu, 1 + 2 * effective_count(bad) / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu)
+        )
+        by_place = [w / sum(good) for w in good] + [-alpha * w / sum(bad) for w in bad]
+
+        steps, positive, negative, pulls = [], [], [], []
+        for point, place, is_drawn in zip(points, places, drawn, strict=True):
+            step = [(x - m) / self.sigma for x, m in zip(point, self.mean, strict=True)]
+            length = math.sqrt(squared(whiten(self.factor, step)))
+            longest = math.sqrt(n) + 2 * n / (n + 2)
+            steps.append(step if is_drawn or length <= longest else [y * longest / length for y in step])
+            shared = by_place[place : place + places.count(place)]
+            positive.append(sum(max(w, 0) for w in shared) / len(shared))
+            negative.append(sum(min(w, 0) for w in shared) / len(shared) if is_drawn else 0)
+            pulls.append(positive[-1] + (negative[-1] * n / length**2 if is_drawn else 0))
+
+        mu_eff = effective_count(positive)
+        shift = [sum(w * step[i] for w, step in zip(positive, steps, strict=True)) for i in range(n)]
+        self.mean = [m + self.sigma * y for m, y in zip(self.mean, shift, strict=True)]
+        gain = math.sqrt(c_sigma * (2 - c_sigma) * mu_eff)
+        pairs = zip(self.path_sigma, whiten(self.factor, shift), strict=True)
+        self.path_sigma = [(1 - c_sigma) * p + gain * z for p, z in pairs]
+        ratio = squared(self.path_sigma) / n
+        h = ratio / (1 - (1 - c_sigma) ** (2 * self.generation)) < 2 + 4 / (n + 1)
+        gain = h * math.sqrt(c_c * (2 - c_c) * mu_eff)
+        self.path_c = [(1 - c_c) * p + gain * y for p, y in zip(self.path_c, shift, strict=True)]
+
+        decay = 1 - c_1 * (1 - (1 - h) * c_c * (2 - c_c)) - c_mu * (1 + sum(negative))
+        for i, row in enumerate(self.shape):
+            for j in range(n):
+                rank_mu = sum(w * y[i] * y[j] for w, y in zip(pulls, steps, strict=True))
+                row[j] = decay * row[j] + c_1 * self.path_c[i] * self.path_c[j] + c_mu * rank_mu
+        self.lag += c_1 + c_mu
+        if self.lag * n >= 0.3:
+            self.factor, self.lag = cholesky(self.shape), 0.0
+        self.sigma *= math.exp(min(1, c_sigma / d_sigma * (ratio - 1) / 2))
