@@ -1,7 +1,66 @@
-//! Bindings of the rbf kernels.
+//! Bindings of the cubic RBF.
 
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use paretune_core::Rows;
+use paretune_core::rbf::{CubicRbf, MAX_POINTS};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::arrays::{matrix, rows};
+use crate::call::{call, to_exception};
+
+type Input<'py> = PyReadonlyArray2<'py, f64>;
+type Output<'py> = Bound<'py, PyArray2<f64>>;
+
+/// SIMD does about this many multiply-adds in one of `call`'s steps.
+const MULTIPLY_ADDS_PER_STEP: usize = 16;
+
+#[pyclass(module = "paretune._core.rbf")]
+struct Model(CubicRbf);
+
+/// The steps of adding `new` points, to reach `total`.
+fn fitting_steps(new: Rows, total: usize) -> usize {
+    new.len().saturating_mul(total).saturating_mul(total + new.width()) / MULTIPLY_ADDS_PER_STEP
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(py: Python<'_>, x: Input, y: Input) -> PyResult<Self> {
+        let (x, y) = (rows(&x, "x")?, rows(&y, "y")?);
+        call(py, fitting_steps(x, x.len()), |runtime| CubicRbf::new(x, y, runtime)).map(Self)
+    }
+
+    fn add(&mut self, py: Python<'_>, x: Input, y: Input) -> PyResult<()> {
+        let (x, y) = (rows(&x, "x")?, rows(&y, "y")?);
+        call(py, fitting_steps(x, self.0.x().len() + x.len()), |runtime| self.0.add(x, y, runtime))
+    }
+
+    fn set_y(&mut self, y: Input) -> PyResult<()> {
+        self.0.set_y(rows(&y, "y")?).map_err(to_exception)
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        x: Input,
+        with_distances: bool,
+    ) -> PyResult<(Output<'py>, Bound<'py, PyArray1<f64>>)> {
+        let x = rows(&x, "x")?;
+        let steps = x.len().saturating_mul(self.0.steps_per_query()) / MULTIPLY_ADDS_PER_STEP;
+        let prediction = call(py, steps, |runtime| self.0.predict(x, with_distances, runtime))?;
+        Ok((matrix(py, prediction.values, self.0.y().width())?, PyArray1::from_vec(py, prediction.distances)))
+    }
+
+    fn x<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        matrix(py, self.0.x().values().to_vec(), self.0.x().width())
+    }
+
+    fn y<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        matrix(py, self.0.y().values().to_vec(), self.0.y().width())
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("MAX_POINTS", MAX_POINTS)?;
+    module.add_class::<Model>()
 }

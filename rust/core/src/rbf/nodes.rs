@@ -1,0 +1,92 @@
+//! The distinct points among the rows: a row that repeats an earlier one, or nearly, joins its node.
+
+use super::MAX_POINTS;
+use crate::dense::squared_distance;
+use crate::{Error, Result, Rows, Runtime};
+
+/// About 1.2e-7 of the frame. The equations of two closer points differ by little more than rounding.
+const MERGE_RADIUS: f64 = 1.0 / (1 << 23) as f64;
+const ROWS_PER_CHECK: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Nodes {
+    points: Vec<f64>,
+    /// A unit vector along which a lattice has no ties.
+    direction: Vec<f64>,
+    /// The nodes by position along `direction`: those near a point are among its neighbours here.
+    sorted: Vec<(f64, usize)>,
+    node_of_row: Vec<usize>,
+}
+
+impl Nodes {
+    pub fn new(width: usize) -> Self {
+        let mut direction: Vec<f64> = (1..=width).map(|axis| (axis as f64).sin()).collect();
+        let norm = direction.iter().map(|value| value * value).sum::<f64>().sqrt();
+        direction.iter_mut().for_each(|value| *value /= norm);
+        Self { points: Vec::new(), direction, sorted: Vec::new(), node_of_row: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sorted.len()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.node_of_row.len()
+    }
+
+    /// The nodes from `first` on.
+    pub fn points_from(&self, first: usize) -> Rows<'_> {
+        Rows::new(&self.points[first * self.direction.len()..], self.direction.len())
+    }
+
+    pub fn extend(&mut self, rows: Rows, runtime: &Runtime) -> Result<()> {
+        for (index, row) in rows.iter().enumerate() {
+            if index % ROWS_PER_CHECK == 0 {
+                runtime.check()?;
+            }
+            let node = self.find_or_insert(row);
+            self.node_of_row.push(node);
+            if self.len() > MAX_POINTS {
+                return Err(Error::TooLarge(format!(
+                    "x has more than {MAX_POINTS} distinct points, the most that an RBF factors; fit a subset, \
+                     or use local fits such as scipy.interpolate.RBFInterpolator(x, y, neighbors=100)"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn find_or_insert(&mut self, point: &[f64]) -> usize {
+        let key: f64 = point.iter().zip(&self.direction).map(|(value, weight)| value * weight).sum();
+        let start = self.sorted.partition_point(|&(other, _)| other < key - MERGE_RADIUS);
+        let neighbours = self.sorted[start..].iter().take_while(|&&(other, _)| other <= key + MERGE_RADIUS);
+        let nodes = self.points_from(0);
+        let is_near = |&node: &usize| squared_distance(nodes.row(node), point) <= MERGE_RADIUS.powi(2);
+        neighbours.map(|&(_, node)| node).filter(is_near).min().unwrap_or_else(|| {
+            let node = self.len();
+            self.sorted.insert(self.sorted.partition_point(|&(other, _)| other < key), (key, node));
+            self.points.extend_from_slice(point);
+            node
+        })
+    }
+
+    /// Returns to an earlier state, which had so many rows and nodes.
+    pub fn truncate(&mut self, rows: usize, nodes: usize) {
+        self.node_of_row.truncate(rows);
+        self.points.truncate(nodes * self.direction.len());
+        self.sorted.retain(|&(_, node)| node < nodes);
+    }
+
+    /// The mean of `y` over the rows of each node.
+    pub fn means(&self, y: Rows) -> Vec<f64> {
+        let mut means = vec![0.0; self.len() * y.width()];
+        let mut counts = vec![0.0; self.len()];
+        for (&node, row) in self.node_of_row.iter().zip(y.iter()) {
+            counts[node] += 1.0;
+            for (mean, value) in means[node * y.width()..].iter_mut().zip(row) {
+                *mean += (value - *mean) / counts[node];
+            }
+        }
+        means
+    }
+}

@@ -1,0 +1,155 @@
+//! The interpolation equations with the tail eliminated, which leaves them positive definite.
+//!
+//! Let p(x) be the barycentric coordinates of x among the anchors a, and g(x) = φ(a, x) − ½ φ(a, a) p(x). Then
+//! K(x, y) = φ(x, y) − p(x)·g(y) − g(x)·p(y) is positive definite on the other nodes.
+//! Their weights solve Kλ = f − p·f(a), and a new node appends one row to K.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::reborrow::ReborrowMut;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+use pulp::Simd;
+
+use super::simplex::Simplex;
+use crate::dense::{Centres, Cholesky, Extended, Radial, as_matrix};
+use crate::{Result, Rows, Runtime};
+
+/// Rounding errors grow with the square of the barycentric coordinates. When a new node's exceed those of the fit
+/// by this factor, it is time for new anchors.
+const MAX_REACH_GROWTH: f64 = 8.0;
+
+#[derive(Clone, Copy)]
+pub struct Cubic;
+
+impl Radial for Cubic {
+    #[inline(always)]
+    fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
+        simd.mul_f64s(squared, simd.sqrt_f64s(squared))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct System {
+    simplex: Simplex,
+    /// The anchors, then the other nodes.
+    pub centres: Centres,
+    node_of_centre: Vec<usize>,
+    /// φ(a, a), with the nugget.
+    among_anchors: Mat<f64>,
+    /// p(x) and then g(x), for each node that is no anchor.
+    border: Vec<f64>,
+    factor: Cholesky,
+    /// Added to the diagonal of φ, so that rounding cannot make the equations of clustered points indefinite.
+    pub nugget: f64,
+    /// The largest barycentric coordinate that a new node may have.
+    max_reach: f64,
+}
+
+/// s(x) = Σ weights φ(x, centre) + x·gradients + constants, with a column for each output.
+#[derive(Clone, Debug)]
+pub struct Coefficients {
+    pub weights: Vec<f64>,
+    pub gradients: Mat<f64>,
+    pub constants: Vec<f64>,
+}
+
+impl System {
+    /// Factors the equations, or gives `None` if they need a larger nugget.
+    pub fn new(nodes: Rows, simplex: Simplex, nugget: f64, runtime: &Runtime) -> Result<Option<Self>> {
+        let (width, corners) = (nodes.width(), simplex.anchors.len());
+        let mut order = simplex.anchors.clone();
+        order.extend((0..nodes.len()).filter(|node| !simplex.anchors.contains(node)));
+        let points = order.iter().map(|&node| nodes.row(node)).collect::<Vec<_>>().concat();
+        let (anchors, others) = points.split_at(corners * width);
+        let (anchors, others) = (Rows::new(anchors, width), Rows::new(others, width));
+
+        let mut centres = Centres::new(width);
+        centres.extend(anchors);
+        let mut among_anchors = Mat::zeros(corners, corners);
+        centres.fill(Cubic, anchors, 0..corners, among_anchors.as_mut());
+        among_anchors.diagonal_mut().fill(nugget);
+        let barycentric = simplex.barycentric(others);
+        let mut system = Self {
+            simplex,
+            centres,
+            node_of_centre: order,
+            among_anchors,
+            border: Vec::new(),
+            factor: Cholesky::default(),
+            nugget,
+            max_reach: MAX_REACH_GROWTH * barycentric.norm_max().max(1.0),
+        };
+        let outcome = system.append(others, barycentric.as_ref(), runtime)?;
+        Ok((outcome == Extended::Done).then_some(system))
+    }
+
+    /// Takes in new nodes at O(n²) each. It gives `None`, and changes nothing, if they need other anchors.
+    pub fn extend(&mut self, nodes: Rows, runtime: &Runtime) -> Result<Option<Extended>> {
+        let barycentric = self.simplex.barycentric(nodes);
+        if barycentric.norm_max() > self.max_reach || !self.simplex.spans(nodes) {
+            return Ok(None);
+        }
+        let outcome = self.append(nodes, barycentric.as_ref(), runtime)?;
+        self.node_of_centre.extend(self.node_of_centre.len()..self.centres.len());
+        Ok(Some(outcome))
+    }
+
+    fn append(&mut self, nodes: Rows, barycentric: MatRef<f64>, runtime: &Runtime) -> Result<Extended> {
+        let (corners, first) = (self.among_anchors.nrows(), self.factor.len());
+        let mut g = Mat::zeros(nodes.len(), corners);
+        self.centres.fill(Cubic, nodes, 0..corners, g.as_mut());
+        matmul(&mut g, Accum::Add, barycentric, &self.among_anchors, -0.5, Par::Seq);
+        for (p, g) in barycentric.row_iter().zip(g.row_iter()) {
+            self.border.extend(p.iter().chain(g.iter()));
+        }
+        self.centres.extend(nodes);
+
+        let border = as_matrix(Rows::new(&self.border, 2 * corners));
+        let swapped = faer::concat![[g, barycentric]];
+        let fill = |rows: Range<usize>, mut out: MatMut<f64>| {
+            let new = rows.start - first..rows.end - first;
+            let points = &nodes.values()[new.start * nodes.width()..new.end * nodes.width()];
+            self.centres.fill(
+                Cubic,
+                Rows::new(points, nodes.width()),
+                corners..corners + rows.end,
+                out.rb_mut(),
+            );
+            out.rb_mut().subcols_mut(rows.start, rows.len()).diagonal_mut().fill(self.nugget);
+            let (left, right) = (swapped.subrows(new.start, new.len()), border.subrows(0, rows.end));
+            matmul(out, Accum::Add, left, right.transpose(), -1.0, Par::Seq);
+        };
+        // Every exact pivot exceeds the nugget, so one far below it is mostly rounding error.
+        let outcome = self.factor.extend(nodes.len(), self.nugget / 2.0, runtime, fill);
+        self.centres.truncate(corners + self.factor.len());
+        self.border.truncate(2 * corners * self.factor.len());
+        outcome
+    }
+
+    /// The interpolant of `values`, a row per node, in O(n²) per column.
+    pub fn solve(&self, values: Rows) -> Coefficients {
+        let corners = self.among_anchors.nrows();
+        let (p, g) = as_matrix(Rows::new(&self.border, 2 * corners)).split_at_col(corners);
+        // A constant is the tail's alone. Taking it out first keeps a large one from rounding into the weights.
+        let level = values.row(self.node_of_centre[0]);
+        let value = |centre: usize, output| values.row(self.node_of_centre[centre])[output] - level[output];
+        let mut solution = Mat::from_fn(values.len(), values.width(), value);
+        let (mut at_anchors, mut others) = solution.as_mut().split_at_row_mut(corners);
+        matmul(&mut others, Accum::Add, p, &at_anchors, -1.0, Par::Seq);
+        self.factor.solve_lower(others.rb_mut());
+        self.factor.solve_upper(others.rb_mut());
+
+        // The anchors' weights −pᵀλ make all weights orthogonal to the tail, which takes up the rest at the anchors.
+        let anchor_weights = -(p.transpose() * &others);
+        matmul(&mut at_anchors, Accum::Add, g.transpose(), &others, -1.0, Par::Seq);
+        matmul(&mut at_anchors, Accum::Add, &self.among_anchors, &anchor_weights, -0.5, Par::Seq);
+        let (mut constants, gradients) = self.simplex.linear_through(at_anchors.as_ref());
+        constants.iter_mut().zip(level).for_each(|(constant, level)| *constant += level);
+        at_anchors.copy_from(anchor_weights);
+
+        let mut weights = vec![0.0; values.values().len()];
+        MatMut::from_row_major_slice_mut(&mut weights, values.len(), values.width()).copy_from(solution);
+        Coefficients { weights, gradients, constants }
+    }
+}
