@@ -1,0 +1,111 @@
+"""`read_table`: any table of results, with its named columns found and converted."""
+
+import csv
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretune.errors import ParetuneError
+from paretune.kernels.arrays import Floats, Indices
+from paretune.space import Setting
+from paretune.tables.header import name_columns
+from paretune.tables.memory import Columns, as_columns
+from paretune.tables.request import ENCODINGS, Request
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+def read_table(
+    source: Any,
+    numbers: str | Iterable[str] = (),
+    settings: Mapping[str, Setting] | Iterable[str] = (),
+    *,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    select: Callable[[Columns], Indices] | None = None,
+) -> Columns:
+    """Return a CSV, JSON, JSON Lines or Parquet file, or a table in memory, as a dict of columns.
+
+    Named columns are found whatever their case and spaces, and come back under the names given here.
+
+    Args:
+        numbers: The columns that must exist and hold numbers, such as the objectives. They become floats,
+            with NaN for a failed run. A CSV file's header is the row that holds them.
+        settings: A space, by whose types its columns are read, or just the names of columns that may exist.
+        decimal: "." or ",", for a file that does not show which it uses.
+        encoding: "utf-8", "utf-16" or "latin-1".
+        select: Takes the named columns and returns the positions of the rows to keep, in their new order.
+            A CSV file's other columns are then converted for those rows only.
+    """
+    named = settings if isinstance(settings, Mapping) else dict.fromkeys(_listed(settings))
+    request = Request(_listed(numbers), named, decimal, encoding, select)
+    if not isinstance(source, str | os.PathLike):
+        return _from_memory(source, request)
+    try:
+        return _from_file(Path(source).expanduser(), request)
+    except ParetuneError:
+        raise
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _from_file(path: Path, request: Request) -> Columns:
+    suffix = path.suffix.lower()
+    if suffix in SPREADSHEETS:
+        raise ValueError("spreadsheets are not read; save the sheet as CSV")
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        text = path.read_text(ENCODINGS[request.encoding])
+        lines = (line for line in text.split("\n") if line.strip())
+        try:
+            columns = as_columns(json.loads(text) if suffix == ".json" else list(map(json.loads, lines)))
+        except (TypeError, RecursionError):
+            raise ValueError("JSON must hold a list of row objects, or an object of columns") from None
+        return _from_memory(columns, request)
+    if path.is_fifo() or path.is_char_device():
+        raise ValueError("a pipe cannot be read twice; save the table to a file")
+
+    import duckdb
+
+    from paretune.tables.delimited import connect, literal, read_delimited
+
+    try:
+        if suffix != ".parquet":
+            return read_delimited(path, request)
+        with connect() as database:
+            found = database.read_parquet(literal(path), hive_partitioning=False).fetchnumpy()
+    except duckdb.Error as error:
+        raise ValueError(str(error).partition("\n")[0]) from None
+    return _from_memory({n: c.tolist() if np.ma.is_masked(c) else c for n, c in found.items()}, request)
+
+
+def _from_memory(table: Any, request: Request) -> Columns:
+    found = as_columns(table) or as_columns({name: [] for name in request.numbers})
+    names = name_columns(list(found), request.numbers, request.settings)
+    columns = dict(zip(names, found.values(), strict=True))
+    columns |= {name: _as_floats(columns[name], name) for name in request.numbers}
+    if request.select is None:
+        return columns
+    rows = request.select({name: column for name, column in columns.items() if request.names(name)})
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def _as_floats(column: NDArray[Any], name: str) -> Floats:
+    if column.dtype.kind in "biuf":
+        return column.astype(np.float64, copy=False)
+    floats = np.full(len(column), np.nan)
+    for row, value in enumerate(column.tolist()):
+        try:
+            if value is not None and value != "":
+                floats[row] = float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"column {name!r} has {value!r} in row {row}, which is not a number") from None
+    return floats

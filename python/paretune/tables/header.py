@@ -1,0 +1,69 @@
+"""Finding the named columns, whatever stands above the header and however it is spelt."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from paretune.arguments import suggestion
+
+# The first that occurs in the header wins, since names hold commas more often than the others.
+SEPARATORS = "\t;,|"
+MAX_LINES_ABOVE = 200
+
+
+class Header(NamedTuple):
+    lines_above: int
+    separator: str
+    cells: list[str]
+
+
+def fold(name: str) -> str:
+    """Return a name without its case, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
+    """Return the first row that holds most of the required names, preferring one with several cells."""
+    sniffer, rows = csv.Sniffer(), []
+    sniffer.preferred = list(SEPARATORS)
+    wanted = set(map(fold, required))
+    for position, line in enumerate(lines):
+        separator = ","
+        with suppress(csv.Error):  # a single column has no separator
+            separator = sniffer.sniff(re.sub('"[^"]*"', "", line), SEPARATORS).delimiter
+        cells = next(csv.reader(lines[position:], delimiter=separator, skipinitialspace=True))
+        found, filled = len(wanted.intersection(map(fold, cells))), sum(bool(cell.strip()) for cell in cells)
+        rows.append(((found, min(filled, 2)), Header(position, separator, cells)))
+        if found == len(wanted) and filled > 1:
+            break
+    if not any(filled for (_, filled), _ in rows):
+        raise ValueError("the file is empty")
+    return max(rows, key=lambda row: row[0])[1]
+
+
+def name_columns(cells: Sequence[str], required: Collection[str], optional: Iterable[str] = ()) -> list[str]:
+    """Return a distinct name for each column, in the caller's spelling where it is one of those given."""
+    names = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+    given = dict.fromkeys([*required, *optional])
+    by_fold: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        by_fold.setdefault(fold(name), []).append(index)
+    for name in given:
+        alike = by_fold.get(fold(name), [])
+        matches = [i for i in alike if names[i] == name] or [i for i in alike if names[i] not in given]
+        if len(matches) > 1:
+            positions = " and ".join(str(index + 1) for index in matches)
+            raise ValueError(f"columns {positions} could both be {name!r}; rename one")
+        if matches:
+            names[matches[0]] = name
+        elif name in required:
+            raise ValueError(f"there is no column {name!r}; {suggestion(name, filter(None, names))}")
+    distinct: dict[str, None] = {}
+    for position, name in enumerate(names, start=1):
+        while not name or name in distinct:
+            name = f"{name or 'column'}_{position}"
+        distinct[name] = None
+    return list(distinct)
