@@ -7,7 +7,7 @@ import numpy as np
 
 from benches.quality.cache import cached_array
 from benches.quality.task import Objective, Problem, Task
-from paretune import Float
+from paretune import Float, is_nondominated
 
 BBOB_FUNCTIONS = (1, 8, 10, 15, 21)
 BBOB_DIMENSIONS = (6, 19)
@@ -72,8 +72,6 @@ def _front_problem(name: str) -> Problem:
     space = {f"x{i}": Float(0.0, 1.0) for i in range(FRONT_DIMENSION)}
 
     def front() -> np.ndarray:
-        from moocore import is_nondominated
-
         axis = np.linspace(0, 1, round(FRONT_SAMPLES ** (1 / (objectives - 1))))
         head = np.reshape(np.meshgrid(*[axis] * (objectives - 1)), (objectives - 1, -1))
         tail = np.full((FRONT_DIMENSION - len(head), head.shape[1]), optimal_tail)

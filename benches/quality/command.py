@@ -14,8 +14,9 @@ from pathlib import Path
 from benches.quality import analytic, ours, real, show, tabular
 from benches.quality.cache import FOLDER, load_run, run_path, save_run
 from benches.quality.peers import PEERS, fill_cache, peers_of
-from benches.quality.score import Result, Scorer
+from benches.quality.score import Result, regrets_of
 from benches.quality.task import HELD_OUT, Run, Task, record
+from paretune.benchmarks import Regret
 
 TASKS = [*tabular.TASKS, *analytic.TASKS, *real.TASKS]
 FAMILIES = list(dict.fromkeys(task.family for task in TASKS))
@@ -84,11 +85,11 @@ def _runs(task: Task, options: argparse.Namespace) -> Iterator[tuple[str, dict[i
 def _measure(tasks: Sequence[Task], options: argparse.Namespace) -> show.Results:
     results: dict[str, dict[str, Result]] = {}
     for task in tasks:
-        scorer = Scorer(task)
+        regret = Regret(task.problem.front, task.problem.typical)
         for method, runs in _runs(task, options):
             by_task = results.setdefault(method, {})
             if runs:
-                regrets = {seed: scorer.regrets(run) for seed, run in runs.items()}
+                regrets = {seed: regrets_of(run, regret, task.budget) for seed, run in runs.items()}
                 by_task[task.name] = Result(regrets, {seed: run.seconds for seed, run in runs.items()})
             if options.save and method in options.samplers:
                 for seed, run in runs.items():

@@ -1,44 +1,18 @@
-"""From runs to curves of regret, and from two curves to "k times fewer evaluations"."""
+"""From runs to curves of regret, and from two methods' curves to the evaluations saved."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from benches.quality.task import Run, Task
-
-REGRET_FLOOR = 1e-4
-REFERENCE_MARGIN = 1.1
+from benches.quality.task import Run
+from paretune.benchmarks import Regret, mean_curve, times_fewer
 
 
-class Scorer:
-    """Regret after each evaluation of a task.
-
-    With one objective it is the gap to the optimum over the gap of a typical point. With several it
-    is the missing share of the true front's hypervolume. The reference lies a tenth beyond the
-    front's worst and the typical point, so that early evaluations count too.
-    """
-
-    def __init__(self, task: Task) -> None:
-        from moocore import filter_dominated, hypervolume
-
-        front = (
-            filter_dominated(task.problem.front)
-            if task.objectives > 1
-            else task.problem.front.min(keepdims=True)
-        )
-        self._budget, self._ideal = task.budget, front.min(axis=0)
-        self._span = np.maximum(front.max(axis=0), task.problem.typical) - self._ideal
-        self._volume = lambda values: hypervolume((values - self._ideal) / self._span, ref=REFERENCE_MARGIN)
-        self._whole = self._volume(front) if task.objectives > 1 else None
-
-    def regrets(self, run: Run) -> np.ndarray:
-        values = run.values[: self._budget]
-        if self._whole is None:
-            regrets = np.minimum.accumulate((values - self._ideal)[:, 0] / self._span)
-        else:
-            regrets = 1 - np.array([self._volume(values[: n + 1]) for n in range(len(values))]) / self._whole
-        return np.pad(np.maximum(regrets, 0), (0, self._budget - len(values)), mode="edge")
+def regrets_of(run: Run, regret: Regret, budget: int) -> np.ndarray:
+    """Return the regret after each evaluation. A run that ended early keeps its last."""
+    curve = regret.curve(run.values[:budget])
+    return np.pad(curve, (0, budget - len(curve)), mode="edge")
 
 
 @dataclass(frozen=True)
@@ -50,7 +24,7 @@ class Result:
 
     @property
     def curve(self) -> np.ndarray:
-        return geometric_mean(np.array(list(self.regrets.values())) + REGRET_FLOOR)
+        return mean_curve(list(self.regrets.values()))
 
     @property
     def mean_seconds(self) -> float:
@@ -65,9 +39,6 @@ def geometric_mean(values: object) -> np.ndarray:
     return np.exp(np.log(values).mean(axis=0))
 
 
-def times_fewer(ours: Result, peer: Result) -> float:
-    """Return the peer's evaluations over ours, to the best regret that both reach on their common seeds."""
-    curves = ours.on_seeds_of(peer).curve, peer.on_seeds_of(ours).curve
-    level = max(curve[-1] for curve in curves) * (1 + 1e-9)
-    our_count, peer_count = (np.argmax(curve <= level) + 1 for curve in curves)
-    return float(peer_count / our_count)
+def saving(ours: Result, peer: Result) -> float:
+    """Return how many times fewer evaluations we need, on the seeds that both have."""
+    return times_fewer(ours.on_seeds_of(peer).curve, peer.on_seeds_of(ours).curve)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from benches.quality.score import Result, geometric_mean, times_fewer
+from benches.quality.score import Result, geometric_mean, saving
 from benches.quality.task import HELD_OUT, Task
 from benches.timing import duration, print_table
 
@@ -47,7 +47,7 @@ def print_savings(
 ) -> None:
     def savings(pairs: Pairs) -> str:
         seeds = min(len(a.regrets.keys() & b.regrets.keys()) for a, b in pairs)
-        return f"{geometric_mean([times_fewer(*pair) for pair in pairs]):.2f} ({seeds})"
+        return f"{geometric_mean([saving(*pair) for pair in pairs]):.2f} ({seeds})"
 
     def speed(pairs: Pairs) -> str:
         return f"{sum(b.mean_seconds for _, b in pairs) / sum(a.mean_seconds for a, _ in pairs):.3g}"

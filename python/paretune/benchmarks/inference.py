@@ -1,0 +1,94 @@
+"""A search space from the columns of a table."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from paretune.space import Choice, Column, Float, Int, Ordinal, Setting
+from paretune.space.listed import identity
+from paretune.space.setting import is_blank
+from paretune.tables.header import fold
+
+# A number with more distinct values than this is a range, and not the rungs of a grid.
+MAX_RUNGS = 20
+MAX_CHOICES = 200
+BOOKKEEPING = {"row", "index", "id", "number", "trial", "run", "runid", "seed", "state", "error", "column1"}
+
+
+def likely_settings(columns: Mapping[str, Column], objectives: Collection[str]) -> list[str]:
+    """Return the columns before the first objective, or else the others, without labels and constants.
+
+    The columns after an objective are mostly further results, which would give the answer away.
+    """
+    names = list(columns)
+    first = min(map(names.index, objectives))
+    for part in (names[:first], names[first:]):
+        if found := [
+            name for name in part if name not in objectives and _may_be_setting(name, columns[name])
+        ]:
+            return found
+    raise ValueError("no column looks like a setting; name them with settings")
+
+
+def _may_be_setting(name: str, column: Column) -> bool:
+    values = _distinct(column)
+    is_label = not _are_numbers(values) and (
+        len(values) == len(column) > MAX_RUNGS / 4 or len(values) > MAX_CHOICES
+    )
+    is_counter = column.dtype.kind == "i" and len(column) > MAX_RUNGS and bool((np.diff(column) == 1).all())
+    return len(values) > 1 and not is_label and not is_counter and fold(name) not in BOOKKEEPING
+
+
+def infer_space(columns: Mapping[str, Column]) -> dict[str, Setting]:
+    """Return a setting per column. One with empty cells is conditional where another column explains them."""
+    blanks = {name: np.array([is_blank(value) for value in c.tolist()]) for name, c in columns.items()}
+    listed = [name for name, column in columns.items() if len(_distinct(column)) <= MAX_RUNGS]
+    space = {}
+    for name, column in columns.items():
+        values, when, is_empty = _distinct(column), None, blanks[name]
+        # A parent has fewer gaps than its child, and only where the child has them too.
+        parents = {
+            other: columns[other]
+            for other in listed
+            if blanks[other].sum() < is_empty.sum() and is_empty[blanks[other]].all()
+        }
+        if is_empty.any() and not (values and (when := _condition(is_empty, parents))):
+            values.append(column[is_empty].tolist()[0])
+        space[name] = _setting(name, values).replace(when=when)
+    return space
+
+
+def _setting(name: str, values: list[Any]) -> Setting:
+    if not _are_numbers(values):
+        if len(values) > MAX_CHOICES:
+            raise ValueError(
+                f"column {name!r} has {len(values):,} values, with text or gaps among them; "
+                "leave it out of settings, or give a space"
+            )
+        return Choice(values)
+    if len(values) <= MAX_RUNGS:
+        return Ordinal(sorted(values))
+    low, middle, high = min(values), float(np.median(values)), max(values)
+    # The scale on which the median lies nearer the centre is the one that the values were drawn on.
+    log = low > 0 and abs(np.log(middle / low) / np.log(high / low) - 0.5) < abs(
+        (middle - low) / (high - low) - 0.5
+    )
+    return (Int if all(isinstance(value, int) for value in values) else Float)(low, high, log=bool(log))
+
+
+def _condition(is_empty: Column, parents: Mapping[str, Column]) -> dict[str, list[Any]] | None:
+    for parent, column in parents.items():
+        active = _distinct(column[~is_empty])
+        if set(map(identity, active)).isdisjoint(map(identity, _distinct(column[is_empty]))):
+            return {parent: active}
+    return None
+
+
+def _distinct(column: Column) -> list[Any]:
+    values = column.tolist() if column.dtype == object else np.unique(column).tolist()
+    return list({identity(value): value for value in values if not is_blank(value)}.values())
+
+
+def _are_numbers(values: list[Any]) -> bool:
+    return all(type(value) in (int, float) and abs(value) < np.inf for value in values)

@@ -1,0 +1,132 @@
+"""A table of settings and results as a search problem."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from paretune.arguments import suggestion, whole_number
+from paretune.benchmarks.inference import infer_space, likely_settings
+from paretune.benchmarks.measures import lookup_metrics
+from paretune.benchmarks.regret import Regret
+from paretune.history import Goal, Trial
+from paretune.history.goal import Names
+from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.pareto import is_nondominated
+from paretune.samplers import Sampler
+from paretune.space import Cells, Setting, Space
+from paretune.space.given import cells_of_columns
+from paretune.study import Study
+from paretune.tables import Columns, read_table
+
+# The default of ftc's tolerance, as a share of the best value.
+CLOSE_SHARE = 0.01
+
+
+class LookupTable:
+    """Old results as a benchmark: a sampler chooses among the unevaluated rows, and each is looked up.
+
+    Args:
+        table: A file or a table in memory, as `paretune.tables.read_table` takes it.
+        minimize, maximize: The objectives. The main one is the first maximised, or else the first minimised.
+        settings: The columns to search, as names or as a space. By default they are the columns before
+            the first objective, without labels and constants.
+
+    Rows with equal settings become one, with their mean results. A row with no result is a trial that fails.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        minimize: Names = None,
+        maximize: Names = None,
+        settings: Mapping[str, Setting] | Iterable[str] | None = None,
+    ) -> None:
+        self._goal = goal = Goal(minimize, maximize)
+        #: The objectives' names, the main one first.
+        self.objectives = goal.maximize + goal.minimize
+        self._signs = np.array([-1.0] * len(goal.maximize) + [1.0] * len(goal.minimize))
+        given = [settings] if isinstance(settings, str) else settings or []
+        given = given if isinstance(given, Mapping) else list(given)
+        columns = read_table(table, self.objectives, given)
+        results = np.column_stack([columns[name] for name in self.objectives])
+        if np.isnan(results).any(axis=1).all():
+            raise ValueError(f"no row of the table has a result for {' and '.join(self.objectives)}")
+        for name in set(given) & set(self.objectives):
+            raise ValueError(f"{name!r} cannot be both a setting and an objective")
+        if not isinstance(given, Mapping):
+            names = given or likely_settings(columns, self.objectives)
+            given = infer_space({name: _column(columns, name) for name in names})
+        #: The settings, as given or as inferred from the columns.
+        self.space: dict[str, Setting] = dict(given)
+        self._space = Space(self.space)
+        self._cells, results = _merged(cells_of_columns(self._space, columns, len(results)), results)
+        #: The distinct rows, to which row numbers refer.
+        self.rows: Columns = self._space.columns(self._cells) | dict(
+            zip(self.objectives, results.T, strict=True)
+        )
+        self._losses = results * self._signs
+        self._row_of = {cells.tobytes(): row for row, cells in enumerate(self._cells)}
+        complete = np.flatnonzero(~np.isnan(results).any(axis=1))
+        #: The numbers of the rows that no other dominates.
+        self.pareto_rows: Indices = complete[is_nondominated(self._losses[complete])]
+        finite = self._losses[np.isfinite(results).all(axis=1)]
+        self._regret = Regret(self._losses[self.pareto_rows], np.median(finite, axis=0) if len(finite) else 0)
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __repr__(self) -> str:
+        return f"LookupTable({len(self):,} rows of {list(self.space)} and {self.objectives})"
+
+    def search(
+        self, sampler: Sampler | None = None, *, trials: int | None = None, seed: int = 0, initial: int = 3
+    ) -> Indices:
+        """Return the numbers of the rows in the order in which a sampler looks them up.
+
+        The first `initial` are random, and the same for every sampler under one seed. Without `trials`, the
+        search goes through the whole table.
+        """
+        total = len(self) if trials is None else min(whole_number(trials, "trials", 1), len(self))
+        study = Study(self.space, **self._goal.arguments(), sampler=sampler, seed=seed, candidates=self.rows)
+        order = self.shuffled(seed)[: min(whole_number(initial, "initial", 0), total)].tolist()
+        study.add_trials({name: column[order] for name, column in self.rows.items()})
+
+        def look_up(trial: Trial) -> dict[str, float]:
+            order.append(row := self._row_of[study._history.cells[trial.number].tobytes()])
+            return {name: self.rows[name][row] for name in self.objectives}
+
+        study.optimize(look_up, trials=total, progress=False)
+        return np.array(order, dtype=np.int64)
+
+    def shuffled(self, seed: int) -> Indices:
+        """Return every row's number, in the order of a random search."""
+        return np.random.default_rng(whole_number(seed, "seed", 0)).permutation(len(self))
+
+    def regret(self, order: Indices) -> Floats:
+        """Return the normalised regret after each look-up; see `Regret`."""
+        return self._regret.curve(self._losses[order])
+
+    def metrics(self, order: Indices, *, tolerance: float | None = None, **options: Any) -> dict[str, float]:
+        """Return `lookup_metrics` of an order. The default `tolerance` is 1% of the main objective's best."""
+        if tolerance is None:
+            tolerance = CLOSE_SHARE * abs(self._losses[self.pareto_rows, 0].min())
+        return lookup_metrics(order, self._losses, tolerance=tolerance, **options)
+
+
+def _column(columns: Columns, name: str) -> Any:
+    if name not in columns:
+        raise ValueError(f"the table has no column for the setting {name!r}; {suggestion(name, columns)}")
+    return columns[name]
+
+
+def _merged(cells: Cells, results: Floats) -> tuple[Cells, Floats]:
+    """Return the distinct rows in their order, each with the mean of its runs that did not fail."""
+    _, firsts, groups = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    is_complete = ~np.isnan(results).any(axis=1)
+    groups, sums = groups.reshape(-1)[is_complete], np.zeros((len(firsts), results.shape[1]))
+    np.add.at(sums, groups, results[is_complete])
+    counts = np.bincount(groups, minlength=len(firsts))
+    means = sums / np.where(counts, counts, np.nan)[:, None]
+    return cells[np.sort(firsts)], means[np.argsort(firsts)]
