@@ -68,9 +68,16 @@ impl Cholesky {
     }
 
     /// Replaces B by L⁻¹B. B has a row per row of L, and any strides.
-    pub fn solve_lower(&self, mut b: MatMut<f64>) {
+    pub fn solve_lower(&self, b: MatMut<f64>) {
+        self.resume_solve_lower(MatRef::from_column_major_slice(&[], 0, b.ncols()), b);
+    }
+
+    /// As `solve_lower`, to the last bit, given the `known` first rows of the result.
+    pub fn resume_solve_lower(&self, known: MatRef<f64>, mut b: MatMut<f64>) {
         assert_eq!(b.nrows(), self.len);
-        for (left, diagonal) in self.split_bands() {
+        let skipped = known.nrows() / BAND;
+        b.rb_mut().subrows_mut(0, skipped * BAND).copy_from(known.subrows(0, skipped * BAND));
+        for (left, diagonal) in self.split_bands().skip(skipped) {
             let (solved, rest) = b.rb_mut().split_at_row_mut(left.ncols());
             substitute(left, diagonal, solved.rb(), rest.subrows_mut(0, diagonal.nrows()));
         }

@@ -40,6 +40,8 @@ pub struct CubicRbf {
     fit: Fit,
     /// Solved for at the first prediction, so that a run of changes pays once.
     coefficients: OnceLock<Coefficients>,
+    /// Those from before the latest points, unless the fit or the values were replaced since.
+    earlier: Option<Coefficients>,
 }
 
 /// All that depends on x alone.
@@ -73,6 +75,7 @@ impl CubicRbf {
             outputs: y.width(),
             bounds,
             coefficients: OnceLock::new(),
+            earlier: None,
         })
     }
 
@@ -98,11 +101,12 @@ impl CubicRbf {
             let nugget = outcome.map_or(FIRST_NUGGET, |_| self.fit.system.nugget * NUGGET_GROWTH);
             let all = [&self.x, x.values()].concat();
             self.fit = Fit::new(Rows::new(&all, self.width), &bounds, nugget, runtime)?;
+            (self.coefficients, self.earlier) = Default::default();
         }
         self.bounds = bounds;
         self.x.extend_from_slice(x.values());
         self.y.extend_from_slice(y.values());
-        self.coefficients.take();
+        self.earlier = self.coefficients.take().or(self.earlier.take());
         Ok(())
     }
 
@@ -110,7 +114,7 @@ impl CubicRbf {
     pub fn set_y(&mut self, y: Rows) -> Result<()> {
         require_values(y, self.x().len(), y.width())?;
         (self.y, self.outputs) = (y.values().to_vec(), y.width());
-        self.coefficients.take();
+        (self.coefficients, self.earlier) = Default::default();
         Ok(())
     }
 
@@ -121,9 +125,11 @@ impl CubicRbf {
 
     pub fn predict(&self, x: Rows, with_distances: bool, runtime: &Runtime) -> Result<Prediction> {
         self.require_points(x)?;
-        let coefficients = self
-            .coefficients
-            .get_or_init(|| self.fit.system.solve(Rows::new(&self.fit.nodes.means(self.y()), self.outputs)));
+        let coefficients = self.coefficients.get_or_init(|| {
+            self.fit
+                .system
+                .solve(Rows::new(&self.fit.nodes.means(self.y()), self.outputs), self.earlier.as_ref())
+        });
         let mut values = vec![0.0; x.len() * self.outputs];
         let mut distances = vec![0.0; if with_distances { x.len() } else { 0 }];
         let per_job = STEPS_PER_JOB.div_ceil(self.steps_per_query()).next_multiple_of(QUERY_MULTIPLE);
@@ -179,7 +185,7 @@ impl Fit {
         nodes.extend(Rows::new(&frame.place(x), x.width()), runtime)?;
         let simplex = Simplex::spanning(nodes.points_from(0), frame.noise, runtime)?;
         while nugget < 1.0 {
-            if let Some(system) = System::new(nodes.points_from(0), simplex.clone(), nugget, runtime)? {
+            if let Some(system) = System::new(&nodes, simplex.clone(), nugget, runtime)? {
                 return Ok(Self { frame, nodes, system });
             }
             nugget *= NUGGET_GROWTH;
@@ -191,7 +197,7 @@ impl Fit {
     fn extend(&mut self, x: Rows, runtime: &Runtime) -> Result<Option<Extended>> {
         let (rows, nodes) = (self.nodes.rows(), self.nodes.len());
         let merged = self.nodes.extend(Rows::new(&self.frame.place(x), x.width()), runtime);
-        let outcome = merged.and_then(|()| self.system.extend(self.nodes.points_from(nodes), runtime));
+        let outcome = merged.and_then(|()| self.system.extend(&self.nodes, runtime));
         if outcome != Ok(Some(Extended::Done)) {
             self.nodes.truncate(rows, nodes);
         }
@@ -205,7 +211,7 @@ impl Fit {
         values: &mut [f64],
         distances: &mut [f64],
     ) {
-        let Coefficients { weights, gradients, constants } = coefficients;
+        let Coefficients { weights, gradients, constants, .. } = coefficients;
         let placed = self.frame.place(queries);
         let queries = Rows::new(&placed, queries.width());
         self.system.centres.weighted_sums(

@@ -6,11 +6,17 @@ use crate::{Error, Result, Rows, Runtime};
 
 /// About 1.2e-7 of the frame. The equations of two closer points differ by little more than rounding.
 const MERGE_RADIUS: f64 = 1.0 / (1 << 23) as f64;
+/// A node with two earlier ones this close is crowded: its pivot, about the distance cubed, nears rounding.
+const CROWD_RADIUS: f64 = 1.0 / (1 << 14) as f64;
+/// A crowded node is smoothed by this much, which keeps a cluster's rounding errors from the rest of the model.
+const CROWD_NUGGET: f64 = 1e-11;
 const ROWS_PER_CHECK: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Nodes {
     points: Vec<f64>,
+    /// What each node adds to its entry on the diagonal of φ.
+    pub nuggets: Vec<f64>,
     /// A unit vector along which a lattice has no ties.
     direction: Vec<f64>,
     /// The nodes by position along `direction`: those near a point are among its neighbours here.
@@ -23,7 +29,13 @@ impl Nodes {
         let mut direction: Vec<f64> = (1..=width).map(|axis| (axis as f64).sin()).collect();
         let norm = direction.iter().map(|value| value * value).sum::<f64>().sqrt();
         direction.iter_mut().for_each(|value| *value /= norm);
-        Self { points: Vec::new(), direction, sorted: Vec::new(), node_of_row: Vec::new() }
+        Self {
+            points: Vec::new(),
+            nuggets: Vec::new(),
+            direction,
+            sorted: Vec::new(),
+            node_of_row: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -58,22 +70,29 @@ impl Nodes {
 
     fn find_or_insert(&mut self, point: &[f64]) -> usize {
         let key: f64 = point.iter().zip(&self.direction).map(|(value, weight)| value * weight).sum();
-        let start = self.sorted.partition_point(|&(other, _)| other < key - MERGE_RADIUS);
-        let neighbours = self.sorted[start..].iter().take_while(|&&(other, _)| other <= key + MERGE_RADIUS);
-        let nodes = self.points_from(0);
-        let is_near = |&node: &usize| squared_distance(nodes.row(node), point) <= MERGE_RADIUS.powi(2);
-        neighbours.map(|&(_, node)| node).filter(is_near).min().unwrap_or_else(|| {
-            let node = self.len();
-            self.sorted.insert(self.sorted.partition_point(|&(other, _)| other < key), (key, node));
-            self.points.extend_from_slice(point);
-            node
-        })
+        if let Some(node) = self.within(MERGE_RADIUS, point, key).min() {
+            return node;
+        }
+        let (node, is_crowded) = (self.len(), self.within(CROWD_RADIUS, point, key).nth(1).is_some());
+        self.sorted.insert(self.sorted.partition_point(|&(other, _)| other < key), (key, node));
+        self.points.extend_from_slice(point);
+        self.nuggets.push(if is_crowded { CROWD_NUGGET } else { 0.0 });
+        node
+    }
+
+    fn within(&self, radius: f64, point: &[f64], key: f64) -> impl Iterator<Item = usize> {
+        let start = self.sorted.partition_point(|&(other, _)| other < key - radius);
+        let neighbours = self.sorted[start..].iter().take_while(move |&&(other, _)| other <= key + radius);
+        let is_near =
+            move |&node: &usize| squared_distance(self.points_from(0).row(node), point) <= radius * radius;
+        neighbours.map(|&(_, node)| node).filter(is_near)
     }
 
     /// Returns to an earlier state, which had so many rows and nodes.
     pub fn truncate(&mut self, rows: usize, nodes: usize) {
         self.node_of_row.truncate(rows);
         self.points.truncate(nodes * self.direction.len());
+        self.nuggets.truncate(nodes);
         self.sorted.retain(|&(_, node)| node < nodes);
     }
 

@@ -11,6 +11,7 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::Simd;
 
+use super::nodes::Nodes;
 use super::simplex::Simplex;
 use crate::dense::{Centres, Cholesky, Extended, Radial, as_matrix};
 use crate::{Result, Rows, Runtime};
@@ -40,7 +41,7 @@ pub struct System {
     /// p(x) and then g(x), for each node that is no anchor.
     border: Vec<f64>,
     factor: Cholesky,
-    /// Added to the diagonal of φ, so that rounding cannot make the equations of clustered points indefinite.
+    /// Added to the whole diagonal of φ, so that rounding cannot make the equations indefinite.
     pub nugget: f64,
     /// The largest barycentric coordinate that a new node may have.
     max_reach: f64,
@@ -52,15 +53,20 @@ pub struct Coefficients {
     pub weights: Vec<f64>,
     pub gradients: Mat<f64>,
     pub constants: Vec<f64>,
+    /// The right-hand side r, and L⁻¹r: new nodes only lengthen them, which spares the next solve a pass over L.
+    right: Mat<f64>,
+    halfway: Mat<f64>,
 }
 
 impl System {
     /// Factors the equations, or gives `None` if they need a larger nugget.
-    pub fn new(nodes: Rows, simplex: Simplex, nugget: f64, runtime: &Runtime) -> Result<Option<Self>> {
-        let (width, corners) = (nodes.width(), simplex.anchors.len());
+    pub fn new(nodes: &Nodes, simplex: Simplex, nugget: f64, runtime: &Runtime) -> Result<Option<Self>> {
+        let (all, corners) = (nodes.points_from(0), simplex.anchors.len());
+        let width = all.width();
         let mut order = simplex.anchors.clone();
         order.extend((0..nodes.len()).filter(|node| !simplex.anchors.contains(node)));
-        let points = order.iter().map(|&node| nodes.row(node)).collect::<Vec<_>>().concat();
+        let points = order.iter().map(|&node| all.row(node)).collect::<Vec<_>>().concat();
+        let nuggets: Vec<f64> = order.iter().map(|&node| nodes.nuggets[node]).collect();
         let (anchors, others) = points.split_at(corners * width);
         let (anchors, others) = (Rows::new(anchors, width), Rows::new(others, width));
 
@@ -68,7 +74,7 @@ impl System {
         centres.extend(anchors);
         let mut among_anchors = Mat::zeros(corners, corners);
         centres.fill(Cubic, anchors, 0..corners, among_anchors.as_mut());
-        among_anchors.diagonal_mut().fill(nugget);
+        set_diagonal(among_anchors.as_mut(), nugget, &nuggets);
         let barycentric = simplex.barycentric(others);
         let mut system = Self {
             simplex,
@@ -80,22 +86,30 @@ impl System {
             nugget,
             max_reach: MAX_REACH_GROWTH * barycentric.norm_max().max(1.0),
         };
-        let outcome = system.append(others, barycentric.as_ref(), runtime)?;
+        let outcome = system.append(others, &nuggets[corners..], barycentric.as_ref(), runtime)?;
         Ok((outcome == Extended::Done).then_some(system))
     }
 
-    /// Takes in new nodes at O(n²) each. It gives `None`, and changes nothing, if they need other anchors.
-    pub fn extend(&mut self, nodes: Rows, runtime: &Runtime) -> Result<Option<Extended>> {
+    /// Takes in the nodes that are new, at O(n²) each. It gives `None`, and changes nothing, if they need other
+    /// anchors.
+    pub fn extend(&mut self, nodes: &Nodes, runtime: &Runtime) -> Result<Option<Extended>> {
+        let (nodes, nuggets) = (nodes.points_from(self.centres.len()), &nodes.nuggets[self.centres.len()..]);
         let barycentric = self.simplex.barycentric(nodes);
         if barycentric.norm_max() > self.max_reach || !self.simplex.spans(nodes) {
             return Ok(None);
         }
-        let outcome = self.append(nodes, barycentric.as_ref(), runtime)?;
+        let outcome = self.append(nodes, nuggets, barycentric.as_ref(), runtime)?;
         self.node_of_centre.extend(self.node_of_centre.len()..self.centres.len());
         Ok(Some(outcome))
     }
 
-    fn append(&mut self, nodes: Rows, barycentric: MatRef<f64>, runtime: &Runtime) -> Result<Extended> {
+    fn append(
+        &mut self,
+        nodes: Rows,
+        nuggets: &[f64],
+        barycentric: MatRef<f64>,
+        runtime: &Runtime,
+    ) -> Result<Extended> {
         let (corners, first) = (self.among_anchors.nrows(), self.factor.len());
         let mut g = Mat::zeros(nodes.len(), corners);
         self.centres.fill(Cubic, nodes, 0..corners, g.as_mut());
@@ -116,7 +130,11 @@ impl System {
                 corners..corners + rows.end,
                 out.rb_mut(),
             );
-            out.rb_mut().subcols_mut(rows.start, rows.len()).diagonal_mut().fill(self.nugget);
+            set_diagonal(
+                out.rb_mut().subcols_mut(rows.start, rows.len()),
+                self.nugget,
+                &nuggets[new.clone()],
+            );
             let (left, right) = (swapped.subrows(new.start, new.len()), border.subrows(0, rows.end));
             matmul(out, Accum::Add, left, right.transpose(), -1.0, Par::Seq);
         };
@@ -127,8 +145,9 @@ impl System {
         outcome
     }
 
-    /// The interpolant of `values`, a row per node, in O(n²) per column.
-    pub fn solve(&self, values: Rows) -> Coefficients {
+    /// The interpolant of `values`, a row per node, in O(n²) per column. `earlier` is any solution that
+    /// this system gave, with as many columns.
+    pub fn solve(&self, values: Rows, earlier: Option<&Coefficients>) -> Coefficients {
         let corners = self.among_anchors.nrows();
         let (p, g) = as_matrix(Rows::new(&self.border, 2 * corners)).split_at_col(corners);
         // A constant is the tail's alone. Taking it out first keeps a large one from rounding into the weights.
@@ -137,7 +156,14 @@ impl System {
         let mut solution = Mat::from_fn(values.len(), values.width(), value);
         let (mut at_anchors, mut others) = solution.as_mut().split_at_row_mut(corners);
         matmul(&mut others, Accum::Add, p, &at_anchors, -1.0, Par::Seq);
-        self.factor.solve_lower(others.rb_mut());
+        let right = others.to_owned();
+        let known = earlier.map_or(right.subrows(0, 0), |earlier| {
+            let unchanged =
+                earlier.right.row_iter().zip(right.row_iter()).take_while(|(old, new)| old == new);
+            earlier.halfway.subrows(0, unchanged.count())
+        });
+        self.factor.resume_solve_lower(known, others.rb_mut());
+        let halfway = others.to_owned();
         self.factor.solve_upper(others.rb_mut());
 
         // The anchors' weights −pᵀλ make all weights orthogonal to the tail, which takes up the rest at the anchors.
@@ -150,6 +176,12 @@ impl System {
 
         let mut weights = vec![0.0; values.values().len()];
         MatMut::from_row_major_slice_mut(&mut weights, values.len(), values.width()).copy_from(solution);
-        Coefficients { weights, gradients, constants }
+        Coefficients { weights, gradients, constants, right, halfway }
+    }
+}
+
+fn set_diagonal(square: MatMut<f64>, common_nugget: f64, own_nuggets: &[f64]) {
+    for (entry, own) in square.diagonal_mut().column_vector_mut().iter_mut().zip(own_nuggets) {
+        *entry = common_nugget + own;
     }
 }
