@@ -12,6 +12,7 @@ def places(objectives: _Floats, violations: _Floats | None) -> NDArray[np.int64]
 
 @final
 class Search:
+    floor: _Floats
     def __new__(
         cls,
         mean: Sequence[float],

@@ -158,6 +158,15 @@ class CMA:
         return self._search.spread
 
     @property
+    def min_sigma(self) -> Floats:
+        """The least standard deviation of each coordinate. A new one holds from the next generation."""
+        return self._search.floor
+
+    @min_sigma.setter
+    def min_sigma(self, values: ArrayLike) -> None:
+        self._search.floor = _per_coordinate(values, "min_sigma", self._width)
+
+    @property
     def covariance(self) -> Floats:
         """The covariance matrix of the points, before the bounds fold them."""
         return self._search.covariance

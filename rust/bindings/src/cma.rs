@@ -128,6 +128,16 @@ impl Search {
     }
 
     #[getter]
+    fn floor<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(py, self.0.floor())
+    }
+
+    #[setter]
+    fn set_floor(&mut self, floor: Vector<'_>) -> PyResult<()> {
+        self.0.set_floor(floor.as_array().to_vec()).map_err(to_exception)
+    }
+
+    #[getter]
     fn mean<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
         PyArray1::from_vec(py, self.0.mean())
     }

@@ -88,6 +88,20 @@ impl Cma {
         self.generation
     }
 
+    /// The least standard deviation of each coordinate.
+    pub fn floor(&self) -> &[f64] {
+        &self.settings.floor
+    }
+
+    /// Takes effect with the next generation.
+    pub fn set_floor(&mut self, floor: Vec<f64>) -> Result<()> {
+        let settings = Settings { floor, ..self.settings.clone() };
+        settings.check(&self.mean())?;
+        self.floors = self.domain.select(&settings.floor);
+        self.settings = settings;
+        Ok(())
+    }
+
     /// The point at the centre of the distribution.
     pub fn mean(&self) -> Vec<f64> {
         let mut point = vec![0.0; self.coordinates()];
