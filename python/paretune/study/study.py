@@ -12,6 +12,7 @@ import numpy as np
 
 from paretune.arguments import flag, positive_number, whole_number
 from paretune.execution.evaluate import Objective, describe_error
+from paretune.execution.shares import Gpus
 from paretune.history import RUNNING, Batch, DetachedTrial, Goal, History, Trial
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import read_metrics
@@ -24,6 +25,7 @@ from paretune.study import additions
 from paretune.study.findings import Findings
 from paretune.study.ledger import Ledger
 from paretune.study.loops import run_serially, run_vectorized
+from paretune.study.parallel import pool_for, run_in_parallel
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
 from paretune.tables import as_columns
@@ -83,7 +85,11 @@ class Study(Findings):
         objective: Objective,
         *,
         trials: int | None = None,
+        workers: int | None = None,
+        gpus: Gpus | None = None,
+        executor: Any = None,
         timeout: float | None = None,
+        trial_timeout: float | None = None,
         vectorized: bool = False,
         callbacks: Callback | Iterable[Callback] = (),
         progress: bool | None = None,
@@ -94,7 +100,12 @@ class Study(Findings):
             objective: Takes a trial and returns a dict of metrics, or yields one after each epoch. With one
                 objective, a bare number will do. A trial that raises or gives NaN fails alone.
             trials: The study's total, so that running a script again resumes it.
+            workers: How many trials run at once, each in a process of its own. By default they run one by
+                one in this process; with `gpus`, one on each; with `executor`, as many as it holds.
+            gpus: Devices to deal out to the workers through `CUDA_VISIBLE_DEVICES`, as in [0, 1].
+            executor: Runs the trials instead: a `concurrent.futures.Executor` or a Dask client.
             timeout: Seconds after which no further trial starts.
+            trial_timeout: Seconds after which a trial is killed and fails. It then runs in a worker.
             vectorized: Hands the objective a batch whose `params` are columns, and takes columns back.
             callbacks: Called as `callback(study, trial)` after each trial or batch; True ends the search.
             progress: Shows a bar. By default it does so on a terminal and in a notebook.
@@ -108,13 +119,19 @@ class Study(Findings):
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
         if total is None and timeout is None and not listeners and not self._ledger.proposer.is_finite:
             raise ValueError("give trials=, timeout= or a callback; otherwise the search would never end")
+        pool = pool_for(objective, self._ledger, vectorized, workers, gpus, executor, trial_timeout)
         with ExitStack() as stack:
             listening: list[Callable[[Any], None]] = [*listeners]
             if is_watched() if progress is None else flag(progress, "progress"):
                 listening.append(stack.enter_context(progress_bar(self._history, self._goal, total)))
             self._run = run = Run(self._ledger, total, timeout, listening)
-            stack.enter_context(self._ledger.proposer.following(Plan(total, vectorized)))
-            (run_vectorized if vectorized else run_serially)(run, objective)
+            stack.enter_context(
+                self._ledger.proposer.following(Plan(total, vectorized, pool.size if pool else 1))
+            )
+            if pool is not None:
+                run_in_parallel(run, pool)
+            else:
+                (run_vectorized if vectorized else run_serially)(run, objective)
             self.exhausted = run.exhaustion is not None
             run.close()
 

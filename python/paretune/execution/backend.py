@@ -1,0 +1,68 @@
+"""What an executor can do besides `submit`."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+from typing import Any
+
+from paretune.execution.messages import Lost, Raised
+from paretune.execution.remote import Connect, Task, run_task
+
+# Up to this many bytes, sending the objective with each trial costs less than asking who has it.
+SMALL_JOB = 2**16
+
+
+class Backend:
+    """Any executor. Those of Dask and Ray extend this with a line for reports and verdicts."""
+
+    has_line = False
+    can_kill = False
+
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+
+    def capacity(self) -> int:
+        """Return how many trials can run at once. A cluster's answer changes as it grows."""
+        from loky import cpu_count
+
+        # `Executor` has no public word for it; the standard library's pools and loky's share this one.
+        return int(getattr(self.executor, "_max_workers", None) or cpu_count())
+
+    def open(self) -> Connect | None:
+        """Set up the line, and return how tasks connect to it."""
+        return None
+
+    def listen(self) -> list[tuple[str, bytes]]:
+        """Wait a moment for tasks to send something, and return that with their keys. A thread calls this."""
+        raise NotImplementedError
+
+    def answer(self, key: str, may_continue: bool) -> None:
+        """Answer what a task has sent."""
+        raise NotImplementedError
+
+    def share(self, pickled_job: bytes) -> tuple[Callable[[], bytes], bool]:
+        """Return how a worker gets the job, and whether that is light enough to go with every task."""
+        return partial(bytes, pickled_job), len(pickled_job) <= SMALL_JOB
+
+    def submit(self, task: Task) -> Future[Any]:
+        """Start a task."""
+        return self.executor.submit(run_task, task)
+
+    def release(self, key: str, future: Future[Any]) -> None:
+        """Be done with a task, and end it if it is still going and that is possible."""
+        future.cancel()
+
+    def read_crash(self, error: BaseException) -> Lost | Raised | None:
+        """Return what a task's error means for its trial; None if the executor itself is at fault."""
+        return None
+
+    def close(self) -> None:
+        """Take down the line. The executor is the user's, and stays."""
+
+
+class BackedExecutor(Executor):
+    """An executor that brings its own backend."""
+
+    def backend(self) -> Backend:
+        """Return a backend for one call of `optimize`."""
+        raise NotImplementedError

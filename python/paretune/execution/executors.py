@@ -1,0 +1,201 @@
+"""Running trials as the tasks of an executor."""
+
+import math
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Executor, Future
+from dataclasses import dataclass
+from itertools import count
+from threading import Event as Flag
+from threading import Thread
+from time import monotonic
+from typing import Any
+from uuid import uuid4
+
+from paretune.errors import WorkerError
+from paretune.execution.backend import BackedExecutor, Backend
+from paretune.execution.job import Job
+from paretune.execution.messages import Event, Lost, Raised, by_value
+from paretune.execution.remote import BEGAN, Connect, Task, own_jobs
+from paretune.history import DetachedTrial
+
+RESIZE_SECONDS = 2.0
+
+
+def backend_of(executor: Any) -> Backend:
+    """Return the backend for the `executor` argument."""
+    if isinstance(executor, BackedExecutor):
+        return executor.backend()
+    if "distributed" in sys.modules:
+        from paretune.execution.dask import DaskBackend
+
+        if (backend := DaskBackend.of(executor)) is not None:
+            return backend
+    if not isinstance(executor, Executor):
+        raise TypeError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}")
+    return Backend(executor)
+
+
+@dataclass
+class _Attempt:
+    number: int
+    pickled_trial: bytes
+    future: Future[Any]
+    has_begun: bool = False
+    deadline: float = math.inf
+
+
+class ExecutorPool:
+    """Keeps `size` tasks submitted, so that each trial is proposed with the latest results in view."""
+
+    def __init__(self, job: Job, backend: Backend, size: int | None, trial_timeout: float | None) -> None:
+        self._name = name = type(backend.executor).__name__
+        if job.stopper and not backend.has_line:
+            raise ValueError(
+                f"the stopper {job.stopper} cannot reach trials that run in a {name}; use local workers, "
+                "Dask or Ray, or drop the stopper"
+            )
+        if trial_timeout is not None and not backend.can_kill:
+            raise ValueError(
+                f"trial_timeout cannot be kept by a {name}, which cannot kill a running task; "
+                "use workers= or Ray, or drop trial_timeout"
+            )
+        self._job, self._backend, self._trial_timeout = job, backend, trial_timeout
+        self.size = size or max(1, backend.capacity())
+        self._next_resize = math.inf if size else monotonic() + RESIZE_SECONDS
+        self._token, self._serials = uuid4().hex, count()
+        self._attempts: dict[str, _Attempt] = {}
+        self._keys: dict[int, str] = {}
+        # Other threads add a task's key here, with what it sent, or with None once it is done.
+        self._news: deque[tuple[str, bytes | None]] = deque()
+        self._has_news = Flag()
+        self._connect: Connect | None = None
+        self._fetch_job: Callable[[], bytes] | None = None
+        self._is_job_light = self._is_closed = False
+        self._line_error: Exception | None = None
+
+    def open(self, most: int) -> None:
+        own_jobs[self._token] = self._job
+        if self._backend.has_line:
+            self._share_job()
+            self._connect = self._backend.open()
+            Thread(target=self._listen, name="paretune-line", daemon=True).start()
+
+    def has_room(self) -> bool:
+        if monotonic() >= self._next_resize:
+            self.size, self._next_resize = max(1, self._backend.capacity()), monotonic() + RESIZE_SECONDS
+        return len(self._attempts) < self.size
+
+    def submit(self, trial: DetachedTrial) -> None:
+        self._start(trial.number, by_value(trial), self._is_job_light)
+
+    def wait(self, seconds: float) -> None:
+        if self._trial_timeout is not None and self._attempts:
+            seconds = min(seconds, min(attempt.deadline for attempt in self._attempts.values()) - monotonic())
+        self._has_news.wait(max(0, seconds))
+
+    def collect(self, events: list[Event]) -> None:
+        self._has_news.clear()
+        if self._line_error is not None:
+            raise self._failure(self._line_error) from self._line_error
+        for _ in range(len(self._news)):
+            key, sent = self._news.popleft()
+            if key not in self._attempts:
+                continue
+            if sent is None:
+                self._finish(key, events)
+            elif sent == BEGAN:
+                self._begin(key, events)
+            else:
+                events.append((self._attempts[key].number, pickle.loads(sent)))
+        if self._trial_timeout is not None:
+            for key, attempt in list(self._attempts.items()):
+                if monotonic() >= attempt.deadline and not attempt.future.done():
+                    events.append((self._drop(key).number, Raised.overdue(self._trial_timeout)))
+
+    def answer(self, number: int, may_continue: bool) -> None:
+        if self._connect is not None and number in self._keys:
+            self._backend.answer(self._keys[number], may_continue)
+
+    def abort(self, events: list[Event]) -> None:
+        for attempt in self._attempts.values():
+            future = attempt.future
+            if future.done() and not future.cancelled() and future.exception() is None:
+                messages = future.result()
+                if isinstance(messages, list):
+                    events.extend((attempt.number, message) for message in messages)
+
+    def close(self) -> None:
+        self._is_closed = True
+        own_jobs.pop(self._token, None)
+        for key in list(self._attempts):
+            self._drop(key)
+        if self._connect is not None:
+            self._backend.close()
+
+    def _start(self, number: int, pickled_trial: bytes, with_job: bool) -> None:
+        key = f"paretune-{self._token}-{next(self._serials)}"
+        task = Task(key, self._token, pickled_trial, self._fetch_job if with_job else None, self._connect)
+        try:
+            future = self._backend.submit(task)
+        except Exception as error:
+            raise self._failure(error) from error
+        self._attempts[key], self._keys[number] = _Attempt(number, pickled_trial, future), key
+        future.add_done_callback(lambda _: self._post(key, None))
+
+    def _begin(self, key: str, events: list[Event]) -> None:
+        attempt = self._attempts[key]
+        if attempt.has_begun:
+            # Dask has moved the task off a dead worker. The study has to start the trial's curve anew.
+            self._backend.answer(key, False)
+            events.append((self._drop(key).number, Lost("its worker died")))
+            return
+        attempt.has_begun, attempt.deadline = True, monotonic() + (self._trial_timeout or math.inf)
+        self._backend.answer(key, True)
+
+    def _finish(self, key: str, events: list[Event]) -> None:
+        attempt = self._drop(key)
+        try:
+            messages = attempt.future.result()
+        except (Exception, CancelledError) as error:
+            if (crash := self._backend.read_crash(error)) is None:
+                raise self._failure(error) from error
+            messages = [crash]
+        if isinstance(messages, WorkerError):
+            raise messages
+        if messages is None:
+            self._share_job()
+            self._start(attempt.number, attempt.pickled_trial, with_job=True)
+        else:
+            events.extend((attempt.number, message) for message in messages or [Lost("its task was ended")])
+
+    def _drop(self, key: str) -> _Attempt:
+        attempt = self._attempts.pop(key)
+        del self._keys[attempt.number]
+        self._backend.release(key, attempt.future)
+        return attempt
+
+    def _share_job(self) -> None:
+        if self._fetch_job is None:
+            self._fetch_job, self._is_job_light = self._backend.share(self._job.pickled())
+
+    def _listen(self) -> None:
+        try:
+            while not self._is_closed:
+                for key, sent in self._backend.listen():
+                    self._post(key, sent)
+        except Exception as error:
+            self._line_error = error
+            self._has_news.set()
+
+    def _post(self, key: str, sent: bytes | None) -> None:
+        self._news.append((key, sent))
+        self._has_news.set()
+
+    def _failure(self, error: BaseException) -> WorkerError:
+        return WorkerError(
+            f"the {self._name} cannot run trials: {error!r}. Finished trials are kept, and the next call of "
+            "optimize runs the others again"
+        )

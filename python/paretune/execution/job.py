@@ -1,0 +1,89 @@
+"""The objective on its way to a worker, and one attempt at a trial there."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, TypeAlias
+
+from paretune.errors import WorkerError
+from paretune.execution.evaluate import Objective, describe_error, evaluate
+from paretune.execution.messages import Raised, Reported, Returned, by_value
+from paretune.history import DetachedTrial, Goal
+from paretune.history.metrics import read_metrics
+
+#: Carries a report to the study, and brings back whether the trial should go on.
+Channel: TypeAlias = Callable[[Reported], bool]
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs, besides a trial."""
+
+    objective: Objective
+    goal: Goal
+    #: The name of the stopper, if one judges the reports, so that a trial has to wait for each verdict.
+    stopper: str | None
+
+    def pickled(self) -> bytes:
+        """Return the job as bytes, with any closure or notebook function in it by value."""
+        try:
+            return by_value(self)
+        except Exception as error:
+            culprit = _culprit(self.objective)
+            raise WorkerError(
+                f"the objective cannot be pickled, so it cannot be sent to workers: {error}. "
+                + (f"It holds this through the variable {culprit!r}. " if culprit else "")
+                + "Create locks, files and connections inside the objective, and do not refer to the study "
+                "there; or use threads, with executor=ThreadPoolExecutor()"
+            ) from error
+
+    @staticmethod
+    def unpickled(pickled: bytes) -> "Job":
+        """Undo `pickled`, which imports the modules that the objective uses."""
+        try:
+            job: Job = pickle.loads(pickled)
+        except (Exception, SystemExit) as error:
+            raise WorkerError(
+                "a worker cannot load the objective; the modules that it uses must be importable there. "
+                f"The cause: {describe_error(error)}"
+            ) from None
+        return job
+
+    def attempt(self, trial: DetachedTrial, channel: Channel) -> Returned | Raised:
+        """Evaluate a trial. Metrics become floats here, so that no tensor travels to the study."""
+        turn, is_open = Lock(), True
+
+        def report(metrics: Any) -> bool:
+            trial.metrics = read_metrics(metrics, self.goal)
+            # The objective's threads share the channel, and one that outlives the trial must keep off it.
+            with turn:
+                return is_open and channel(Reported(trial.metrics))
+
+        trial.channel = report
+        try:
+            result = evaluate(self.objective, trial)
+            return Returned(None if result is None else read_metrics(result, self.goal))
+        except (Exception, KeyboardInterrupt) as error:
+            return Raised(error, describe_error(error))
+        except BaseException as error:
+            return Raised(WorkerError(f"the objective raised {error!r}"), describe_error(error))
+        finally:
+            with turn:
+                is_open = False
+
+
+def _culprit(objective: Objective) -> str | None:
+    """Return the name of a variable that a function uses and that cannot be pickled."""
+    from inspect import getclosurevars
+
+    try:
+        variables = getclosurevars(objective)
+    except (TypeError, ValueError):
+        return None
+    for name, value in {**variables.globals, **variables.nonlocals}.items():
+        try:
+            by_value(value)
+        except Exception:
+            return name
+    return None

@@ -1,0 +1,116 @@
+"""What becomes known about a trial that runs elsewhere.
+
+A message always survives pickling: a value in it that cannot make the journey arrives as text.
+"""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from paretune.errors import WorkerError
+
+MAX_TEXT = 200
+
+
+@dataclass(slots=True)
+class Reported:
+    """The trial has reported a step."""
+
+    metrics: dict[str, Any]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reported, (_packed(self.metrics),)
+
+
+@dataclass(slots=True)
+class Returned:
+    """The objective has returned. None stands for its last report."""
+
+    metrics: dict[str, Any] | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Returned, (self.metrics and _packed(self.metrics),)
+
+
+@dataclass(slots=True)
+class Raised:
+    """The trial has failed. `text` has the traceback, which pickling drops from `error`."""
+
+    error: BaseException
+    text: str
+
+    @classmethod
+    def because(cls, reason: str) -> "Raised":
+        """Return the failure of a trial that raised nothing itself."""
+        return cls(WorkerError(reason), f"WorkerError: {reason}")
+
+    @classmethod
+    def overdue(cls, seconds: float) -> "Raised":
+        """Return the failure of a trial that was killed for its time."""
+        return cls.because(f"the trial timed out: it ran past trial_timeout={seconds:g} s")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _raised_elsewhere, (_Parcel(self.error, lambda _: None), self.text)
+
+
+@dataclass(slots=True)
+class Lost:
+    """The trial's worker has died, which may or may not be the trial's doing."""
+
+    reason: str
+
+
+Message: TypeAlias = Reported | Returned | Raised | Lost
+#: A trial's number, and the news of it.
+Event: TypeAlias = tuple[int, Message]
+
+
+def by_value(value: Any) -> bytes:
+    """Pickle anything, with closures and what a script or notebook defines written out in full."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(value))
+
+
+class _Parcel:
+    """Unpickles as its value, or as the stand-in for it if either direction fails."""
+
+    def __init__(self, value: Any, stand_in: Callable[[Any], Any]) -> None:
+        self._stand_in = stand_in(value)
+        try:
+            self._pickled: bytes = by_value(value)
+        except Exception:
+            self._pickled = b""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _opened, (self._pickled, self._stand_in)
+
+
+def _opened(pickled: bytes, stand_in: Any) -> Any:
+    try:
+        return pickle.loads(pickled)
+    except Exception:
+        return stand_in
+
+
+def _packed(metrics: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value if type(value) in (float, str) else _Parcel(value, _as_text)
+        for name, value in metrics.items()
+    }
+
+
+def _as_text(value: Any) -> str:
+    try:
+        return repr(value)[:MAX_TEXT]
+    except Exception:
+        return object.__repr__(value)
+
+
+def _raised_elsewhere(error: BaseException | None, text: str) -> Raised:
+    message, _, traceback = text.partition("\n  File ")
+    error = error if isinstance(error, BaseException) else WorkerError(message)
+    if traceback:
+        error.add_note(f"It was raised in a worker, at:\n  File {traceback}")
+    return Raised(error, text)

@@ -1,0 +1,38 @@
+"""What the study needs of any place where trials run."""
+
+from typing import Protocol
+
+from paretune.execution.messages import Event
+from paretune.history import DetachedTrial
+
+
+class Pool(Protocol):
+    """Runs trials asynchronously. Only the thread that called `optimize` uses it."""
+
+    @property
+    def size(self) -> int:
+        """How many trials it runs at once."""
+
+    def open(self, most: int) -> None:
+        """Get ready for at most so many trials."""
+
+    def has_room(self) -> bool:
+        """Tell whether a trial could start now."""
+
+    def submit(self, trial: DetachedTrial) -> None:
+        """Start a trial."""
+
+    def wait(self, seconds: float) -> None:
+        """Block until there may be news. Ctrl-C in here loses nothing."""
+
+    def collect(self, events: list[Event]) -> None:
+        """Add the news to `events`, without blocking."""
+
+    def answer(self, number: int, may_continue: bool) -> None:
+        """Give the verdict on a trial's report."""
+
+    def abort(self, events: list[Event]) -> None:
+        """End the running trials, and add to `events` what they had already sent."""
+
+    def close(self) -> None:
+        """Release whatever `open` acquired, also if it failed halfway."""

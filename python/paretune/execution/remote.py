@@ -1,0 +1,67 @@
+"""What runs inside an executor's task."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from threading import Lock
+from typing import TypeAlias
+
+from paretune.errors import WorkerError
+from paretune.execution.job import Job
+from paretune.execution.messages import Message, Reported
+
+#: Opens the line of the task with a given key. The line sends bytes to the study and returns its verdict.
+Connect: TypeAlias = Callable[[str], AbstractContextManager[Callable[[bytes], bool]]]
+#: What a task sends when it begins, which may be long after it was submitted.
+BEGAN = b""
+# A worker may serve several studies in turn, but must not hoard their objectives.
+KEPT_JOBS = 2
+
+#: The jobs of this process's own searches, by token. Threads find theirs here, so nothing is pickled.
+own_jobs: dict[str, Job] = {}
+_received_jobs: dict[str, Job] = {}
+_loading = Lock()
+
+
+@dataclass
+class Task:
+    """One attempt at a trial."""
+
+    key: str
+    #: Stands for the job, which is sent only to a worker that lacks it.
+    token: str
+    pickled_trial: bytes
+    fetch_job: Callable[[], bytes] | None
+    connect: Connect | None
+
+
+def run_task(task: Task) -> list[Message] | WorkerError | None:
+    """Return the reports that no line has carried, and then the outcome; None if the job has to be sent."""
+    try:
+        job = own_jobs.get(task.token) or _received_job(task)
+    except WorkerError as error:
+        return error
+    if job is None:
+        return None
+    messages: list[Message] = []
+    with task.connect(task.key) if task.connect else nullcontext() as send:
+
+        def channel(report: Reported) -> bool:
+            if send is not None:
+                return send(pickle.dumps(report))
+            messages.append(report)
+            return True
+
+        if send is None or send(BEGAN):
+            messages.append(job.attempt(pickle.loads(task.pickled_trial), channel))
+    return messages
+
+
+def _received_job(task: Task) -> Job | None:
+    with _loading:
+        if task.token not in _received_jobs and task.fetch_job is not None:
+            if len(_received_jobs) == KEPT_JOBS:
+                del _received_jobs[next(iter(_received_jobs))]
+            _received_jobs[task.token] = Job.unpickled(task.fetch_job())
+        return _received_jobs.get(task.token)

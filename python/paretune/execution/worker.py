@@ -1,0 +1,67 @@
+"""The life of a local worker process."""
+
+import faulthandler
+import multiprocessing
+import os
+import pickle
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from paretune.errors import WorkerError
+from paretune.execution.job import Job
+from paretune.execution.messages import Reported
+
+# What a worker says before its first trial: that it waits for the job, and that it has loaded it.
+BOOTED, READY = "booted", "ready"
+GO_ON, STOP, LEAVE = b"go on", b"stop", b"leave"
+# How long a worker that has lost its study stays, so that the guardian can still find its descendants.
+ORPHAN_SECONDS = 10
+
+
+def serve(connection: Connection, start_method: str | None) -> None:
+    """Load the job, and then evaluate the trials that arrive until told to leave."""
+    _settle_in(connection, start_method)
+    with suppress(EOFError, ConnectionError):
+        _send(connection, BOOTED)
+        try:
+            job = Job.unpickled(connection.recv_bytes())
+        except WorkerError as error:
+            _send(connection, error)
+            return
+        _send(connection, READY)
+
+        def channel(report: Reported) -> bool:
+            try:
+                _send(connection, report)
+                return job.stopper is None or connection.recv_bytes() == GO_ON
+            except (EOFError, ConnectionError):
+                time.sleep(ORPHAN_SECONDS)
+                os._exit(1)
+
+        while (request := connection.recv_bytes()) != LEAVE:
+            outcome = job.attempt(pickle.loads(request), channel)
+            # The worker may be killed during its next trial, and this one's printing with it.
+            with suppress(AttributeError, OSError, ValueError):
+                sys.stdout.flush()
+            _send(connection, outcome)
+            # An error's traceback holds the trial's model, and with it the GPU's memory.
+            del outcome
+
+
+def _send(connection: Connection, message: object) -> None:
+    connection.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+
+def _settle_in(connection: Connection, start_method: str | None) -> None:
+    if sys.platform != "win32":
+        # In a session of its own, Ctrl-C passes it by, and one signal reaches all that it starts.
+        os.setsid()
+        # The study learns of a crash by the end of the pipe, so no child may keep that open.
+        os.set_inheritable(connection.fileno(), False)
+        os.register_at_fork(after_in_child=connection.close)
+    # loky makes itself the default, which data loaders and process pools in the objective do not expect.
+    multiprocessing.set_start_method(start_method, force=True)
+    with suppress(RuntimeError, OSError):
+        faulthandler.enable()

@@ -1,0 +1,1 @@
+"""Bridges to other libraries. Each module imports its own, so importing this one costs nothing."""

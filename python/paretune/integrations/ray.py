@@ -1,0 +1,172 @@
+"""Trials as Ray tasks: `study.optimize(objective, executor=RayExecutor(num_gpus=1))`."""
+
+import asyncio
+import math
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import wait as wait_for
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
+from typing import Any
+
+from paretune.arguments import real_number
+from paretune.execution.backend import BackedExecutor, Backend
+from paretune.execution.messages import Lost
+from paretune.execution.remote import Connect
+
+try:
+    import ray
+    from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+except ImportError as error:
+    raise ImportError("paretune.integrations.ray needs Ray: pip install 'paretune[ray]'") from error
+
+__all__ = ["RayExecutor"]
+
+# Each running trial may be waiting for a verdict.
+MAX_WAITING = 100_000
+
+
+class RayExecutor(BackedExecutor):
+    """A `concurrent.futures.Executor` on Ray. It calls `ray.init()` unless you have.
+
+    Args:
+        num_cpus, num_gpus: What each trial takes. Fractions let trials share a device.
+        memory: Bytes that each trial takes.
+        resources: Amounts of custom resources that each trial takes.
+        options: Further options of a Ray task, such as `runtime_env`.
+    """
+
+    def __init__(
+        self,
+        *,
+        num_cpus: float = 1,
+        num_gpus: float = 0,
+        memory: float = 0,
+        resources: Mapping[str, float] | None = None,
+        **options: Any,
+    ) -> None:
+        if resources is not None and not isinstance(resources, Mapping):
+            raise TypeError(f"resources must map names to amounts, as in {{'TPU': 1}}, not {resources!r}")
+        custom = {name: real_number(n, f"resources[{name!r}]", 0) for name, n in (resources or {}).items()}
+        cpus, gpus = real_number(num_cpus, "num_cpus", 0), real_number(num_gpus, "num_gpus", 0)
+        size = real_number(memory, "memory", 0)
+        needs = {"CPU": cpus, "GPU": gpus, "memory": size, **custom}
+        self._needs = {name: amount for name, amount in needs.items() if amount > 0}
+        # The study retries a lost trial itself, so that its curve starts anew.
+        options |= {"num_cpus": cpus, "num_gpus": gpus, "resources": custom, "max_retries": 0}
+        self._task = ray.remote(**options, memory=size or None)(_call)
+        self._pending: set[Future[Any]] = set()
+        self._is_shut_down = False
+        if not ray.is_initialized():
+            ray.init()
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        """Run a call as a task. Cancelling the future kills it."""
+        if self._is_shut_down:
+            raise RuntimeError("cannot schedule new futures after shutdown")
+        reference = self._task.remote(partial(fn, *args, **kwargs))
+        future: Future[Any] = Future()
+
+        def settle(done: Future[Any]) -> None:
+            with suppress(InvalidStateError):
+                if (error := done.exception()) is None:
+                    future.set_result(done.result())
+                else:
+                    future.set_exception(error)
+
+        def forget(_: Future[Any]) -> None:
+            self._pending.discard(future)
+            if future.cancelled():
+                future.set_running_or_notify_cancel()
+                ray.cancel(reference, force=True)
+
+        self._pending.add(future)
+        future.add_done_callback(forget)
+        reference.future().add_done_callback(settle)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Take no further calls. Ray itself stays up."""
+        self._is_shut_down = True
+        pending = self._pending.copy()
+        for future in pending if cancel_futures else ():
+            future.cancel()
+        if wait:
+            wait_for(pending)
+
+    def backend(self) -> Backend:
+        return _RayBackend(self, self._needs)
+
+
+class _RayBackend(Backend):
+    """Reports and verdicts meet in an actor, which ends with the study's process."""
+
+    has_line = can_kill = True
+
+    def __init__(self, executor: RayExecutor, needs: dict[str, float]) -> None:
+        super().__init__(executor)
+        self._needs = needs
+
+    def capacity(self) -> int:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        needs = (self._needs or {"CPU": 1}).items()
+        # Rounding first keeps ten trials of 0.1 GPUs from counting as nine.
+        return sum(
+            math.floor(round(min(node.get(name, 0) / amount for name, amount in needs), 6)) for node in nodes
+        )
+
+    def open(self) -> Connect:
+        # On the study's own node, the loss of another node cannot take the line with it.
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        actor = ray.remote(num_cpus=0, max_concurrency=MAX_WAITING, scheduling_strategy=here)(_Exchange)
+        self._exchange: Any = actor.remote()
+        return partial(_connect, self._exchange)
+
+    def listen(self) -> list[tuple[str, bytes]]:
+        return [ray.get(self._exchange.take.remote())]
+
+    def answer(self, key: str, may_continue: bool) -> None:
+        self._exchange.answer.remote(key, may_continue)
+
+    def share(self, pickled_job: bytes) -> tuple[Callable[[], bytes], bool]:
+        return partial(_fetch, ray.put(pickled_job)), True
+
+    def read_crash(self, error: BaseException) -> Lost | None:
+        if isinstance(error, WorkerCrashedError | OutOfMemoryError | NodeDiedError):
+            return Lost(f"its Ray worker died ({type(error).__name__})")
+        return None
+
+    def close(self) -> None:
+        ray.kill(self._exchange)
+
+
+class _Exchange:
+    def __init__(self) -> None:
+        self._sent: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
+        self._verdicts: dict[str, asyncio.Future[bool]] = {}
+
+    async def ask(self, key: str, data: bytes) -> bool:
+        verdict: asyncio.Future[bool] = asyncio.Future()
+        self._verdicts[key] = verdict
+        self._sent.put_nowait((key, data))
+        return await verdict
+
+    async def take(self) -> tuple[str, bytes]:
+        return await self._sent.get()
+
+    async def answer(self, key: str, may_continue: bool) -> None:
+        self._verdicts.pop(key).set_result(may_continue)
+
+
+def _call(call: Callable[[], Any]) -> Any:
+    return call()
+
+
+def _fetch(reference: Any) -> bytes:
+    pickled: bytes = ray.get(reference)
+    return pickled
+
+
+def _connect(exchange: Any, key: str) -> AbstractContextManager[Callable[[bytes], bool]]:
+    return nullcontext(lambda data: bool(ray.get(exchange.ask.remote(key, data))))
