@@ -52,10 +52,14 @@ impl<'a> Lexical<'a> {
         self.beats
     }
 
-    /// A column's keys, by position.
-    pub fn keys(&self, column: usize) -> impl ExactSizeIterator<Item = u64> {
+    /// A column's values, by position.
+    pub fn values(&self, column: usize) -> impl Iterator<Item = f64> {
         let (values, width) = (&self.points.values()[column..], self.width());
-        self.distinct.iter().map(move |entry| key(values[entry.row as usize * width]))
+        self.distinct.iter().map(move |entry| values[entry.row as usize * width])
+    }
+
+    pub fn keys(&self, column: usize) -> impl Iterator<Item = u64> {
+        self.values(column).map(key)
     }
 
     /// Where each position stands in a column's order.

@@ -6,6 +6,9 @@ mod cells;
 mod crowding;
 mod cull;
 mod lexical;
+mod pairs;
+mod peel;
+mod set;
 mod sweep;
 
 pub use crowding::crowding;
@@ -57,15 +60,13 @@ pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
     }
     let order = Lexical::new(points, Beats::ByDominance);
     runtime.check()?;
-    let everyone = 0..order.len() as u32;
     Ok(match points.width() {
-        1 => order.by_row(everyone),
+        1 => order.by_row(0..),
         2 => order.by_row(sweep::fronts_2d(&order)),
-        3 => order.by_row(fronts_3d(&order, runtime)?),
+        3 if order.len() > pairs::MAX_ROWS => order.by_row(fronts_3d(&order, runtime)?),
         _ => {
             let mut fronts = vec![0; order.len()];
-            let found = |position, front| fronts[position] = front;
-            cells::fronts(everyone.collect(), all_places(&order, runtime)?, u32::MAX, runtime, found)?;
+            find_fronts(&order, u32::MAX, runtime, |position, front| fronts[position] = front)?;
             order.by_row(fronts)
         }
     })
@@ -117,18 +118,21 @@ fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> 
     Ok(match points.width() {
         1 => order.by_row([true]),
         2 => order.by_row(sweep::unbeaten_2d(&order)),
-        3 => order.by_row(sweep::unbeaten_3d(&order, &order.places(1))),
+        3 if order.len() > pairs::MAX_ROWS => order.by_row(sweep::unbeaten_3d(&order, &order.places(1))),
         _ => {
-            let (everyone, mut mask) = ((0..order.len() as u32).collect(), vec![false; order.len()]);
-            let found = |position, _| mask[position] = true;
-            cells::fronts(everyone, all_places(&order, runtime)?, 0, runtime, found)?;
+            let mut mask = vec![false; order.len()];
+            find_fronts(&order, 0, runtime, |position, _| mask[position] = true)?;
             order.by_row(mask)
         }
     })
 }
 
-/// The places in every column, as [`cells::fronts`] takes them.
-fn all_places(order: &Lexical, runtime: &Runtime) -> Result<Vec<Vec<u32>>> {
+/// Calls `found(position, front)` for each position in the fronts through `last_front`.
+fn find_fronts(order: &Lexical, last_front: u32, runtime: &Runtime, mut found: impl FnMut(usize, u32)) -> Result<()> {
+    if order.len() <= pairs::MAX_ROWS {
+        pairs::fronts(order, last_front).iter().for_each(|(position, front)| found(position, front));
+        return Ok(());
+    }
     let mut columns = vec![Vec::new(); order.width()];
     columns[0].extend(0..order.len() as u32);
     let threads = if order.len() < MIN_THREADED_SORT { 1 } else { usize::MAX };
@@ -137,7 +141,7 @@ fn all_places(order: &Lexical, runtime: &Runtime) -> Result<Vec<Vec<u32>>> {
         Ok(())
     };
     runtime.for_each(threads, columns.iter_mut().enumerate().skip(1), || (), sort)?;
-    Ok(columns)
+    cells::fronts(columns[0].clone(), columns, last_front, runtime, found)
 }
 
 /// The columns that hold more than one value. Without the others, a cheaper algorithm may do.

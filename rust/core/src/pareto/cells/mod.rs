@@ -6,7 +6,6 @@
 //! each other are ranked on different threads. Memory is linear.
 
 mod axis;
-mod set;
 mod solver;
 mod split;
 
@@ -86,8 +85,8 @@ pub fn fronts(
         results[index].get_or_init(|| ranked);
         Ok(())
     })?;
-    for (front, positions) in results.iter().filter_map(OnceLock::get).flat_map(Ranked::fronts) {
-        positions.iter().for_each(|&position| found(position as usize, front));
+    for (cell, ranked) in cells.iter().zip(results.iter().filter_map(OnceLock::get)) {
+        ranked.fronts.iter().for_each(|(point, front)| found(cell.positions[point] as usize, front));
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Cuts the points into cells, by planes across one column at a time.
 
-use super::set::Set;
+use crate::pareto::set::Set;
 use crate::{Result, Runtime};
 
 /// A cut is chosen from this many points, and leaves at least `MIN_SIDE` of them on each side.

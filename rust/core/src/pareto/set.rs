@@ -1,4 +1,4 @@
-//! A set of a cell's points, one bit each, that fills a few vector registers.
+//! A set of a few hundred points, one bit each, that fits in vector registers.
 
 use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, Not};
