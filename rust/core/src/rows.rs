@@ -61,7 +61,7 @@ impl<'a> Rows<'a> {
     #[inline]
     fn refuse(&self, name: &str, what: &str, is_bad: impl Fn(f64) -> bool) -> Result<()> {
         // The fold has no early exit, so that it vectorises; only a refusal pays for the search.
-        let any_bad = crate::simd::arch().dispatch(
+        let any_bad = crate::simd::vectorised(
             #[inline(always)]
             || self.values.iter().fold(false, |seen, &value| seen | is_bad(value)),
         );

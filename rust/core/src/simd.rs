@@ -15,3 +15,12 @@ pub fn arch() -> Arch {
     });
     *ARCH
 }
+
+/// Runs `work`, an `#[inline(always)]` closure, compiled for the instruction set of [`arch`].
+///
+/// Never hand a closure to `arch().dispatch` directly. Without this `FnOnce` bound it is called through a
+/// shim, and a large one then silently stays on the baseline instructions.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    arch().dispatch(work)
+}

@@ -37,7 +37,7 @@ pub(super) fn survivors(points: Rows, weak: bool) -> Option<Vec<u32>> {
 
 /// `WIDTH` is the number of columns, or 0 for any.
 fn cull_rows<const WIDTH: usize>(points: Rows, weak: bool) -> Option<Vec<u32>> {
-    crate::simd::arch().dispatch(
+    crate::simd::vectorised(
         #[inline(always)]
         || {
             let width = if WIDTH == 0 { points.width() } else { WIDTH };

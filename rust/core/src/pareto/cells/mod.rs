@@ -78,7 +78,7 @@ pub fn fronts(
         for rival in boxes.rivals(index) {
             rivals.push((&cells[rival], wait_for(&results[rival], runtime)?));
         }
-        let ranked = crate::simd::arch().dispatch(
+        let ranked = crate::simd::vectorised(
             #[inline(always)]
             || solver.rank(&cells[index], &rivals, last_front),
         );
@@ -118,7 +118,7 @@ impl<'a> Boxes<'a> {
     /// The earlier cells whose low corner is below the high corner of cell `index`.
     fn rivals(&self, index: usize) -> impl Iterator<Item = usize> {
         let mut words = vec![0; index.div_ceil(64)];
-        crate::simd::arch().dispatch(
+        crate::simd::vectorised(
             #[inline(always)]
             || {
                 let mut is_rival = vec![true; index];
