@@ -67,7 +67,7 @@ impl Cma {
             normals.extend((0..steps.len()).map(|_| -> f64 { StandardNormal.sample(&mut random) }));
             self.shape.colour(normals, steps);
             let rows = points.chunks_exact_mut(width).zip(steps.chunks_exact(n).zip(normals.chunks_exact(n)));
-            simd::arch().dispatch(
+            simd::vectorised(
                 #[inline(always)]
                 || {
                     for (mark, (point, (step, normal))) in marks.iter_mut().zip(rows) {

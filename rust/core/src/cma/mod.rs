@@ -254,7 +254,7 @@ fn follow(path: &mut [f64], rate: f64, gain: f64, shift: &[f64]) {
 
 fn weighted_sum(steps: &[f64], weights: &[f64]) -> Vec<f64> {
     let mut sum = vec![0.0; steps.len() / weights.len()];
-    simd::arch().dispatch(
+    simd::vectorised(
         #[inline(always)]
         || {
             for (step, &weight) in steps.chunks_exact(sum.len()).zip(weights).filter(|(_, w)| **w > 0.0) {

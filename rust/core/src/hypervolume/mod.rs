@@ -104,8 +104,8 @@ fn lower_to(corner: &mut [f64], point: &[f64]) {
 macro_rules! by_width {
     (@ $($known:literal)*; $width:expr, $function:ident $arguments:tt) => {
         match $width {
-            $($known => crate::simd::arch().dispatch(#[inline(always)] || $function::<$known> $arguments),)*
-            _ => crate::simd::arch().dispatch(#[inline(always)] || $function::<0> $arguments),
+            $($known => crate::simd::vectorised(#[inline(always)] || $function::<$known> $arguments),)*
+            _ => crate::simd::vectorised(#[inline(always)] || $function::<0> $arguments),
         }
     };
     ($width:expr, $function:ident $arguments:tt) => {

@@ -128,7 +128,12 @@ fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> 
 }
 
 /// Calls `found(position, front)` for each position in the fronts through `last_front`.
-fn find_fronts(order: &Lexical, last_front: u32, runtime: &Runtime, mut found: impl FnMut(usize, u32)) -> Result<()> {
+fn find_fronts(
+    order: &Lexical,
+    last_front: u32,
+    runtime: &Runtime,
+    mut found: impl FnMut(usize, u32),
+) -> Result<()> {
     if order.len() <= pairs::MAX_ROWS {
         pairs::fronts(order, last_front).iter().for_each(|(position, front)| found(position, front));
         return Ok(());

@@ -61,8 +61,11 @@ fn compare<S: Simd, const STRICT: bool>(simd: S, own: &[f64], others: &[f64]) ->
     for &other in others {
         let other = simd.splat_f64s(other);
         for (bits, &own) in S::as_mut_simd_u64s(&mut passed).0.iter_mut().zip(S::as_simd_f64s(own).0) {
-            let passes =
-                if STRICT { simd.less_than_f64s(own, other) } else { simd.less_than_or_equal_f64s(own, other) };
+            let passes = if STRICT {
+                simd.less_than_f64s(own, other)
+            } else {
+                simd.less_than_or_equal_f64s(own, other)
+            };
             *bits = simd.select_u64s(passes, simd.or_u64s(*bits, bit), *bits);
         }
         bit = simd.add_u64s(bit, bit);

@@ -13,7 +13,7 @@ mod walk;
 
 use self::search::Search;
 use super::limits::{MAX_SWEPT_COLUMNS, require_few_columns};
-use crate::simd::arch;
+use crate::simd::vectorised;
 use crate::{Result, Rows, Runtime};
 
 /// The widths for which the inner loops are compiled. Other widths are padded with unit columns.
@@ -104,7 +104,7 @@ impl Sweep {
         macro_rules! by_width {
             ($($width:literal)*) => {
                 match self.width {
-                    $($width => arch().dispatch(#[inline(always)] || self.spawn_in::<$width>(bounds, first, scratch)),)*
+                    $($width => vectorised(#[inline(always)] || self.spawn_in::<$width>(bounds, first, scratch)),)*
                     _ => unreachable!("the width is one of WIDTHS"),
                 }
             };

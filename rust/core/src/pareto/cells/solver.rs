@@ -54,7 +54,7 @@ impl Solver {
         let width = cell.low.len();
         let last_run = |(rival, (_, ranked)): (usize, &(&Cell, &Ranked))| {
             let runs = &ranked.fronts.runs;
- runs.last().map(|&(front, _)| (front, rival as u32, runs.len() as u32 - 1))
+            runs.last().map(|&(front, _)| (front, rival as u32, runs.len() as u32 - 1))
         };
         let mut runs: BinaryHeap<_> = rivals.iter().enumerate().filter_map(last_run).collect();
         let mut unbeaten = Set::first(cell.positions.len());
@@ -75,7 +75,9 @@ impl Solver {
             }
             let span = &ranked.fronts.runs[run as usize].1;
             let mut beaten = Set::EMPTY;
-            for point in ranked.places[span.start as usize * width..span.end as usize * width].chunks_exact(width) {
+            for point in
+                ranked.places[span.start as usize * width..span.end as usize * width].chunks_exact(width)
+            {
                 beaten = beaten | above(point, &overlaps, within_reach);
             }
             if !beaten.is_empty() {
