@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from time import time
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ _ABSENT_BITS = 0x7FF8_0000_0000_AB5E
 ABSENT = float(np.int64(_ABSENT_BITS).view(np.float64))
 
 MAX_CELLS = 2**32
+
+#: A running trial is given up, lost with its process, left to be told by another, or evaluated anew.
+Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
 
 
 class History:
@@ -45,7 +48,11 @@ class History:
         self.curves: dict[int, list[dict[str, Any]]] = {}
         #: Every (number, step, metrics) in the order of arrival. Steps count from 1.
         self.reports: list[tuple[int, int, dict[str, Any]]] = []
-        self.restarts: list[Indices] = []
+        self.handovers: list[tuple[Handover, Indices]] = []
+        #: Running trials that nobody is evaluating. They are handed out again before any new one.
+        self.abandoned: set[int] = set()
+        #: Running trials whose program has ended, and whose results another may still tell.
+        self.parked: set[int] = set()
         #: Hand-picked settings, each (1, d), of which the first `dequeued` have been handed out.
         self.enqueued: list[Cells] = []
         self.dequeued = 0
@@ -75,13 +82,21 @@ class History:
         self.count = end
         return np.arange(first, end, dtype=np.int64)
 
-    def restart(self, numbers: Indices) -> None:
-        """Record that running trials are being evaluated anew."""
-        if len(numbers):
-            self.started[numbers] = time()
-            self.restarts.append(numbers)
-            for number in self.curves.keys() & set(numbers.tolist()):
+    def hand_over(self, handover: Handover, numbers: Indices, started: Floats | None = None) -> None:
+        """Record a change in who evaluates running trials."""
+        is_running = self.states[numbers] == RUNNING
+        numbers = numbers[is_running]
+        if not (moved := set(numbers.tolist())):
+            return
+        self.abandoned -= moved
+        self.parked -= moved
+        if handover == "restart":
+            self.started[numbers] = time() if started is None else started[is_running]
+            for number in self.curves.keys() & moved:
                 del self.curves[number]
+        else:
+            (self.parked if handover == "park" else self.abandoned).update(moved)
+        self.handovers.append((handover, numbers))
 
     def finish_one(self, number: int, state: int, metrics: Mapping[str, Any], error: str | None) -> None:
         """Record the end of a running trial. Numbers among `metrics` must be floats."""

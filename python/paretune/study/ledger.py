@@ -1,11 +1,12 @@
 """Every change to a study's trials: starts, reports and ends."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from threading import RLock
 from time import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,42 +19,51 @@ from paretune.samplers.base.proposer import Proposer
 from paretune.space import Column
 from paretune.stoppers import Stopper
 
+if TYPE_CHECKING:
+    from paretune.storage import Journal, Opened
+
 
 class Ledger:
     """Keeps a history consistent. Each public method is one step that threads and processes see whole."""
 
-    def __init__(
-        self,
-        proposer: Proposer,
-        goal: Goal,
-        known: Known,
-        stopper: Stopper | None,
-        folder: Callable[[], Path],
-    ) -> None:
+    def __init__(self, proposer: Proposer, goal: Goal, known: Known, stopper: Stopper | None) -> None:
         if stopper is not None and not isinstance(stopper, Stopper):
             raise TypeError(f"stopper must be a stopper such as paretune.stoppers.Halving(), not {stopper!r}")
         self.history: History = proposer.history
-        self.proposer, self.goal, self._known, self._folder = proposer, goal, known, folder
+        self.proposer, self.goal, self._known = proposer, goal, known
         self.stopper = stopper and stopper.started(self.history, goal)
         #: Held during every change. A stored study's also catches up before it and commits after it.
         self.guard: AbstractContextManager[Any] = RLock()
-        #: Running trials that nobody is evaluating, as after Ctrl-C. They are handed out before new ones.
-        self.abandoned: list[int] = []
-        self._steps: dict[int, int] = {}
+        self.journal: Journal | None = None
+        self._folder: Path | None = None
+        # The step and row of each running trial's last report in this process.
+        self._last_reports: dict[int, tuple[int, dict[str, Any]]] = {}
         self._told_to_stop: set[int] = set()
         self._reports_shown = 0
+
+    def store_in(self, opened: "Opened") -> None:
+        self.guard = self.journal = opened.journal
+        self._folder = opened.folder
+
+    def reading(self) -> AbstractContextManager[Any]:
+        """Return the guard for what only reads."""
+        return self.guard if self.journal is None else self.journal.reading()
 
     def start_one(self, total: float = np.inf) -> int | None:
         """Return the number of the next trial to evaluate, or None if the study has `total` trials."""
         with self.guard:
-            if self.abandoned and len(numbers := self._take_abandoned(1)):
+            if self.journal is not None:
+                self.journal.reclaim()
+            if self.history.abandoned and len(numbers := self._take_abandoned(1)):
                 return int(numbers[0])
             return self.proposer.start_one() if self.history.count < total else None
 
     def start_many(self, count: int | None, total: float = np.inf) -> Indices:
         """Like `start_one`, for up to `count` trials; None leaves their number to the sampler."""
         with self.guard:
-            numbers = self._take_abandoned(count or len(self.abandoned))
+            if self.journal is not None:
+                self.journal.reclaim()
+            numbers = self._take_abandoned(count)
             if len(numbers) or (room := total - self.history.count) <= 0:
                 return numbers
             return self.proposer.start_many(int(min(count or self.proposer.batch_size(), room)))
@@ -61,9 +71,7 @@ class Ledger:
     def abandon(self, numbers: list[int]) -> None:
         """Give up running trials, to be evaluated anew."""
         with self.guard:
-            self.abandoned.extend(numbers)
-            for number in numbers:
-                self._forget(number)
+            self.history.hand_over("release", np.array(numbers, dtype=np.int64))
 
     def report(self, number: int, metrics: Any) -> bool:
         """Record a step of a running trial, and return whether it should go on."""
@@ -71,7 +79,8 @@ class Ledger:
         with self.guard:
             if self.history.states[number] != RUNNING:
                 return False
-            step = self._steps[number] = self._steps.get(number, 0) + 1
+            step = self._last_reports[number][0] + 1 if number in self._last_reports else 1
+            self._last_reports[number] = step, row
             self.history.report(number, step, self._with_known(number, row) if self._known else row)
             if self.stopper is None:
                 return True
@@ -89,8 +98,8 @@ class Ledger:
             if history.states.item(number) != RUNNING:
                 return None
             state = COMPLETE
-            if number in self._steps:
-                result = history.curves[number][-1] if result is None else result
+            if number in self._last_reports:
+                result = self._last_reports[number][1] if result is None else result
                 state = STOPPED if number in self._told_to_stop else COMPLETE
             metrics = read_metrics(result, self.goal)
             if self._known:
@@ -102,7 +111,7 @@ class Ledger:
             if fault is not None:
                 state = FAILED
             history.finish_one(number, state, metrics, fault)
-            if self._steps:
+            if self._last_reports:
                 self._forget(number)
             return state
 
@@ -136,19 +145,26 @@ class Ledger:
     def require_started(self, number: int) -> None:
         """Refuse a number that no trial has."""
         if not 0 <= number < self.history.count:
-            with self.guard:
+            with self.reading():
                 if not 0 <= number < self.history.count:
                     raise ValueError(f"there is no trial {number}; the study has {self.history.count:,}")
 
     def refuse_second_result(self, number: int) -> None:
-        """Refuse to be told a trial twice, unless it was given up for lost and run again."""
-        if not any(number in numbers for numbers in self.history.restarts):
+        """Refuse to be told a trial twice, unless it was given up for lost or a commit has failed."""
+        was_lost = any(
+            handover == "lose" and number in numbers for handover, numbers in self.history.handovers
+        )
+        if not was_lost and not (self.journal and self.journal.has_failed):
             raise ValueError(
                 f"trial {number} is already {STATE_NAMES[self.history.states[number]]}; tell it once"
             )
 
     def directory_of(self, number: int) -> Path:
-        return self._folder() / f"trial-{number}"
+        if self._folder is None:
+            import tempfile
+
+            self._folder = Path(tempfile.gettempdir(), f"paretune-{os.urandom(8).hex()}")
+        return self._folder / f"trial-{number}"
 
     def _end_many(
         self, numbers: Indices, states: Column, columns: Mapping[str, Column], errors: dict[int, str]
@@ -164,15 +180,19 @@ class Ledger:
             durations = (time() - history.started[numbers]) / max(len(numbers), 1)
             history.finish(numbers, states, columns, errors, durations)
 
-    def _take_abandoned(self, count: int) -> Indices:
-        numbers = np.array(self.abandoned, dtype=np.int64)
-        numbers = np.unique(numbers[self.history.states[numbers] == RUNNING])
-        self.abandoned[:] = numbers[count:].tolist()
-        self.history.restart(numbers[:count])
-        return numbers[:count]
+    def _take_abandoned(self, count: int | None) -> Indices:
+        history = self.history
+        numbers = np.sort(np.fromiter(history.abandoned, np.int64))
+        is_running = history.states[numbers] == RUNNING
+        history.abandoned -= set(numbers[~is_running].tolist())
+        numbers = numbers[is_running][:count]
+        history.hand_over("restart", numbers)
+        for number in self._last_reports.keys() & set(numbers.tolist()):
+            self._forget(number)
+        return numbers
 
     def _forget(self, number: int) -> None:
-        self._steps.pop(number, None)
+        self._last_reports.pop(number, None)
         self._told_to_stop.discard(number)
 
     def _with_known(self, number: int, metrics: dict[str, Any]) -> dict[str, Any]:

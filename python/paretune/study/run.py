@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from time import monotonic
 from typing import Any
 
@@ -42,9 +43,25 @@ class Run:
         self._errors = 0
         self._last_error: BaseException | None = None
 
+    def drive(self, evaluate_all: Callable[[], None]) -> None:
+        """Call `evaluate_all`, and again for as long as processes that have died leave trials behind."""
+        journal = self.ledger.journal
+        with nullcontext() if journal is None else journal.optimizing(self.ledger.proposer.plan.workers):
+            evaluate_all()
+            while journal is not None and journal.has_orphans(self.is_over):
+                evaluate_all()
+        if self.exhaustion is not None:
+            logger.info("the search ends early: %s", self.exhaustion)
+        if self._last_error is not None and not self._has_succeeded and not self._any_complete():
+            raise self._noted(self._last_error)
+
+    def is_over(self) -> bool:
+        """Tell whether the call has been stopped or its time is up."""
+        return self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline)
+
     def next_trial(self) -> Trial | None:
         """Return a trial to evaluate, or None if there is none to start now."""
-        if self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline):
+        if self.is_over():
             return None
         try:
             number = self.ledger.start_one(self.total)
@@ -55,7 +72,7 @@ class Run:
 
     def next_batch(self) -> Batch | None:
         """Like `next_trial`, for a vectorised objective."""
-        if self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline):
+        if self.is_over():
             return None
         try:
             numbers = self.ledger.start_many(None, self.total)
@@ -113,13 +130,6 @@ class Run:
         self._count_failure("a whole batch", text, error, len(batch))
         for listener in self._listeners:
             listener(batch)
-
-    def close(self) -> None:
-        """Raise the last error if the study has nothing else to show."""
-        if self.exhaustion is not None:
-            logger.info("the search ends early: %s", self.exhaustion)
-        if self._last_error is not None and not self._has_succeeded and not self._any_complete():
-            raise self._noted(self._last_error)
 
     def _count_failure(self, subject: str, text: str, error: BaseException | None, trials: int = 1) -> None:
         if self._failures < LOGGED_FAILURES:

@@ -1,12 +1,11 @@
 """The study that users create and drive."""
 
-import tempfile
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from paretune.execution.shares import Gpus
 from paretune.history import RUNNING, Batch, DetachedTrial, Goal, History, Trial
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import read_metrics
-from paretune.samplers import Auto, Sampler
+from paretune.samplers import Auto, Random, Sampler
 from paretune.samplers.base.problem import Plan
 from paretune.samplers.base.proposer import Proposer
 from paretune.space import Setting, Space
@@ -30,6 +29,9 @@ from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
 from paretune.tables import as_columns
 
+if TYPE_CHECKING:
+    from paretune.storage import Storage
+
 Callback = Callable[["Study", Any], object]
 
 
@@ -42,6 +44,8 @@ class Study(Findings):
         at_most, at_least: Limits on metrics, which the front, `best` and the hypervolume respect.
         sampler: The search method; `Auto` by default.
         stopper: A rule that stops hopeless trials early.
+        storage: A SQLite file or a PostgreSQL URL. A study that is there already is resumed.
+        name: Tells the studies of one store apart.
         seed: Makes the search repeatable.
         allow_repeats: Lets the same settings be tried again, for noisy objectives.
         candidates: A table of settings. Samplers then choose only among its rows.
@@ -57,24 +61,45 @@ class Study(Findings):
         at_least: Limits = None,
         sampler: Sampler | None = None,
         stopper: Stopper | None = None,
+        storage: "Storage | None" = None,
+        name: str | None = None,
         seed: int | None = None,
         allow_repeats: bool = False,
         candidates: Any = None,
     ) -> None:
         checked, goal = Space(space), Goal(minimize, maximize, at_most, at_least)
         repeats = flag(allow_repeats, "allow_repeats")
-        seed = (
-            np.random.SeedSequence().generate_state(1).item()
-            if seed is None
-            else whole_number(seed, "seed", 0)
-        )
+        seed = None if seed is None else whole_number(seed, "seed", 0)
+        history = History(checked, int.from_bytes(os.urandom(4)) if seed is None else seed)
         sampler = Auto() if sampler is None else sampler
         rows = None if candidates is None else additions.candidate_cells(checked, as_columns(candidates))
-        proposer = Proposer(History(checked, seed), goal, sampler, seed, rows, repeats)
+        proposer = Proposer(history, goal, sampler, seed, rows, repeats)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
-        folder = cache(lambda: Path(tempfile.gettempdir(), f"paretune-{np.random.SeedSequence().entropy:x}"))
-        self._ledger = ledger = Ledger(proposer, goal, sampler.known, stopper, folder)
-        super().__init__(ledger, goal, lambda: ledger.guard)
+        ledger = Ledger(proposer, goal, sampler.known, stopper)
+        if storage is not None:
+            from paretune.storage import open_journal
+
+            opened = open_journal(storage, name, history, goal, proposer, sampler.moves_ranges)
+            ledger.store_in(opened)
+            name = opened.name
+        self._assemble(ledger, name, repeats)
+
+    @classmethod
+    def load(cls, storage: "Storage", name: str | None = None) -> "Study":
+        """Open a stored study to read it, also while it runs. `name` is needed if the store holds several."""
+        from paretune.storage import load_journal
+
+        opened = load_journal(storage, name)
+        proposer = Proposer(opened.history, opened.goal, Random(), None, None, repeats=False)
+        ledger = Ledger(proposer, opened.goal, None, None)
+        ledger.store_in(opened)
+        study = cls.__new__(cls)
+        study._assemble(ledger, opened.name, repeats=False)
+        return study
+
+    def _assemble(self, ledger: Ledger, name: str | None, repeats: bool) -> None:
+        super().__init__(ledger, ledger.goal, ledger.reading)
+        self._ledger, self.name = ledger, name
         self._enqueue_calls: Counter[bytes] | None = Counter() if repeats else None
         self._run: Run | None = None
         #: Whether the last `optimize` ended because nothing was left to try.
@@ -125,15 +150,13 @@ class Study(Findings):
             if is_watched() if progress is None else flag(progress, "progress"):
                 listening.append(stack.enter_context(progress_bar(self._history, self._goal, total)))
             self._run = run = Run(self._ledger, total, timeout, listening)
-            stack.enter_context(
-                self._ledger.proposer.following(Plan(total, vectorized, pool.size if pool else 1))
-            )
+            plan = Plan(total, vectorized, pool.size if pool else 1)
+            stack.enter_context(self._ledger.proposer.following(plan))
             if pool is not None:
-                run_in_parallel(run, pool)
+                run.drive(partial(run_in_parallel, run, pool))
             else:
-                (run_vectorized if vectorized else run_serially)(run, objective)
+                run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))
             self.exhausted = run.exhaustion is not None
-            run.close()
 
     def stop(self) -> None:
         """Let `optimize` start no further trial. Call it from the objective, a callback or another thread."""

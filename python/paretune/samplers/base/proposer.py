@@ -15,7 +15,7 @@ from paretune.history import Goal, History
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers.base.problem import Plan, Problem, check_known
 from paretune.samplers.base.sampler import Sampler, State, nested, part
-from paretune.space import Cells
+from paretune.space import Cells, Space
 
 
 class Proposer:
@@ -30,7 +30,7 @@ class Proposer:
         history: History,
         goal: Goal,
         sampler: Sampler,
-        seed: int,
+        seed: int | None,
         candidates: Cells | None,
         repeats: bool,
     ) -> None:
@@ -44,11 +44,8 @@ class Proposer:
         self.version = 0
         #: A checkpoint to continue from, if it was made by the same search.
         self.saved: State | None = None
-        # Taken now, since a sampler may move the ranges later.
-        table = None if candidates is None else zlib.crc32(candidates)
-        self._fingerprint = repr(
-            (__version__, sampler, history.space, goal.arguments(), seed, repeats, table)
-        )
+        self._table = None if candidates is None else zlib.crc32(candidates)
+        self._fingerprinted: tuple[Space | None, int] = None, 0
         self._entropy = 0
         self._method = ""
         self.reset()
@@ -122,7 +119,7 @@ class Proposer:
             return None
         self._settle()
         header = {
-            "fingerprint": self._fingerprint,
+            "fingerprint": self._fingerprint(),
             "rng": self._sampler.rng.bit_generator.state,
             "position": self._sampler.problem.position,
             "first": self._first,
@@ -135,6 +132,22 @@ class Proposer:
             "genes": self._genes,
             **nested("sampler", self._sampler.state()),
         }
+
+    def _fingerprint(self) -> int:
+        """Return a number that differs between searches whose checkpoints do not fit each other."""
+        if self._fingerprinted[0] is not (space := self.history.space):
+            seed = self.history.seed if self._seed is None else self._seed
+            search = (
+                __version__,
+                self._prototype,
+                space,
+                self._goal.arguments(),
+                seed,
+                self._repeats,
+                self._table,
+            )
+            self._fingerprinted = space, zlib.crc32(ascii(search).encode())
+        return self._fingerprinted[1]
 
     def _start_enqueued(self, count: int) -> Indices:
         history = self.history
@@ -173,8 +186,10 @@ class Proposer:
             problem = Problem(history, self._goal, self.plan, known, self._candidates, self._repeats)
             saved, self.saved = self.saved, None
             header = {} if saved is None else json.loads(saved["header"].tobytes())
-            rng = np.random.default_rng([self._seed, history.count, self._entropy])
-            if saved is not None and header["fingerprint"] == self._fingerprint:
+            rng = np.random.default_rng(
+                [history.seed if self._seed is None else self._seed, history.count, self._entropy]
+            )
+            if saved is not None and header["fingerprint"] == self._fingerprint():
                 self._resume(problem, rng, saved, header["first"], header["position"])
                 rng.bit_generator.state = header["rng"]
             else:

@@ -40,6 +40,8 @@ class Sampler(ABC):
     known: Known = None
     #: Whether it runs out of proposals in any space.
     is_finite = False
+    #: Whether it moves the ranges of the space, which a resumed study must then keep.
+    moves_ranges = False
 
     def started(self, problem: Problem, rng: "np.random.Generator", state: State | None = None) -> Self:
         """Return a copy that searches `problem`, from the beginning or from a saved `state()`."""
