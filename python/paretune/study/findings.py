@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +19,9 @@ from paretune.results.reference import Reference, reference_losses
 from paretune.results.summary import summary_of
 from paretune.results.table import table_of
 from paretune.space import Column, Setting
+
+if TYPE_CHECKING:
+    from paretune.report.source import Results
 
 
 class Findings:
@@ -108,6 +113,23 @@ class Findings:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self._reading():
             return summary_of(self._history, self._goal, self._front.numbers(), self._method())
+
+    def report(self, path: str | PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+        """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
+        from paretune.report import write
+
+        return write(self, path, title=title)
+
+    def _repr_html_(self) -> str:
+        from paretune.report.texts import notebook_summary
+
+        return notebook_summary(self._results())
+
+    def _results(self) -> "Results":
+        from paretune.report.source import from_history
+
+        with self._reading():
+            return from_history(self._history, self._goal, self._front.numbers())
 
     def _method(self) -> str | None:
         return next(

@@ -1,0 +1,65 @@
+"""A study, or any table of results, as one offline HTML page or as single plotly figures.
+
+study.report("report.html")
+report.write(report.from_table("results.csv", maximize="BLEU", minimize="ms"), "report.html")
+report.plot_front(study).show()
+"""
+
+import os
+from pathlib import Path
+
+from paretune.report.figures import (
+    plot_curves,
+    plot_front,
+    plot_front_3d,
+    plot_generations,
+    plot_importance,
+    plot_pairs,
+    plot_parallel,
+    plot_progress,
+    plot_settings,
+    require_plotly,
+)
+from paretune.report.importance import importances
+from paretune.report.page import page_of
+from paretune.report.source import Source, from_table, results_of
+
+__all__ = [
+    "from_table",
+    "importance_of",
+    "plot_curves",
+    "plot_front",
+    "plot_front_3d",
+    "plot_generations",
+    "plot_importance",
+    "plot_pairs",
+    "plot_parallel",
+    "plot_progress",
+    "plot_settings",
+    "write",
+]
+
+
+def write(study: Source, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+    """Write the report of a study, or of what `from_table` returns, and return its path.
+
+    The title defaults to the file's name. Missing folders are created. An earlier report is replaced.
+    """
+    require_plotly()
+    target = Path(path).expanduser()
+    # A slip such as report("tune.db") must not cost the study.
+    if target.suffix.lower() not in (".html", ".htm") and target.is_file() and target.stat().st_size:
+        raise FileExistsError(f"{target} exists and is not an .html file; give the report a name of its own")
+    page = page_of(results_of(study), target.stem if title is None else str(title))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(page)
+    return target
+
+
+def importance_of(study: Source) -> dict[str, dict[str, float]]:
+    """Return, for each objective, the share of its variation that each setting explains.
+
+    It is empty with fewer than 12 complete trials. It needs no plotly.
+    """
+    results = results_of(study)
+    return importances(results, results.goal.objectives)

@@ -1,0 +1,161 @@
+"""Figures of how the settings bear on the objectives."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats
+from paretune.report.canvas import BLUE, INK, MUTED, ORANGE, SERIES, Canvas
+from paretune.report.importance import MIN_TRIALS
+from paretune.report.scales import Scale, objective_scale, plain, setting_scale
+from paretune.report.variables import Variable, shortened, text_of
+from paretune.report.view import Role, View
+
+Shares = Mapping[str, Mapping[str, float]]
+
+MAX_PANELS = 24
+MAX_BARS = 20
+MAX_AXES = 14
+MAX_LABELS = 60
+MAX_LINES = 1_500
+COLUMNS = 4
+JITTER = 0.2
+
+
+def importance_bars(view: View, shares: Shares) -> Canvas:
+    if not shares:
+        return Canvas.saying(f"Importance needs settings, and {MIN_TRIALS} complete {view.noun}s.")
+    names = [variable.name for variable in _by_importance(view.settings, shares)[:MAX_BARS]]
+    canvas = Canvas(90 + len(names) * (14 + 12 * len(shares)))
+    for index, (objective, own) in enumerate(shares.items()):
+        bars = {"x": [own[name] for name in names], "y": list(range(len(names))), "orientation": "h"}
+        texts = {
+            "texttemplate": "%{x:.0%}",
+            "textposition": "outside",
+            "textfont": {"size": 11, "color": MUTED},
+        }
+        style = {"marker": {"color": SERIES[index % len(SERIES)]}, "hoverinfo": "x+name", "cliponaxis": False}
+        canvas.data.append({"type": "bar", "name": plain(objective), **bars, **texts, **style})
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [f"{plain(name)} " for name in names]}
+    canvas.layout |= {
+        "xaxis": {
+            "title": {"text": "share of the variation explained"},
+            "tickformat": ".0%",
+            "range": [0, 1.05],
+        },
+        "yaxis": ticks | {"autorange": "reversed", "showgrid": False, "tickfont": {"size": 12, "color": INK}},
+        "legend": {"traceorder": "normal"},
+        "showlegend": True,
+        "bargap": 0.3,
+    }
+    return canvas
+
+
+def effects(view: View, objective: str, shares: Shares, points: int) -> Canvas:
+    """Draw an objective against each setting, the most important first, with about `points` in all."""
+    variables = _by_importance(_drawable(view), {objective: shares[objective]} if shares else {})
+    if not variables or not len(view.results.complete):
+        return Canvas.saying(f"There is no setting that varies among complete {view.noun}s.")
+    if len(variables) > MAX_PANELS:
+        view.omit(f"Of {len(variables):,} settings, the {MAX_PANELS} most important have a panel.")
+        variables = variables[:MAX_PANELS]
+    at = view.subsample(points // len(variables))
+    if len(at) < len(view.rows):
+        view.omit(f"Each panel of a setting is thinned to {len(at):,} {view.noun}s.")
+    columns = min(len(variables), 3 if len(variables) in (5, 6, 9) else COLUMNS)
+    canvas, scale = (
+        Canvas(300 if len(variables) <= columns else 260, len(variables), columns),
+        objective_scale(view, objective),
+    )
+    y, jitter = (
+        scale.place(view.metric(objective)),
+        np.random.default_rng(0).uniform(-JITTER, JITTER, len(view.rows)),
+    )
+    for panel, variable in enumerate(variables):
+        x = setting_scale(variable)
+        share = f" <b>{shares[objective][variable.name]:.0%}</b>" if shares else ""
+        titled = replace(x, title=plain(variable.name, 26) + share)
+        canvas.axes(titled, replace(scale, title="") if panel % columns else scale, panel)
+        canvas.trials(
+            view, x.place(variable.positions) + (0 if x.labels is None else jitter), y, panel, at, 0.75
+        )
+    return canvas
+
+
+def parallel(view: View, shares: Shares) -> Canvas:
+    """Draw each complete trial as a line through its settings and objectives."""
+    at = view.subsample(MAX_LINES)
+    at = at[view.roles[at] <= Role.BEYOND_LIMITS]
+    if not len(at):
+        return Canvas.saying(f"No {view.noun} is complete yet.")
+    if len(view.rows) > MAX_LINES:
+        view.omit(f"The parallel coordinates are thinned to {len(at):,} {view.noun}s.")
+    variables, room = _by_importance(_drawable(view), shares), max(MAX_AXES - len(view.goal.objectives), 3)
+    if len(variables) > room:
+        view.omit(f"The parallel coordinates show the {room} most important of {len(variables):,} settings.")
+    dimensions = [
+        _dimension(setting_scale(variable), variable.positions[at], variable.name)
+        for variable in variables[:room]
+    ]
+    for name in view.goal.objectives:
+        values = view.metric(name)[at]
+        dimension = _dimension(Scale.of(name, values), values, name)
+        dimensions.append(
+            dimension | {"label": f"<b>{dimension['label']} {'↑' if name in view.goal.maximize else '↓'}</b>"}
+        )
+    # Lines with a higher colour value are drawn on top.
+    colors = [[0, "#efcfd0"], [1 / 3, "#ccd3de"], [2 / 3, BLUE], [1, ORANGE]]
+    line = {"color": Role.BEYOND_LIMITS - view.roles[at], "colorscale": colors, "cmin": 0, "cmax": 3}
+    fonts = {
+        "labelfont": {"size": 12, "color": INK},
+        "tickfont": {"size": 11, "color": INK},
+        "rangefont": {"size": 1, "color": "white"},
+    }
+    canvas, is_crowded = Canvas(460), len(dimensions) > 9
+    canvas.data.append(
+        {"type": "parcoords", "dimensions": dimensions, "line": line, "labelangle": -20 * is_crowded, **fonts}
+    )
+    canvas.layout["margin"] = {"l": 70, "r": 80, "t": 90 if is_crowded else 56, "b": 24}
+    return canvas
+
+
+def _dimension(scale: Scale, values: Floats, name: str) -> dict[str, Any]:
+    """Build an axis by hand, since parallel coordinates know no log scale, gap or infinity."""
+    coordinates = scale.coordinates(values)
+    # Unlike every other label, these ticks are not read as markup.
+    ticks = scale.ticks(shortened) or _number_ticks(scale)
+    ends = np.append(coordinates[~np.isnan(coordinates)], [scale.low, scale.high])
+    low, high = float(ends.min()), float(ends.max())
+    if np.isnan(coordinates).any():
+        low -= 0.12 * (high - low or 1)
+        ticks = {"tickvals": [low, *ticks["tickvals"]], "ticktext": ["unset", *ticks["ticktext"]]}
+    span = [low, high] if low < high else [low - max(abs(low), 1), high + max(abs(low), 1)]
+    return {"label": plain(name, 22), "values": np.nan_to_num(coordinates, nan=low), "range": span, **ticks}
+
+
+def _number_ticks(scale: Scale) -> dict[str, list[Any]]:
+    ends = np.unique(np.linspace(scale.low, scale.high, 5))
+    values = np.concatenate([10**ends if scale.log else ends, scale.infinities])
+    digits = next((n for n in range(3, 17) if len({text_of(value, n) for value in values}) == len(values)), 3)
+    return {
+        "tickvals": scale.coordinates(values).tolist(),
+        "ticktext": [text_of(value, digits) for value in values],
+    }
+
+
+def _drawable(view: View) -> list[Variable]:
+    """Return the settings that vary, without a table's columns of names and ids."""
+    return [
+        variable
+        for variable in view.settings
+        if len(np.unique(variable.positions[~np.isnan(variable.positions)])) > 1
+        and (view.noun == "trial" or variable.labels is None or len(variable.labels) <= MAX_LABELS)
+    ]
+
+
+def _by_importance(variables: list[Variable], shares: Shares) -> list[Variable]:
+    return sorted(
+        variables, key=lambda variable: -max((own[variable.name] for own in shares.values()), default=0)
+    )

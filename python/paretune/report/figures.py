@@ -1,0 +1,115 @@
+"""Each of the report's figures, as a plotly figure to show, restyle or save."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from paretune.arguments import flag, suggestion, whole_number
+from paretune.report import curves, effects, fronts, progress
+from paretune.report.canvas import Canvas, hover_texts
+from paretune.report.importance import importances
+from paretune.report.source import Source, results_of
+from paretune.report.view import View
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+EFFECT_POINTS = 8_000
+
+
+def plot_front(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+    """Draw the front and the recommended trial, in all objectives or in the given ones.
+
+    One objective is drawn by trial, two or three in pairs, and more as a line per trial across them.
+    """
+    view = _view(study)
+    return _figure(view, fronts.front(view, _objectives(view, objectives, 1)))
+
+
+def plot_pairs(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+    """Draw each objective against each other one."""
+    view = _view(study)
+    return _figure(view, fronts.pairs(view, _objectives(view, objectives, 2)))
+
+
+def plot_front_3d(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+    """Draw three objectives in space: the first three, or the given ones."""
+    view = _view(study)
+    return _figure(view, fronts.cube(view, _objectives(view, objectives, 3)[:3]))
+
+
+def plot_progress(study: Source, *, by_time: bool = False) -> "Figure":
+    """Draw the hypervolume, or a single objective's best value, by trial or by time spent evaluating."""
+    view = _view(study)
+    return _figure(view, progress.progress(view, flag(by_time, "by_time")))
+
+
+def plot_generations(
+    study: Source, objectives: Sequence[str] | None = None, *, size: int | None = None
+) -> "Figure":
+    """Draw the front of two objectives after each generation of `size` trials, or after each doubling."""
+    view = _view(study)
+    x, y = _objectives(view, objectives, 2)[:2]
+    return _figure(
+        view, progress.generations(view, (x, y), None if size is None else whole_number(size, "size", 1))
+    )
+
+
+def plot_parallel(study: Source) -> "Figure":
+    """Draw parallel coordinates: a line per complete trial, through its settings and objectives."""
+    view = _view(study)
+    return _figure(view, effects.parallel(view, importances(view.results, view.goal.objectives)))
+
+
+def plot_settings(study: Source, objective: str | None = None) -> "Figure":
+    """Draw an objective, by default the first, against each setting, with that setting's importance."""
+    view = _view(study)
+    name = view.objective(objective)
+    return _figure(view, effects.effects(view, name, importances(view.results, [name]), EFFECT_POINTS))
+
+
+def plot_importance(study: Source) -> "Figure":
+    """Draw the share of each objective's variation that each setting explains."""
+    view = _view(study)
+    return _figure(view, effects.importance_bars(view, importances(view.results, view.goal.objectives)))
+
+
+def plot_curves(study: Source, metrics: str | Sequence[str] | None = None) -> "Figure":
+    """Draw learning curves, with a cross where a trial was stopped."""
+    view = _view(study)
+    names = [metrics] if isinstance(metrics, str) else metrics
+    if names and view.results.curves:
+        reported = {name: None for curve in view.results.curves.values() for row in curve for name in row}
+        for name in set(names) - reported.keys():
+            raise ValueError(f"no trial has reported {name!r}; {suggestion(name, reported)}")
+    return _figure(view, curves.learning_curves(view, names))
+
+
+def require_plotly() -> None:
+    if find_spec("plotly") is None:
+        raise ModuleNotFoundError(
+            'reports and figures need plotly: pip install "paretune[plot]"', name="plotly"
+        )
+
+
+def _view(study: Source) -> View:
+    require_plotly()
+    return View(results_of(study))
+
+
+def _objectives(view: View, names: Sequence[str] | None, needed: int) -> list[str]:
+    given = view.goal.objectives if names is None else [names] if isinstance(names, str) else names
+    checked = list(dict.fromkeys(map(view.objective, given)))
+    if len(checked) < needed:
+        raise ValueError(f"this figure needs at least {needed} objectives, not {checked}")
+    return checked
+
+
+def _figure(view: View, canvas: Canvas) -> "Figure":
+    from plotly.graph_objects import Figure
+
+    hovers = hover_texts(view)
+    for trace in canvas.data:
+        if "customdata" in trace:
+            trace["hovertext"] = [hovers[row] for row in trace["customdata"]]
+    return Figure(canvas.data, canvas.layout | {"meta": {"left_out": view.omissions}})

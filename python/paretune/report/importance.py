@@ -1,0 +1,104 @@
+"""How much of an objective's variation each setting explains.
+
+Regression trees are grown on random halves of the trials, and each split is credited with what it explains
+in the other half. A setting that only fits noise thus gets nothing, whether it has two values or thousands,
+and one that matters only together with another is still found. The objective is taken by rank, so that one
+diverged run does not decide everything.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.report.source import Results
+from paretune.report.variables import Variable
+from paretune.report.view import sample
+
+MIN_TRIALS = 12
+MAX_TRIALS = 2_000
+MAX_CELLS = 60_000
+TREES = 32
+MAX_DEPTH = 6
+MIN_LEAF = 2
+BINS = 16
+
+
+def importances(results: Results, objectives: list[str]) -> dict[str, dict[str, float]]:
+    """Return each setting's share for each objective; nothing with too few complete trials."""
+    width = len(results.settings(np.arange(0)))
+    if not width or len(results.complete) < MIN_TRIALS:
+        return {}
+    rows = sample(results.complete, min(MAX_TRIALS, max(MAX_CELLS // width, MIN_TRIALS)))
+    variables, rng = results.settings(rows), np.random.default_rng(0)
+    bins = np.column_stack([_bins(variable, rng) for variable in variables])
+    is_ordered = np.array([variable.is_ordered for variable in variables])
+    names = [variable.name for variable in variables]
+    return {
+        name: dict(
+            zip(
+                names,
+                _shares(bins, is_ordered, _ranks(results.metrics[name][rows]), rng).tolist(),
+                strict=True,
+            )
+        )
+        for name in objectives
+    }
+
+
+def _ranks(values: Floats) -> Floats:
+    """Return ranks within (0, 1), the same for equal values."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * len(values))
+
+
+def _bins(variable: Variable, rng: "np.random.Generator") -> Indices:
+    positions = variable.positions.copy()
+    is_absent = np.isnan(positions)
+    # Were absence a value of its own, a conditional setting would take the credit of the one it depends on.
+    positions[is_absent] = 0 if is_absent.all() else rng.choice(positions[~is_absent], int(is_absent.sum()))
+    _, codes, counts = np.unique(positions, return_inverse=True, return_counts=True)
+    if len(counts) <= BINS:
+        return codes
+    if variable.is_ordered:
+        return (_ranks(positions) * BINS).astype(np.int64)
+    return np.argsort(np.argsort(-counts, kind="stable")).clip(max=BINS - 1)[codes]
+
+
+def _shares(bins: Indices, is_ordered: Mask, target: Floats, rng: "np.random.Generator") -> Floats:
+    if target.min() == target.max():
+        return np.zeros(len(is_ordered))
+    halves = (rng.permutation(len(target)) % 2 == 0 for _ in range(TREES))
+    credit = np.mean([_tree_credit(bins, is_ordered, target, half) for half in halves], axis=0)
+    shares = credit.clip(0) / target.var()
+    return np.asarray(shares / max(shares.sum(), 1))
+
+
+def _tree_credit(bins: Indices, is_ordered: Mask, target: Floats, is_fitted: Mask) -> Floats:
+    """Grow a tree a level at a time, and return the held-out variance that each setting's splits explain."""
+    count, width = bins.shape
+    credit, nodes, is_held = np.zeros(width), np.zeros(count, dtype=np.int64), ~is_fitted
+    slots, fitted = bins[is_fitted] + BINS * np.arange(width), target[is_fitted]
+    residuals = target - fitted.mean()
+    for depth in range(min(MAX_DEPTH, int(np.log2(len(fitted) / MIN_LEAF)) + 1)):
+        keys, shape = (slots + nodes[is_fitted, None] * width * BINS).ravel(), (2**depth, width, BINS)
+        sizes = _left_totals(keys, None, shape, is_ordered)
+        sums = _left_totals(keys, residuals[is_fitted].repeat(width), shape, is_ordered)
+        rest = np.bincount(nodes[is_fitted], minlength=2**depth)[:, None, None] - sizes
+        # A node's residuals add up to 0, so the right side's sum is minus the left's.
+        left, right = sums / sizes.clip(1), -sums / rest.clip(1)
+        gains = np.where(np.minimum(sizes, rest) >= MIN_LEAF, sums * (left - right), 0)
+        setting, cut = np.divmod(gains.reshape(2**depth, -1).argmax(axis=1)[nodes], BINS)
+        own, split = bins[np.arange(count), setting], (nodes, setting, cut)
+        goes_left = np.where(is_ordered[setting], own <= cut, own == cut) | (gains[split] == 0)
+        step = np.where(goes_left, left[split], right[split]) * (gains[split] > 0)
+        credit += np.bincount(setting[is_held], (step * residuals)[is_held], width)
+        residuals, nodes = residuals - step, 2 * nodes + goes_left
+    return np.asarray(credit / is_held.sum())
+
+
+def _left_totals(
+    keys: Indices, weights: Floats | None, shape: tuple[int, int, int], is_ordered: Mask
+) -> NDArray[np.float64]:
+    """Sum what each possible split sends left: the bins up to its own, or for a choice that bin alone."""
+    totals = np.bincount(keys, weights, int(np.prod(shape))).reshape(shape)
+    return np.where(is_ordered[:, None], totals.cumsum(axis=2), totals)

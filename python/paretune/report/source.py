@@ -1,0 +1,155 @@
+"""What a report is made from. A study and a plain table both become `Results`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretune.errors import NoResultError
+from paretune.history import COMPLETE, FAILED, STATE_NAMES, Goal, History
+from paretune.history.goal import Limits, Names
+from paretune.history.metrics import nan_fault
+from paretune.kernels.arrays import Floats, Indices
+from paretune.report.variables import Variable, variable_of_column, variable_of_setting
+from paretune.results.best import best_of
+from paretune.results.edges import Edge, edges_of
+from paretune.results.front import front_of, within_limits
+from paretune.space import Column
+from paretune.space.setting import is_blank
+from paretune.tables import read_table
+
+# What a study's own export holds besides settings and metrics.
+BOOKKEEPING = ("number", "steps", "started", "duration")
+
+
+@dataclass(frozen=True)
+class Results:
+    """Trials by number. Settings are read only for the trials that are shown, which keeps a million cheap."""
+
+    goal: Goal
+    states: NDArray[np.uint8]
+    metrics: Mapping[str, Floats]
+    front: Indices
+    settings: Callable[[Indices], list[Variable]]
+    errors: Mapping[int, str]
+    noun: str = "trial"
+    #: Columns that the table shows and no figure does.
+    others: Callable[[Indices], list[Variable]] = lambda _: []
+    edges: Callable[[int], list[Edge]] = lambda _: []
+    durations: Floats | None = None
+    curves: Mapping[int, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    notes: Sequence[Mapping[str, Any]] = ()
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @cached_property
+    def complete(self) -> Indices:
+        return np.flatnonzero(self.states == COMPLETE)
+
+    @cached_property
+    def eligible(self) -> Indices:
+        """The complete trials within the limits."""
+        return within_limits(self.goal, self.metrics, self.complete)
+
+    @cached_property
+    def pick(self) -> int | NoResultError:
+        """The recommended trial, or why there is none."""
+        try:
+            return best_of(
+                self.goal, self.metrics, self.front if len(self.front) else self.complete, None, self.noun
+            )
+        except NoResultError as error:
+            return error
+
+    def _results(self) -> "Results":
+        return self
+
+
+class Source(Protocol):
+    """A study, or what `from_table` returns."""
+
+    def _results(self) -> Results: ...
+
+
+def results_of(source: Source) -> Results:
+    if not hasattr(source, "_results"):
+        raise TypeError(f"expected a Study, or a table passed through report.from_table, not {source!r:.80}")
+    return source._results()
+
+
+def from_history(history: History, goal: Goal, front: Indices) -> Results:
+    """Return the trials as they are now. The study may go on while the report is made."""
+    count, space, cells, extras = history.count, history.space, history.cells, history.extras
+    metrics = {name: np.full(count, np.nan) for name in goal.required}
+    metrics |= {name: column[:count] for name, column in history.metrics.items()}
+
+    def settings(rows: Indices) -> list[Variable]:
+        columns = zip(space.settings.items(), cells.take(rows, axis=0).T.copy(), strict=True)
+        return [variable_of_setting(name, setting, column) for (name, setting), column in columns]
+
+    def others(rows: Indices) -> list[Variable]:
+        returned = [extras.get(row, {}) for row in rows.tolist()]
+        names = dict.fromkeys(name for values in returned for name in values)
+        return [
+            variable_of_column(
+                name, np.array([str(values.get(name, "")) for values in returned], dtype=object)
+            )
+            for name in names
+        ]
+
+    return Results(
+        goal,
+        history.states[:count].copy(),
+        metrics,
+        front,
+        settings,
+        dict(history.errors),
+        others=others,
+        edges=lambda row: edges_of(space, cells[row : row + 1]),
+        durations=history.durations[:count],
+        curves=dict(history.curves),
+        notes=list(history.notes),
+    )
+
+
+def from_table(
+    table: Any,
+    *,
+    minimize: Names = None,
+    maximize: Names = None,
+    at_most: Limits = None,
+    at_least: Limits = None,
+) -> Results:
+    """Make any table of results, a file or in memory, fit for the functions that take a study.
+
+    The columns that are neither objectives nor limited are the settings, and rows count from 0. A row with an
+    empty objective has failed. A table that a study exported keeps its states and errors.
+    """
+    goal = Goal(minimize, maximize, at_most, at_least)
+    columns = read_table(table, goal.required)
+    metrics = {name: columns.pop(name) for name in goal.required}
+    states = np.full(len(metrics[goal.objectives[0]]), COMPLETE, dtype=np.uint8)
+    messages, bookkeeping = None, {}
+    if "state" in columns and set(map(str, columns["state"].tolist())) <= set(STATE_NAMES):
+        named, messages = columns.pop("state"), columns.pop("error", None)
+        for state, name in enumerate(STATE_NAMES):
+            states[named == name] = state
+        bookkeeping = {name: columns.pop(name) for name in BOOKKEEPING if name in columns}
+    errors: dict[int, str] = {}
+    for name, column in metrics.items():
+        failed = np.flatnonzero(np.isnan(column) & (states == COMPLETE))
+        states[failed] = FAILED
+        errors |= dict.fromkeys(failed.tolist(), nan_fault(name))
+    if messages is not None:
+        failed_rows = np.flatnonzero(states == FAILED).tolist()
+        errors |= {row: str(messages[row]) for row in failed_rows if not is_blank(messages[row])}
+    front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
+    return Results(goal, states, metrics, front, _reader(columns), errors, "row", _reader(bookkeeping))
+
+
+def _reader(columns: Mapping[str, Column]) -> Callable[[Indices], list[Variable]]:
+    return lambda rows: [variable_of_column(name, column[rows]) for name, column in columns.items()]

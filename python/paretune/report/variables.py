@@ -1,0 +1,94 @@
+"""A setting over some trials, in the one form that figures and tables need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats
+from paretune.space import INACTIVE, Cells, Column, Ordinal, Setting
+from paretune.space.listed import Listed, identity
+from paretune.space.numeric import Range
+from paretune.space.setting import is_blank
+
+MAX_TEXT = 200
+# A table's column with no more values than this is drawn like an `Ordinal`.
+FEW_VALUES = 8
+# Positive values that span this factor, and crowd at the low end, are drawn on a log scale.
+LOG_SPAN = 30
+LOG_CROWDING = 0.25
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    #: The number itself, or an index into `labels`; NaN where the trial does not have the setting.
+    positions: Floats
+    #: A float, or any other value as text; "" where the trial does not have the setting.
+    values: list[float | str]
+    labels: list[str] | None = None
+    is_ordered: bool = True
+    log: bool = False
+
+
+def variable_of_setting(name: str, setting: Setting, cells: Cells) -> Variable:
+    is_active = cells != INACTIVE
+    if isinstance(setting, Listed):
+        positions = np.where(is_active, cells, np.nan)
+        return _listed(name, positions, setting.known, isinstance(setting, Ordinal))
+    numbers = np.full(len(cells), None)
+    numbers[is_active] = setting.column(cells[is_active])
+    return _numeric(name, numbers.tolist(), isinstance(setting, Range) and setting.log)
+
+
+def variable_of_column(name: str, column: Column) -> Variable:
+    """Read a table's column, whose kind has to be told from its values."""
+    values = column.tolist()
+    known = {identity(value): value for value in values if not is_blank(value)}
+    is_numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in known.values())
+    if is_numeric and len(known) > FEW_VALUES:
+        numbers = [None if is_blank(value) else value for value in values]
+        return _numeric(name, numbers, suits_log(np.array(numbers, dtype=np.float64)))
+    if not is_numeric and len(set(map(type, known.values()))) > 1 and any(value is None for value in values):
+        known[identity(None)] = None  # Among values of several types, None is one more and no gap.
+    levels = sorted(known.values(), key=float if is_numeric else str)
+    index = {identity(level): position for position, level in enumerate(levels)}
+    positions = np.array([index.get(identity(value), np.nan) for value in values], dtype=np.float64)
+    return _listed(name, positions, levels, is_numeric)
+
+
+def suits_log(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    if not len(finite) or finite.min() <= 0:
+        return False
+    return bool(finite.max() / LOG_SPAN > finite.min() and np.median(finite) < LOG_CROWDING * finite.max())
+
+
+def text_of(value: Any, digits: int = 4) -> str:
+    """Write a value for reading: a float rounded, and long text cut."""
+    if not isinstance(value, float):
+        return shortened(str(value), MAX_TEXT)
+    if np.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _numeric(name: str, numbers: list[Any], log: bool) -> Variable:
+    values = ["" if n is None else n if isinstance(n, float) else str(n) for n in numbers]
+    positions = np.array(numbers, dtype=np.float64)
+    return Variable(name, positions, values, log=log and not (positions <= 0).any())
+
+
+def _listed(name: str, positions: Floats, levels: Sequence[Any], is_ordered: bool) -> Variable:
+    labels = [str(getattr(level, "__name__", level)) for level in levels]
+    if "" in map(str.strip, labels) or len(set(labels)) < len(labels):
+        labels = list(map(repr, levels))  # This tells "0" from 0.
+    labels = [shortened(label, MAX_TEXT) for label in labels]
+    values: list[float | str] = ["" if at != at else labels[int(at)] for at in positions.tolist()]
+    return Variable(name, positions, values, labels, is_ordered)

@@ -1,0 +1,127 @@
+"""The trials that are drawn: all of a small study, and a sample of a large one."""
+
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from paretune.arguments import suggestion
+from paretune.history import FAILED, RUNNING, STOPPED
+from paretune.kernels.arrays import Floats, Indices
+from paretune.report.source import Results
+from paretune.report.variables import Variable
+
+MAX_ROWS = 3_000
+MIN_ROWS = 20
+MAX_CELLS = 45_000
+# Each kind of trial gets at least this share of a sample, so that a rare kind is not missed.
+RARE_SHARE = 0.02
+
+
+class Role(IntEnum):
+    """What became of a trial, from the best outcome down."""
+
+    PICK = 0
+    FRONT = 1
+    DOMINATED = 2
+    BEYOND_LIMITS = 3
+    STOPPED = 4
+    FAILED = 5
+    RUNNING = 6
+
+
+class View:
+    """`rows` are the numbers of the trials shown. `roles` and every variable have an entry for each."""
+
+    def __init__(self, results: Results, limit: int = MAX_ROWS) -> None:
+        self.results, self.goal, self.noun = results, results.goal, results.noun
+        self.is_single = len(self.goal.objectives) == 1
+        width = len(results.settings(np.arange(0))) + len(results.metrics)
+        roles = _roles(results)
+        self.counts = np.bincount(roles, minlength=len(Role))
+        self.rows = _chosen(results, roles, max(MIN_ROWS, min(limit, MAX_CELLS // width)))
+        self.roles = roles[self.rows]
+        self.settings = results.settings(self.rows)
+        #: Sentences on what was left out, which the figures add to.
+        self.omissions: list[str] = []
+        if len(self.rows) < len(results):
+            front, shown = len(results.front), int((self.roles <= Role.FRONT).sum())
+            kept = f"all {front:,}" if shown == front else f"{shown:,} of the {front:,}"
+            self.omit(
+                f"The figures and the table are thinned to {len(self.rows):,} of {len(results):,} "
+                f"{self.noun}s: {kept} on the front, and a random sample of the rest. The counts, the "
+                "front and the recommendation come from all of them."
+            )
+
+    def omit(self, sentence: str) -> None:
+        if sentence not in self.omissions:
+            self.omissions.append(sentence)
+
+    def metric(self, name: str) -> Floats:
+        return self.results.metrics[name][self.rows]
+
+    def objective(self, name: str | None) -> str:
+        """Check an objective's name; None stands for the first."""
+        if name is not None and name not in self.goal.objectives:
+            raise ValueError(f"{name!r} is not an objective; {suggestion(name, self.goal.objectives)}")
+        return name or self.goal.objectives[0]
+
+    def role_name(self, role: Role) -> str:
+        if role <= Role.DOMINATED:
+            return (
+                ("Best", "Equally good", "Complete")
+                if self.is_single
+                else ("Recommended", "Front", "Dominated")
+            )[role]
+        return role.name.replace("_", " ").capitalize()
+
+    def subsample(self, limit: int) -> Indices:
+        """Return about `limit` positions in `rows`: the pick, then up to half from the front, then others."""
+        front = spread(np.flatnonzero(self.roles == Role.FRONT), limit // 2)
+        rest = sample(np.flatnonzero(self.roles > Role.FRONT), limit - len(front))
+        chosen = np.concatenate([np.flatnonzero(self.roles == Role.PICK), front, rest])
+        return np.arange(len(self.rows)) if len(self.rows) <= limit else np.sort(chosen)
+
+    @cached_property
+    def metrics(self) -> list[Variable]:
+        """Every numeric metric, the objectives and the limited ones first."""
+        columns = {name: self.metric(name) for name in self.results.metrics}
+        return [
+            Variable(name, column, ["" if value != value else value for value in column.tolist()])
+            for name, column in columns.items()
+        ]
+
+
+def sample(rows: Indices, count: int) -> Indices:
+    """Return up to `count` of the rows, in order. Every n-th row would keep step with a grid."""
+    if len(rows) <= count:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), max(count, 0), replace=False))]
+
+
+def spread(rows: Indices, count: int) -> Indices:
+    """Return up to `count` evenly spaced rows, among them the first and the last."""
+    return rows if len(rows) <= count else rows[np.linspace(0, len(rows) - 1, count).round().astype(np.int64)]
+
+
+def _roles(results: Results) -> Indices:
+    roles = np.full(len(results), Role.BEYOND_LIMITS.value, dtype=np.int64)
+    for state, role in ((STOPPED, Role.STOPPED), (FAILED, Role.FAILED), (RUNNING, Role.RUNNING)):
+        roles[results.states == state] = role
+    roles[results.eligible], roles[results.front] = Role.DOMINATED, Role.FRONT
+    if isinstance(results.pick, int):
+        roles[results.pick] = Role.PICK
+    return roles
+
+
+def _chosen(results: Results, roles: Indices, limit: int) -> Indices:
+    if len(roles) <= limit:
+        return np.arange(len(roles))
+    is_chosen, front = roles == Role.PICK, results.front
+    if len(front):
+        is_chosen[front[results.goal.losses(results.metrics, front).argmin(axis=0)]] = True
+        is_chosen[spread(front, max(limit // 2, limit - (len(roles) - len(front))))] = True
+    for role in range(Role.DOMINATED, len(Role)):
+        is_chosen[sample(np.flatnonzero(roles == role), int(RARE_SHARE * limit))] = True
+    is_chosen[sample(np.flatnonzero(~is_chosen & (roles > Role.FRONT)), limit - int(is_chosen.sum()))] = True
+    return np.flatnonzero(is_chosen)
