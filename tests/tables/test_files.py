@@ -141,6 +141,11 @@ def test_other_columns_are_numbers_only_where_nothing_is_lost(read):
     }
 
 
+def test_a_gap_in_another_column_leaves_it_numeric(read):
+    table = read("a,b,c,d\n1,1,NA,\nn/a,None,NA,\n#DIV/0!,2,NA,\n", ())
+    assert table == {"a": [1, None, None], "b": ["1", "None", "2"], "c": ["NA"] * 3, "d": [None] * 3}
+
+
 def test_settings_are_read_by_the_types_of_the_space(tmp_path):
     space = {
         "tag": pt.Choice(["None", "007", "3"]),

@@ -27,7 +27,7 @@ from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.parallel import pool_for, run_in_parallel
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
-from paretune.tables import as_columns
+from paretune.tables import as_columns, read_table
 
 if TYPE_CHECKING:
     from paretune.storage import Storage
@@ -204,9 +204,10 @@ class Study(Findings):
     def add_trials(self, table: Any) -> int:
         """Add results from elsewhere, with a column per setting and metric, and return how many were new.
 
-        They count towards `trials`. Rows that the study already holds are skipped.
+        `table` is a file or in memory. They count towards `trials`. Rows that the study already holds are skipped.
         """
-        columns = as_columns(table)
+        space = self._history.space.settings
+        columns = read_table(table, [name for name in self._goal.required if name not in space], space)
         with self._ledger.guard:
             return additions.add_trials(self._history, self._goal, columns)
 

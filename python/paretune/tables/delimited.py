@@ -25,6 +25,8 @@ MAX_HEAD_CHARACTERS = 1_000_000
 SAMPLED_CELLS = 200
 # A cell without a digit, such as "n/a" or "OOM", or a spreadsheet's error such as "#DIV/0!".
 NO_RESULT = r"\P{N}*|#[A-Z].*"
+# In a column that nobody declared numeric, only these are gaps. "None" or "auto" may be a value there.
+NOT_AVAILABLE = r"(?i)#?n/?a|#[A-Z/0]+[!?]"
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -170,7 +172,9 @@ class _Sheet:
         """Return numbers or bools where every cell is one, and text otherwise. 007 and long ids are text."""
         numeral = plain_numeral(cell, decimal, groups=False)
         is_code = f"({cell} >= '00' AND {cell} < '0:') OR {_is_too_long(cell)}"
-        if not self._first(f"{cell} NOTNULL AND ({numeral} IS NULL OR {is_code})", cell):
+        is_text = f"{numeral} IS NULL AND NOT regexp_full_match({cell}, '{NOT_AVAILABLE}')"
+        has_number = self._first(f"{numeral} NOTNULL", cell)
+        if has_number and not self._first(f"({is_text}) OR {is_code}", cell):
             return self._numbers(numeral, may_be_whole=True)
         if not self._first(f"lower({cell}) NOT IN ('true', 'false')", cell):
             return self._fetch(f"CAST({cell} AS BOOLEAN)")
