@@ -6,8 +6,8 @@ import importlib
 from benches.timing import use_one_thread
 
 # Each is a module of this package with `main(arguments: list[str])`.
-QUICK = ["grid", "rbf", "cma", "study"]
-SLOW = ["quality"]
+QUICK = ["grid", "rbf", "cma", "study", "workers"]
+SLOW = ["quality", "stopping"]
 
 
 def main() -> None:

@@ -1,5 +1,9 @@
-"""Rules that stop hopeless trials early."""
+"""Rules that stop hopeless trials early, and a callback that ends a search which has stalled."""
 
+from paretune.stoppers.halving import Halving
+from paretune.stoppers.hyperband import Hyperband
+from paretune.stoppers.median import Median
+from paretune.stoppers.plateau import Plateau
 from paretune.stoppers.stopper import Stopper
 
-__all__ = ["Stopper"]
+__all__ = ["Halving", "Hyperband", "Median", "Plateau", "Stopper"]

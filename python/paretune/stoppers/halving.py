@@ -1,0 +1,34 @@
+"""Asynchronous successive halving."""
+
+from paretune.arguments import whole_number
+from paretune.stoppers.ranking import RankingStopper
+
+
+class Halving(RankingStopper):
+    """At steps r, rη, rη², ... only the best 1/η of the runs that have reached the step go on.
+
+    A run is judged as soon as it gets there, so no worker waits. Its score is its best value so far in each
+    objective. Runs are ordered by front and then by spread, and one that no other dominates always goes on.
+
+    Args:
+        eta: η, the factor by which the runs are thinned out.
+        first_step: r. By default the steps are the powers of η, from step 3 on: from step 1 if whole runs
+            have fewer than 9 steps, and from a hundredth of the way if they have over 300.
+        min_trials: No run is stopped at a step that fewer runs have reached.
+        max_steps: The steps of a whole run. By default this is learned from the trials that complete.
+    """
+
+    def __init__(
+        self,
+        *,
+        eta: int = 3,
+        first_step: int | None = None,
+        min_trials: int = 2,
+        max_steps: int | None = None,
+    ) -> None:
+        self.eta = whole_number(eta, "eta", 2)
+        super().__init__(1 / self.eta, min_trials, first_step, max_steps)
+        self._steps = frozenset((self.first_step or 1) * self.eta**power for power in range(64))
+
+    def rung_at(self, number: int, step: int) -> int | None:
+        return step if step in self._steps else None

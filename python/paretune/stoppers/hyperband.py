@@ -1,0 +1,73 @@
+"""Hyperband: successive halving from several first steps, in case early reports mislead."""
+
+import math
+from bisect import bisect_right
+from itertools import accumulate, count
+
+from paretune.arguments import whole_number
+from paretune.stoppers.ranking import RankingStopper
+from paretune.stoppers.scores import Scorer
+
+# Without `max_steps`, the brackets are drawn up anew when a run turns out this many times longer.
+REPLAN_FACTOR = 1.5
+GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
+
+
+class Hyperband(RankingStopper):
+    """Deals the trials out to brackets of asynchronous halving that start at different steps.
+
+    For runs of R steps and s = s_max = floor(log_η R) down to 0, a bracket takes
+    ceil(η^s (s_max + 1)/(s + 1)) of each round's trials, and judges them at floor(R/η^s), ..., floor(R/η).
+    The last bracket stops nothing. Within a bracket, runs are ranked as by `Halving`.
+
+    Args:
+        max_steps: R. By default it is learned from the trials that complete, and none is stopped before.
+        eta: η, the factor by which the runs are thinned out.
+        min_trials: No run is stopped at a step that fewer runs of its bracket have reached.
+    """
+
+    def __init__(self, *, max_steps: int | None = None, eta: int = 3, min_trials: int = 2) -> None:
+        self.eta = whole_number(eta, "eta", 2)
+        super().__init__(1 / self.eta, min_trials, None, max_steps)
+
+    def brackets(self, max_steps: int) -> list[tuple[int, int]]:
+        """Return each bracket's trials in a round, and its first step, for runs of `max_steps` steps."""
+        eta, steps = self.eta, whole_number(max_steps, "max_steps", 1)
+        s_max = next(s for s in count() if eta ** (s + 1) > steps)
+        return [(-(-(eta**s) * (s_max + 1) // (s + 1)), steps // eta**s) for s in range(s_max, -1, -1)]
+
+    def start(self) -> None:
+        super().start()
+        self._plan(self.max_steps or 1)
+
+    def rung_at(self, number: int, step: int) -> tuple[int, int] | None:
+        if (latest := self._latest_bracket.get(step)) is None:
+            return None
+        bracket = bisect_right(self._bounds, number * self._stride % self._bounds[-1])
+        return (bracket, step) if bracket <= latest else None
+
+    def _plan(self, steps: int) -> None:
+        sizes, first_steps = zip(*self.brackets(steps), strict=True)
+        self._planned_steps, self._bounds = steps, list(accumulate(sizes))
+        # The first step of each bracket is a rung of that bracket and of all before it.
+        self._latest_bracket = {step: bracket for bracket, step in enumerate(first_steps[:-1])}
+        # Such a stride visits each place of a round once, and mixes the brackets evenly on the way.
+        total = self._bounds[-1]
+        self._stride = next(n for n in count(round(GOLDEN_SECTION * total)) if math.gcd(n, total) == 1)
+
+    def _catch_up(self) -> None:
+        known, steps = len(self._lengths.records), self._planned_steps
+        super()._catch_up()
+        # Going through every record, a resumed study comes to the same plan as an unbroken one.
+        for record in self._lengths.records[known:]:
+            steps = record if record >= REPLAN_FACTOR * steps else steps
+        if steps != self._planned_steps:
+            self._plan(steps)
+            unfinished = self._scorer.scores.keys()
+            self._scorer, self._rungs = Scorer(self.goal), {}
+            for report in self.history.reports:
+                self.observe(*report)
+            self._scorer.scores = {number: self._scorer.scores[number] for number in unfinished}
+
+    def _first_judged(self) -> float:
+        return 1

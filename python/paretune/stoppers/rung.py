@@ -1,0 +1,74 @@
+"""The runs that have reached one step, and the order among them."""
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.kernels.pareto import crowding_distance, pareto_rank
+
+# A run is compared with the latest so many at its step. That keeps the cost of a report flat, and the share
+# that goes on steady while the sampler's proposals get better.
+WINDOW = 200
+
+
+class Rung:
+    """The scores of the latest runs at a step, in a ring."""
+
+    __slots__ = ("_arrivals", "_numbers", "_scores", "rows")
+
+    def __init__(self, width: int) -> None:
+        self._scores, self._numbers = np.empty((4, width)), np.empty(4, dtype=np.int64)
+        self._arrivals = 0
+        #: Each trial's row.
+        self.rows: dict[int, int] = {}
+
+    def add(self, number: int, score: list[float]) -> None:
+        """Enter a run, or replace its entry."""
+        row = self.rows.get(number)
+        if row is None:
+            row = self._arrivals % WINDOW
+            if self._arrivals >= WINDOW:
+                del self.rows[self._numbers.item(row)]
+            elif row == len(self._numbers):
+                size = min(2 * row, WINDOW)
+                self._scores = np.resize(self._scores, (size, len(score)))
+                self._numbers = np.resize(self._numbers, size)
+            self.rows[number], self._numbers[row] = row, number
+            self._arrivals += 1
+        self._scores[row] = score
+
+    def withdraw(self, number: int) -> None:
+        """Blank a run's score, so that it is nobody's rival."""
+        if number in self.rows:
+            self._scores[self.rows[number]] = np.nan
+
+    def entries(self) -> tuple[Indices, Floats]:
+        """Return the trials' numbers and their scores, by row."""
+        return self._numbers[: len(self.rows)], self._scores[: len(self.rows)]
+
+
+def is_within_share(losses: Floats, misses: Floats | None, row: int, share: float) -> bool:
+    """Tell whether a row is among the best `share` of all, or has none ahead of it.
+
+    Rows are ordered by how far they miss the limits, then by front, then by crowding distance. Rows that tie
+    stand at the middle of their places.
+    """
+    places, ahead = share * len(losses), 0
+    if misses is not None:
+        ahead, is_level = _count(misses < misses[row]), misses == misses[row]
+        losses, row = losses[is_level], _count(is_level[:row])
+    # With one objective the losses themselves order the fronts.
+    fronts = losses[:, 0] if losses.shape[1] == 1 else pareto_rank(losses)
+    ahead += _count(fronts < fronts[row])
+    if ahead == 0 or ahead >= places:
+        return ahead == 0
+    is_level = fronts == fronts[row]
+    level = _count(is_level)
+    if losses.shape[1] > 1 and ahead + level > places:
+        room = crowding_distance(losses[is_level])
+        own = room[_count(is_level[:row])]
+        ahead, level = ahead + _count(room > own), _count(room == own)
+    return ahead + level / 2 <= places
+
+
+def _count(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
