@@ -104,9 +104,7 @@ def million_trials() -> list[str]:
 
 def main(arguments: list[str]) -> None:
     argparse.ArgumentParser(prog="python -m benches study", description=__doc__).parse_args(arguments)
-    print(
-        "Per trial, with 10 floats and 2 objectives; `Random` against Rustuna's, the rest against its NSGA-II.\n"
-    )
+    print("Per trial, with 10 floats and 2 objectives; `Random` against Rustuna's, others against NSGA-II.\n")
     print_table(["Work", "paretune", "Rustuna", "Ratio"], overhead_rows())
     print("A million vectorised `ParetoCMA` trials of 37 floats, in a process of their own.\n")
     with multiprocessing.get_context("spawn").Pool(1) as pool:

@@ -24,6 +24,8 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
 
 def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Column]) -> dict[str, Column]:
     """Return a batch's result as columns: float64 for numbers, and objects for anything else."""
+    if isinstance(result, list) and len(goal.objectives) == 1:
+        result = np.asarray(result)
     if hasattr(result, "columns"):
         result = {name: result[name] for name in result.columns}
     elif isinstance(result, np.ndarray) and result.ndim == 2 and result.shape[1] > 1:
@@ -63,7 +65,7 @@ def _named(result: Any, goal: Goal) -> Mapping[str, Any]:
     if isinstance(result, Mapping):
         return result
     measured = goal.objectives if len(goal.objectives) == 1 else goal.measured
-    if len(measured) == 1 and result is not None and not isinstance(result, tuple):
+    if len(measured) == 1 and result is not None and not isinstance(result, tuple | list):
         return {measured[0]: result}
     # With both directions in use, the order of a tuple would be a guess.
     is_ordered = isinstance(result, tuple | list) and not (goal.minimize and goal.maximize)

@@ -42,14 +42,15 @@ class Space:
         self._choices = [
             (int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)
         ]
-        self._order = [self.names.index(name) for name in parents_first(settings)]
+        #: The settings' positions, each after those that its condition names.
+        self.order = [self.names.index(name) for name in parents_first(settings)]
         self._codec = Codec(
             [setting.axis() for setting in settings.values()],
             [
                 (name, setting.known if isinstance(setting, Listed) else None)
                 for name, setting in settings.items()
             ],
-            [condition for child in self._order for condition in self._conditions_of(child)],
+            [condition for child in self.order for condition in self._conditions_of(child)],
         )
         #: `params(cells, row)` returns one row as a dict.
         self.params = self._codec.params
@@ -62,6 +63,10 @@ class Space:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Space, (self.settings,)
+
+    def unconditional(self) -> "Space":
+        """Return the same settings, all of them always active."""
+        return Space({name: setting.replace(when=None) for name, setting in self.settings.items()})
 
     def decode(self, unit: Floats) -> Cells:
         """Return the settings at unit codes. Codes outside [0, 1] are clipped, and NaN means the middle."""
@@ -111,7 +116,7 @@ class Space:
     def enumerate(self, limit: int) -> Cells | None:
         """Return every distinct row of cells, or None if there are more than `limit`."""
         rows = np.full((1, len(self)), INACTIVE)
-        for index in self._order:
+        for index in self.order:
             setting = self.settings[self.names[index]]
             rows[:, index] = 0
             rows = self.apply_conditions(rows)

@@ -30,9 +30,14 @@ class Position(NamedTuple):
 
     @staticmethod
     def end_of(history: History) -> "Position":
-        lists = history.enqueued, history.handovers, history.reports, history.notes
-        enqueued, handovers, reports, notes = map(len, lists)
-        return Position(enqueued, history.count, handovers, reports, history.finished, notes)
+        return Position(
+            len(history.enqueued),
+            history.count,
+            len(history.handovers),
+            len(history.reports),
+            history.finished,
+            len(history.notes),
+        )
 
 
 def definition_record(history: History, goal: Goal, given: Space, owner: str) -> Record:
@@ -75,7 +80,11 @@ def _finish(history: History, numbers: Indices) -> Change:
         ):
             fields[name] = pairs
     values = np.array([column[numbers] for column in history.metrics.values()]).reshape(-1, len(numbers))
-    arrays = {"numbers": numbers, "states": history.states[numbers], "durations": history.durations[numbers]}
+    arrays: Arrays = {
+        "numbers": numbers,
+        "states": history.states[numbers],
+        "durations": history.durations[numbers],
+    }
     return "finish", fields, {**arrays, "values": values}
 
 

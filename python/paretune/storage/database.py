@@ -59,7 +59,7 @@ class Database:
         except ImportError:
             raise StorageError("PostgreSQL needs the extra 'postgres': pip install '.[postgres]'") from None
 
-    def run(self, statement: sql.Executable | str, values: Any = None) -> Sequence[sql.Row[Any]]:
+    def run(self, statement: sql.Executable | str, values: Any = None) -> Sequence[Sequence[Any]]:
         """Run a statement and return its rows, waiting while another process holds the lock."""
         deadline = None
         while True:

@@ -90,7 +90,7 @@ class Journal:
                     self._commit()
 
     def reclaim(self) -> bool:
-        """Under the guard, free the trials of dead processes. Returns whether some owner's fate is unknown."""
+        """Under the guard, free the trials of dead processes. Tell if some owner's fate is unknown."""
         if self._replica.search is None:
             raise StorageError(
                 "Study.load opens a study to read it; to search on, create the Study as before"

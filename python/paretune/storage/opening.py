@@ -1,4 +1,4 @@
-"""Creating, resuming and loading a stored study. Nothing is written until all that is stored has been read."""
+"""Creating, resuming and loading a stored study. Nothing is written until all of it has been read."""
 
 from pathlib import Path
 from typing import NamedTuple

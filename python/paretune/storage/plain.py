@@ -15,7 +15,7 @@ _SCALARS = (type(None), bool, int, float, str)
 
 
 def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
-    """Return a value as JSON data. What JSON lacks becomes its nearest form, or with `exact` a `TypeError`."""
+    """Return a value as JSON data. What JSON lacks takes its nearest form; with `exact` it raises."""
     if type(value) in _SCALARS:
         return value
     if depth < MAX_DEPTH:
@@ -27,7 +27,7 @@ def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
                 [to_plain(part, exact=exact, depth=depth + 1) for part in pair] for pair in value.items()
             ]
             has_names = all(type(key) is str and not key.startswith("$") for key in value)
-            return dict(pairs) if has_names else {"$dict": pairs}  # type: ignore[arg-type]
+            return dict(pairs) if has_names else {"$dict": pairs}
         if isinstance(value, np.generic) or (not exact and hasattr(value, "tolist")):
             return to_plain(value.tolist(), exact=exact, depth=depth + 1)
         if not exact and isinstance(value, Mapping | list | tuple):

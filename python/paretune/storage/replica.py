@@ -54,7 +54,7 @@ class Replica:
         self._defined_space, self._definition = history.space, 0
 
     def define(self, stored: Record | None) -> None:
-        """Write later cells under `stored`, which describes this very study, or else under a new definition."""
+        """Write later cells under `stored`, which describes this very study, or under a new definition."""
         record = stored or definition_record(self.history, self._goal, self._given, self.owner)
         self._defined_space, self._definition = self.history.space, record.checksum()
         if stored is None:

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from paretune._core.space import Seen
-from paretune.arguments import suggestion
 from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, Goal, History
 from paretune.history.metrics import nan_fault
-from paretune.kernels.arrays import Floats, Mask
+from paretune.kernels.arrays import Mask
 from paretune.space import Cells, Column, Space
 from paretune.space.given import cells_of_columns, cells_of_params
 from paretune.space.setting import is_blank
@@ -37,14 +36,29 @@ def enqueue(history: History, params: Mapping[str, Any], calls: Counter[bytes] |
         history.enqueued.append(row)
 
 
+def read_results(table: Any, space: Space, goal: Goal) -> dict[str, Column]:
+    """Return a file or a table in memory as columns, of which the required metrics are floats."""
+    from paretune.tables import read_table
+
+    columns = read_table(
+        table, [name for name in goal.required if name not in space.settings], space.settings
+    )
+    # A metric named like a setting has a column of its own in `Study.table`, or else is that setting.
+    for name in space.settings.keys() & columns.keys() & set(goal.required):
+        own = f"metric_{name}"
+        columns |= read_table({own: columns.get(own, columns[name])}, own)
+    return columns
+
+
 def add_trials(history: History, goal: Goal, columns: Mapping[str, Column]) -> int:
     """Add a table's rows as finished trials, and return how many were new."""
     count = len(next(iter(columns.values()), ()))
     if not count:
         return 0
     cells = cells_of_columns(history.space, columns, count)
-    metrics = _metric_columns(history.space, goal, columns)
-    states, reasons = _states(goal, columns, metrics, count)
+    own, others = _split_own_columns(history.space, goal, columns)
+    metrics = _metric_columns(history.space, goal, others)
+    states, reasons = _states(goal, own, metrics, count)
     is_new = _find_new(history, goal, cells, metrics) & (states != RUNNING)
     numbers = history.start(cells[is_new])
     history.may_stray |= not history.space.contains(cells).all()
@@ -54,8 +68,11 @@ def add_trials(history: History, goal: Goal, columns: Mapping[str, Column]) -> i
     return len(numbers)
 
 
-def candidate_cells(space: Space, columns: Mapping[str, Column]) -> Cells:
+def candidate_cells(space: Space, table: Any) -> Cells:
     """Return the distinct rows of a table of settings to choose among."""
+    from paretune.tables import read_table
+
+    columns = read_table(table, settings=space.settings)
     cells = cells_of_columns(space, columns, len(next(iter(columns.values()), ())))
     if not len(cells):
         raise ValueError("candidates has no rows")
@@ -64,45 +81,46 @@ def candidate_cells(space: Space, columns: Mapping[str, Column]) -> Cells:
     return cells[Seen(len(space)).insert_all(cells)]
 
 
+def _column_name(metric: str, space: Space) -> str:
+    """Return a metric's column, which `Study.table` renames if a setting has its name."""
+    return f"metric_{metric}" if metric in space.settings else metric
+
+
+def _split_own_columns(
+    space: Space, goal: Goal, columns: Mapping[str, Column]
+) -> tuple[dict[str, Column], dict[str, Column]]:
+    """Return the columns that `Study.table` adds, if the table came from there, and the others."""
+    others = dict(columns)
+    sources = {name: f"trial_{name}" if f"trial_{name}" in columns else name for name in OWN_COLUMNS}
+    free = columns.keys() - {*space.settings, *goal.required}
+    if sources["state"] not in free or not set(map(str, columns[sources["state"]])) <= set(STATE_NAMES):
+        return {}, others
+    return {name: others.pop(source) for name, source in sources.items() if source in free}, others
+
+
 def _metric_columns(space: Space, goal: Goal, columns: Mapping[str, Column]) -> dict[str, Column]:
-    metrics = {}
-    for name in goal.required:
-        source = f"metric_{name}" if name in space.settings and f"metric_{name}" in columns else name
-        if source not in columns:
-            raise ValueError(f"the table has no column for the metric {name!r}; {suggestion(name, columns)}")
-        metrics[name] = _as_numbers(columns[source], name)
+    metrics = {name: columns[_column_name(name, space)] for name in goal.required}
+    taken = {*space.settings, *(_column_name(name, space) for name in goal.required)}
     for name, column in columns.items():
-        if name not in metrics and name not in space.settings and name not in OWN_COLUMNS:
+        if name not in taken:
             metrics[name] = column.astype(np.float64 if column.dtype.kind in "fiub" else object)
     return metrics
 
 
-def _as_numbers(column: Column, name: str) -> Floats:
-    if column.dtype.kind in "fiub":
-        return column.astype(np.float64)
-    numbers = np.empty(len(column))
-    for row, value in enumerate(column.tolist()):
-        try:
-            numbers[row] = np.nan if is_blank(value) else float(value)
-        except (TypeError, ValueError):
-            raise ValueError(f"column {name!r} has {value!r} in row {row}, which is not a number") from None
-    return numbers
-
-
 def _states(
-    goal: Goal, columns: Mapping[str, Column], metrics: Mapping[str, Column], count: int
+    goal: Goal, own: Mapping[str, Column], metrics: Mapping[str, Column], count: int
 ) -> tuple[Column, Column]:
     """Return each row's state and error. A table that a study exported keeps its own."""
     states, reasons = np.full(count, COMPLETE, dtype=np.uint8), np.full(count, None)
-    if "state" in columns and set(map(str, columns["state"].tolist())) <= set(STATE_NAMES):
+    if "state" in own:
         for state, name in enumerate(STATE_NAMES):
-            states[columns["state"] == name] = state
+            states[own["state"] == name] = state
     for name in goal.required:
         is_nan = np.isnan(metrics[name]) & np.isin(states, (COMPLETE, FAILED))
         states[is_nan], reasons[is_nan] = FAILED, nan_fault(name)
-    if "error" in columns and "error" not in goal.required:
+    if "error" in own:
         for row in np.flatnonzero(states == FAILED):
-            reasons[row] = reasons[row] if is_blank(columns["error"][row]) else str(columns["error"][row])
+            reasons[row] = reasons[row] if is_blank(own["error"][row]) else str(own["error"][row])
     return states, reasons
 
 

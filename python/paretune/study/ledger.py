@@ -182,7 +182,7 @@ class Ledger:
 
     def _take_abandoned(self, count: int | None) -> Indices:
         history = self.history
-        numbers = np.sort(np.fromiter(history.abandoned, np.int64))
+        numbers: Indices = np.sort(np.fromiter(history.abandoned, np.int64))
         is_running = history.states[numbers] == RUNNING
         history.abandoned -= set(numbers[~is_running].tolist())
         numbers = numbers[is_running][:count]

@@ -27,7 +27,6 @@ from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.parallel import pool_for, run_in_parallel
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
-from paretune.tables import as_columns, read_table
 
 if TYPE_CHECKING:
     from paretune.storage import Storage
@@ -72,7 +71,7 @@ class Study(Findings):
         seed = None if seed is None else whole_number(seed, "seed", 0)
         history = History(checked, int.from_bytes(os.urandom(4)) if seed is None else seed)
         sampler = Auto() if sampler is None else sampler
-        rows = None if candidates is None else additions.candidate_cells(checked, as_columns(candidates))
+        rows = None if candidates is None else additions.candidate_cells(checked, candidates)
         proposer = Proposer(history, goal, sampler, seed, rows, repeats)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         ledger = Ledger(proposer, goal, sampler.known, stopper)
@@ -202,12 +201,12 @@ class Study(Findings):
             additions.enqueue(self._history, params, self._enqueue_calls)
 
     def add_trials(self, table: Any) -> int:
-        """Add results from elsewhere, with a column per setting and metric, and return how many were new.
+        """Add results from elsewhere, and return how many were new.
 
-        `table` is a file or in memory. They count towards `trials`. Rows that the study already holds are skipped.
+        `table` is a file, a data frame, a dict of columns or a list of row dicts, with a column per setting
+        and metric. Its rows count towards `trials`; those that the study already holds are skipped.
         """
-        space = self._history.space.settings
-        columns = read_table(table, [name for name in self._goal.required if name not in space], space)
+        columns = additions.read_results(table, self._history.space, self._goal)
         with self._ledger.guard:
             return additions.add_trials(self._history, self._goal, columns)
 

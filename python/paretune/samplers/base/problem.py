@@ -69,9 +69,12 @@ class Problem:
     def results(self) -> Results:
         """Return everything observed so far, not to be written to. Only the first call costs O(n)."""
         if self._observed is None:
-            numbers = self._history.order[: self.position].copy()
-            self._observed = GrowingResults(results_of(self._history, self.goal, numbers))
+            self._observed = GrowingResults(self.results_of(self._history.order[: self.position].copy()))
         return self._observed.view()
+
+    def results_of(self, numbers: Indices) -> Results:
+        """Return the results of some finished trials."""
+        return results_of(self._history, self.goal, numbers)
 
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
@@ -99,12 +102,11 @@ class Problem:
         params = [self.space.params(cells, row) for row in range(len(cells))] if self.known else []
         return {name: known_column(name, formula, params) for name, formula in self.known.items()}
 
-    def move(self, name: str, setting: Setting, note: dict[str, Any] | None) -> None:
+    def move(self, name: str, setting: Setting, note: dict[str, Any]) -> None:
         """Give a setting another range, and record that. Unit codes from before no longer hold."""
         self._history.space = Space({**self.space.settings, name: setting})
         self._history.may_stray = True
-        if note is not None:
-            self._history.notes.append(note)
+        self._history.notes.append(note)
         self._observed = None
         self.untried.forget_enumeration()
 
@@ -112,7 +114,7 @@ class Problem:
         """Return the results that the sampler has not seen, and count them as seen. The study calls this."""
         numbers = self._history.order[self.position : self._history.finished].copy()
         self.position += len(numbers)
-        new = results_of(self._history, self.goal, numbers)
+        new = self.results_of(numbers)
         if self._observed is not None:
             self._observed.append(new)
         return new

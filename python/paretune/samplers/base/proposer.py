@@ -14,7 +14,7 @@ from paretune.errors import ExhaustedError
 from paretune.history import Goal, History
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers.base.problem import Plan, Problem, check_known
-from paretune.samplers.base.sampler import Sampler, State, nested, part
+from paretune.samplers.base.sampler import Sampler, State, check_sampler, nested, part
 from paretune.space import Cells, Space
 
 
@@ -34,9 +34,7 @@ class Proposer:
         candidates: Cells | None,
         repeats: bool,
     ) -> None:
-        if not isinstance(sampler, Sampler):
-            raise TypeError(f"sampler must be a sampler such as paretune.samplers.Random(), not {sampler!r}")
-        check_known(sampler.known, goal)
+        check_known(check_sampler(sampler).known, goal)
         self.history, self._goal, self._prototype, self._seed = history, goal, sampler, seed
         self._candidates, self._repeats = candidates, repeats
         self.plan = Plan()
@@ -44,7 +42,7 @@ class Proposer:
         self.version = 0
         #: A checkpoint to continue from, if it was made by the same search.
         self.saved: State | None = None
-        self._table = None if candidates is None else zlib.crc32(candidates)
+        self._table = None if candidates is None else zlib.crc32(candidates.tobytes())
         self._fingerprinted: tuple[Space | None, int] = None, 0
         self._entropy = 0
         self._method = ""

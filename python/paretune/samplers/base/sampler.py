@@ -96,6 +96,13 @@ class Sampler(ABC):
         return re.sub(r" at 0x\w+", "", f"{type(self).__name__}({', '.join(shown)})")
 
 
+def check_sampler(sampler: object) -> Sampler:
+    """Return a `sampler=` argument, or refuse it."""
+    if not isinstance(sampler, Sampler):
+        raise TypeError(f"sampler must be a sampler such as paretune.samplers.Random(), not {sampler!r}")
+    return sampler
+
+
 def nested(prefix: str, state: State) -> State:
     """Return the state of a part under a prefix, to merge with its owner's."""
     return {f"{prefix}/{name}": array for name, array in state.items()}

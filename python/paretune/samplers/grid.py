@@ -1,0 +1,133 @@
+"""Grid search, with ladders of round numbers for settings that span decades."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from paretune.arguments import flag, positive_number, suggestion, whole_number
+from paretune.samplers.base import Proposals, Sampler, State
+from paretune.space import INACTIVE, Cells, Setting, Space
+from paretune.space.numeric import Range
+
+Rungs = Literal["1-10", "1-3-10", "1-2-5"]
+
+MANTISSAS = {"1-10": (1,), "1-3-10": (1, 3), "1-2-5": (1, 2, 5)}
+DEFAULT_POINTS = 5
+MAX_POINTS = 1_000_000
+# Up to this many values, a position among them is exact as a unit code.
+MAX_VALUES = 2**48
+BLOCK = 256
+BATCH_VALUES = 100_000
+
+
+def ladder(low: float, high: float, rungs: Rungs = "1-3-10", *, zero: bool = False) -> list[float]:
+    """Return the round numbers from `low` to `high`, after 0 if `zero`, as values for an `Ordinal`.
+
+    >>> ladder(0.001, 0.1, zero=True)
+    [0.0, 0.001, 0.003, 0.01, 0.03, 0.1]
+    """
+    low, high, mantissas = positive_number(low, "low"), positive_number(high, "high"), _mantissas(rungs)
+    if low > high:
+        raise ValueError(f"low is {low:g}, which is above high")
+    decades = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 1)
+    values = (float(f"{mantissa}e{decade}") for decade in decades for mantissa in mantissas)
+    return [0.0] * flag(zero, "zero") + [value for value in values if low <= value <= high]
+
+
+class Grid(Sampler):
+    """Tries every combination in order, the last setting changing fastest, and then ends the search.
+
+    A setting with `log=True` gets its ends and the round numbers of `ladder` between them. A continuous one
+    gets 5 even steps, and any other all of its values. `points` gives each `Float` and `Int` that many even
+    steps on its own scale instead.
+    """
+
+    is_finite = True
+
+    def __init__(self, points: int | None = None, ladder: Rungs = "1-3-10") -> None:
+        self.points = None if points is None else whole_number(points, "points", 2, MAX_POINTS)
+        _mantissas(ladder)
+        self.ladder = ladder
+
+    def start(self) -> None:
+        space = self.problem.space
+        self._plain = space.unconditional()
+        self._values = [self._values_of(setting) for setting in space.settings.values()]
+        sizes = zip(self._values, space.levels, strict=True)
+        self._sizes = np.array(
+            [min(size, MAX_VALUES) if few is None else len(few) for few, size in sizes], np.int64
+        )
+        # An odometer: the next combination's position among each setting's values. Empty once it has run out.
+        self._digits = np.zeros(len(space), dtype=np.int64)
+
+    def propose(self, count: int) -> Proposals:
+        untried = self.problem.untried
+        cells = np.empty((0, len(self._sizes)), dtype=np.int64)
+        if len(self._digits) and (candidates := untried.candidates()) is not None:
+            cells, self._digits = candidates, self._digits[:0]
+        while len(self._digits) and not len(cells):
+            cells = self._advance(max(count, BLOCK))
+            cells = cells[untried.mask(cells)]
+        return Proposals(cells)
+
+    @property
+    def batch_size(self) -> int:
+        return BATCH_VALUES // len(self._sizes)
+
+    def state(self) -> State:
+        return {"digits": self._digits}
+
+    def restore(self, state: State) -> None:
+        self._digits = state["digits"]
+
+    def _advance(self, count: int) -> Cells:
+        """Turn the odometer `count` times, and return the distinct combinations that it showed."""
+        space = self.problem.space
+        digits = self._following(self._digits, count)
+        cells = self._plain.decode((digits + 0.5) / self._sizes)
+        for index, values in enumerate(self._values):
+            if values is not None:
+                cells[:, index] = values[digits[:, index]]
+        cells = space.apply_conditions(cells)
+        is_inactive = cells == INACTIVE
+        # An inactive setting counts only at its first value. Its others are skipped with all that follow.
+        is_repeat = is_inactive & (digits > 0)
+        last, order = digits[-1].copy(), np.array(space.order)
+        for position in np.flatnonzero(is_repeat[-1, order])[:1]:
+            last[order[position:]] = self._sizes[order[position:]] - 1
+        self._digits = self._following(last, 2)[1:].reshape(-1)
+        return np.asarray(cells[~is_repeat.any(axis=1)])
+
+    def _following(self, first: Cells, count: int) -> Cells:
+        """Return `count` readings of the odometer from `first` on, or as many as it has left."""
+        digits, carry = np.empty((count, len(first)), dtype=np.int64), np.arange(count)
+        for index in reversed(self.problem.space.order):
+            carry, digits[:, index] = np.divmod(first[index] + carry, self._sizes[index])
+        return np.asarray(digits[carry == 0])
+
+    def _values_of(self, setting: Setting) -> Cells | None:
+        """Return the cells of a range's chosen values; None for all the values of a setting."""
+        if not isinstance(setting, Range) or setting.size <= (self.points or 1):
+            return None
+        if not (self.points or setting.log or setting.size == math.inf):
+            return None
+        low, high = setting.low, setting.high
+        inner = [] if self.points or not setting.log else ladder(low, high, self.ladder)
+        if not any(low < value < high for value in inner):
+            even = np.geomspace if setting.log else np.linspace
+            steps = even(float(low), float(high), self.points or DEFAULT_POINTS)[1:-1]
+            # Rounding turns 0.30000000000000004 into 0.3.
+            scales = steps if setting.log else np.full_like(steps, high / 2 - low / 2)
+            inner = list(map(round, steps.tolist(), (12 - np.ceil(np.log10(scales))).astype(int).tolist()))
+        if setting.size == math.inf:
+            return np.array([setting.cell(value) for value in sorted({low, high, *inner})])
+        rungs = np.unique(np.rint((np.array([low, *inner, high], dtype=float) - low) / (setting.step or 1)))
+        alone = Space({"x": setting.replace(when=None, log=False)})
+        return alone.decode((rungs[:, None] + 0.5) / setting.size)[:, 0]
+
+
+def _mantissas(rungs: str) -> tuple[int, ...]:
+    if rungs not in MANTISSAS:
+        raise ValueError(f"there is no ladder {rungs!r}; {suggestion(rungs, MANTISSAS)}")
+    return MANTISSAS[rungs]

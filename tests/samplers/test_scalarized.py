@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+import paretune as pt
+from paretune.samplers import ParetoCMA, Scalarized
+
+
+def concave(trial):
+    x, y = trial.params.values()
+    return {"a": x + y, "b": 1000 * (1 - x**2 + y)}
+
+
+def search(trials, **options):
+    space = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
+    study = pt.Study(space, minimize=["a", "b"], sampler=Scalarized(ParetoCMA(), **options), seed=0)
+    study.optimize(concave, trials=trials)
+    return study
+
+
+@pytest.mark.parametrize(("method", "is_inside"), [("sum", False), ("chebyshev", True)])
+def test_only_chebyshev_reaches_the_inside_of_a_concave_front(method, is_inside):
+    study = search(200, method=method, weights={"a": 1, "b": 0.001}, normalize=False)
+    assert (0.2 < np.median(study.table()["x"][-40:]) < 0.9) == is_inside
+
+
+def test_changing_weights_cover_the_front():
+    study = search(600)
+    front = study.table(study.front)
+    assert np.histogram(front["x"][front["y"] < 0.02], bins=5, range=(0, 1))[0].all()
+
+
+def test_weights_must_name_the_objectives():
+    with pytest.raises(ValueError, match=r"keys \['a', 'b'\]"):
+        search(1, weights={"a": 1})

@@ -1,0 +1,137 @@
+"""The front, the pick, the table, and what users add themselves."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import paretune as pt
+from paretune.errors import NoResultError
+from paretune.tables import write_table
+
+MIXED = {
+    "kind": pt.Choice([0, False, 0.0, None, "0", "007"]),
+    "n": pt.Int(1, 9, when={"kind": "0"}),
+    "lr": pt.Float(1e-4, 1, log=True),
+}
+
+
+def told(rows, space=None, **goal):
+    study = pt.Study(space or {"x": pt.Float(0, 1)}, sampler=pt.samplers.Random(), seed=0, **goal)
+    for row in rows:
+        study.tell(study.ask(), row)
+    return study
+
+
+def points(*rows, **goal):
+    return told([dict(zip("abc", row, strict=False)) for row in rows], **{"minimize": ["a", "b"]} | goal)
+
+
+def numbers(trials):
+    return [trial.number for trial in trials]
+
+
+def test_limits_hold_in_every_view():
+    study = points((1, 1, 2), (3, 3, 0), (0, 0, np.nan), at_most={"c": 0})
+    assert numbers(study.front) == [1] and study.best().number == study.best("a").number == 1
+    assert study.hypervolume([4, 4]) == 1 and study.hypervolume_history([4, 4]).tolist() == [0, 1, 1]
+    assert len(study.table()["a"]) == len(study.trials) == 3
+
+
+def test_the_front_follows_new_results():
+    study, rng = points(), np.random.default_rng(0)
+    for row in rng.integers(0, 12, size=(60, 2)):
+        study.tell(study.ask(), {"a": row[0], "b": row[1]})
+        table = study.table()
+        expected = np.flatnonzero(pt.is_nondominated(np.column_stack([table["a"], table["b"]])))
+        assert sorted(numbers(study.front)) == expected.tolist()
+
+
+def test_best():
+    study = points((0, 100, 1), (1, 10, 5), (5, 8, 1), (10, 0, 1), (2, 50, 0), (0, 200, 0))
+    assert [study.best(metric).number for metric in (None, "a", "b")] == [1, 0, 3]
+    assert study.best("b", at_most={"a": 5}).number == 2
+    assert study.best("b", at_most={"c": 0}).number == 4
+    with pytest.raises(NoResultError, match="the nearest is trial 3, with b = 0"):
+        study.best("a", at_most={"b": -1})
+    with pytest.raises(NoResultError, match="no trial is complete"):
+        points().best()
+
+
+def test_directions():
+    study = points((1, 1), (2, 3), (3, 2), minimize="a", maximize="b")
+    assert numbers(study.front) == [0, 1] and study.best("b").number == 1
+    assert study.hypervolume({"b": 0, "a": 4}) == 7
+
+
+@pytest.mark.parametrize("rows", [[(0, 1), (1, 0)], [(1, 5), (2, 5)], [(0, 0)], [(1, np.inf), (2, 3)]])
+def test_the_default_reference_gives_a_volume(rows):
+    study = points(*rows)
+    assert 0 < study.hypervolume() == study.hypervolume(study.reference_point())
+    assert study.hypervolume_history()[-1] == pytest.approx(study.hypervolume())
+
+
+def test_a_late_metric_has_a_column_that_data_frames_accept():
+    study = told([{"loss": 1}] * 3 + [{"loss": 1, "late": 2, "tag": "t"}], minimize="loss")
+    assert pd.DataFrame(study.table())["late"].isna().tolist() == [True, True, True, False]
+    frame = pl.DataFrame(study.table())
+    assert frame["tag"].to_list() == [None, None, None, "t"] and frame["state"].dtype == pl.String
+    assert study.trials[0].metrics == {"loss": 1}
+
+
+def test_the_summary_names_edges():
+    study = pt.Study(
+        {"lr": pt.Float(1e-4, 1, log=True), "n": pt.Int(1, 5), "m": pt.Int(1, 5)}, minimize="loss"
+    )
+    study.add_trials([{"lr": 0.9, "n": 1, "m": 2, "loss": 0}])
+    edges = [line for line in study.summary().splitlines() if line.startswith("Edge")]
+    assert (
+        len(edges) == 2
+        and "lr = 0.9 lies at the high end" in edges[0]
+        and "n = 1 lies at the low" in edges[1]
+    )
+
+
+@pytest.mark.parametrize("through", ["memory", "pandas", "table.json"])
+def test_a_table_goes_back_into_a_study(through, tmp_path):
+    rows = [{"lr": index, "error": np.nan if index == 3 else index % 5} for index in range(40)]
+    study, copy = (told(some, MIXED, minimize=["lr", "error"]) for some in (rows, []))
+    table = study.table()
+    if through == "pandas":
+        table = pd.DataFrame(table)
+    elif through != "memory":
+        write_table(table, table := tmp_path / through)
+    assert (copy.add_trials(table), copy.add_trials(table)) == (40, 0)
+    assert repr(list(copy.trials)) == repr(list(study.trials))
+
+
+def test_csv_cells_are_read_by_the_spaces_types(tmp_path):
+    (tmp_path / "runs.csv").write_text("Code,n,loss\nNone,3,1\n007,4,\n3,5,2\n")
+    study = told([], {"code": pt.Choice([None, "007", 3, 7]), "n": pt.Float(0, 9)}, minimize="loss")
+    study.add_trials(tmp_path / "runs.csv")
+    assert repr([tuple(t.params.values()) for t in study.trials]) == "[(None, 3.0), ('007', 4.0), (3, 5.0)]"
+    assert study.trials[1].state == "failed"
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"lrr": 1}, "did you mean 'lr'"),
+        ({"lr": 2}, "lies outside"),
+        ({"kind": None, "n": 1}, "exists only when"),
+    ],
+)
+def test_bad_starts_are_refused(params, message):
+    with pytest.raises(ValueError, match=message):
+        told([], MIXED, minimize="loss").enqueue(params)
+
+
+def test_the_test_set_is_used_once():
+    study = told([2, 1], minimize="loss")
+    assert study.evaluate_final(lambda trial: {"loss": 9}, study.best()) == {"loss": 9}
+    with pytest.raises(ValueError, match="already used, on trial 1"):
+        study.evaluate_final(pytest.fail, 0)
+    assert study.evaluate_final(lambda trial: 0.5, 0, override=True) == {"score": 0.5}
+    finals = [(note["trial"], note["use"], note["trials"]) for note in study.notes if note["kind"] == "final"]
+    assert finals == [(1, 1, 2), (0, 2, 2)] and "use 2 of the test set" in study.summary()
+    assert study.table()["loss"].tolist() == [2, 1]
