@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from benches.grid.kernel import Cell, Kernel, Peer
@@ -83,7 +84,7 @@ def measure(
     for peer in entrants:
         best = min((outcome.theirs for outcome in finished if outcome.agreed), default=math.inf)
         patience = min(limit, max(PATIENCE * best, MIN_PATIENCE))
-        outcome = in_child(lambda: against(peer, patience))  # noqa: B023 (called at once)
+        outcome = in_child(partial(against, peer, patience))
         if isinstance(outcome, Outcome):
             finished.append(outcome)
         elif outcome == signal.SIGPROF:

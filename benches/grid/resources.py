@@ -2,7 +2,10 @@
 
 import resource
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -18,8 +21,9 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES
 
 
-def profile(kernel: Kernel, cell: Cell, points: np.ndarray) -> list[object]:
+def profile(kernel: Kernel, cell: Cell, path: Path) -> list[object]:
     """Measure one cell. The peak is a high-water mark, so this needs a fresh process."""
+    points = np.load(path)
     argument = kernel.prepare(points)
     results = {}
 
@@ -42,13 +46,17 @@ def profile(kernel: Kernel, cell: Cell, points: np.ndarray) -> list[object]:
     ]
 
 
+def save(cell: Cell, path: Path) -> None:
+    np.save(path, cell.draw()[0])
+
+
 def print_resources(kernels: Sequence[Kernel], cells: Sequence[Cell]) -> None:
-    def rows() -> Iterator[list[object]]:
+    def rows(path: Path) -> Iterator[list[object]]:
         for cell in cells:
-            points = cell.draw()[0]
-            for kernel in kernels:
-                if kernel.covers(cell):
-                    yield in_child(lambda: profile(kernel, cell, points))  # noqa: B023 (called at once)
+            # Drawing here would leave freed memory behind, which a kernel could reuse unseen.
+            in_child(partial(save, cell, path))
+            yield from (in_child(partial(profile, k, cell, path)) for k in kernels if k.covers(cell))
 
     header = ["Kernel", "Shape", "m", "n", "1 thread", "2 threads", "Gain", "Result", "Peak", "Of the input"]
-    print_table(header, rows())
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(header, rows(Path(folder) / "points.npy"))

@@ -12,22 +12,19 @@ const STEPS_PER_VALUE: usize = 10;
 
 type Column<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 
-/// Checks the points and runs a kernel that gives one result a row.
+/// Runs a kernel that gives one result a row.
 fn per_row<'py, T: Element>(
     points: PyReadonlyArray2<'py, f64>,
     kernel: impl FnOnce(Rows, &Runtime) -> Result<Vec<T>> + Send,
 ) -> Column<'py, T> {
     let (py, points) = (points.py(), rows(&points, "points")?);
-    let results = call(py, points.values().len() * STEPS_PER_VALUE, |runtime| {
-        points.require_no_nan("points")?;
-        kernel(points, runtime)
-    })?;
+    let results = call(py, points.values().len() * STEPS_PER_VALUE, |runtime| kernel(points, runtime))?;
     Ok(PyArray1::from_vec(py, results))
 }
 
 #[pyfunction]
 fn rank(points: PyReadonlyArray2<'_, f64>) -> Column<'_, i64> {
-    per_row(points, |points, runtime| Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect()))
+    per_row(points, |points, runtime| {points.require_no_nan("points")?; Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect())})
 }
 
 #[pyfunction]
@@ -37,7 +34,7 @@ fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, boo
 
 #[pyfunction]
 fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
-    per_row(points, |points, _| Ok(pareto::crowding(points)))
+    per_row(points, |points, _| {points.require_no_nan("points")?; pareto::require_within_limit(points)?; Ok(pareto::crowding(points))})
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,12 +1,19 @@
 //! A cheap first pass that drops most dominated rows, by comparing all rows with a few strong ones.
 
+use super::pairs;
 use crate::Rows;
 
 /// A pivot is the best of at most this many rows, or of one row in `CANDIDATE_STRIDE` if that is more.
-const MIN_CANDIDATES: usize = 512;
+const MIN_CANDIDATES: usize = 256;
 const CANDIDATE_STRIDE: usize = 16;
-/// A pivot is tried on this many rows before it meets them all.
-const TRIAL_ROWS: usize = 64;
+/// A pivot is tried on so many rows before it meets them all.
+const MIN_TRIAL_ROWS: usize = 48;
+const MAX_TRIAL_ROWS: usize = 1024;
+/// A pass must drop one row in this many: fewer where the survivors would go to the dearer algorithm.
+const SWEEP_PASSES: usize = 8;
+const CELL_PASSES: usize = 32;
+/// Rows are compared in blocks, and their verdicts read a word at a time.
+const BLOCK: usize = 256;
 /// Fewer rows are not worth another pivot.
 const MIN_ROWS: usize = 24;
 /// The columns' scales are read from this many rows.
@@ -18,7 +25,7 @@ pub fn cull(points: Rows, weak: bool) -> Vec<u32> {
     survivors(points, weak).unwrap_or_else(|| (0..points.len() as u32).collect())
 }
 
-/// As [`cull`], but `None` if no pivot is worth its pass.
+/// As [`cull`], but `None` if no pivot is worth its pass. Rows with NaN survive.
 pub(super) fn survivors(points: Rows, weak: bool) -> Option<Vec<u32>> {
     if points.len() < MIN_ROWS {
         return None;
@@ -42,21 +49,18 @@ fn cull_rows<const WIDTH: usize>(points: Rows, weak: bool) -> Option<Vec<u32>> {
         || {
             let width = if WIDTH == 0 { points.width() } else { WIDTH };
             let row = |index: u32| &points.values()[index as usize * width..][..width];
-            let mut weights = column_weights(points);
-            let weights = &mut weights[..width];
+            let weights = column_weights(points);
+            let weights = &weights[..width];
             let pivot = choose_pivot(points.len(), |index| row(index as u32), weights, weak)?;
-            // Only the survivors' part of this allocation is ever touched.
-            let mut kept = vec![0; points.len()];
-            let mut len = 0;
-            for (index, point) in points.values().chunks_exact(width).enumerate() {
-                kept[len] = index as u32;
-                len += usize::from(!beats(pivot, point, weak));
-            }
-            kept.truncate(len);
+            let mut kept = if weak {
+                first_pass(points.values(), pivot, true)
+            } else {
+                first_pass(points.values(), pivot, false)
+            };
             while kept.len() >= MIN_ROWS
                 && let Some(pivot) = choose_pivot(kept.len(), |index| row(kept[index]), weights, weak)
             {
-                len = 0;
+                let mut len = 0;
                 for position in 0..kept.len() {
                     let index = kept[position];
                     kept[len] = index;
@@ -67,6 +71,30 @@ fn cull_rows<const WIDTH: usize>(points: Rows, weak: bool) -> Option<Vec<u32>> {
             Some(kept)
         },
     )
+}
+
+/// The rows that the pivot does not beat. They are usually few.
+#[inline(always)]
+fn first_pass(values: &[f64], pivot: &[f64], weak: bool) -> Vec<u32> {
+    let width = pivot.len();
+    let mut kept = Vec::new();
+    for (first, block) in (0..).step_by(BLOCK).zip(values.chunks(BLOCK * width)) {
+        let mut survives = [0u8; BLOCK];
+        for (survives, point) in survives.iter_mut().zip(block.chunks_exact(width)) {
+            *survives = u8::from(!beats(pivot, point, weak));
+        }
+        let (mut rows, mut len) = ([0; BLOCK], 0);
+        for (word, flags) in survives.as_chunks::<8>().0.iter().enumerate() {
+            if *flags != [0; 8] {
+                for (offset, &flag) in flags.iter().enumerate() {
+                    rows[len % BLOCK] = (first + 8 * word + offset) as u32;
+                    len += usize::from(flag);
+                }
+            }
+        }
+        kept.extend_from_slice(&rows[..len]);
+    }
+    kept
 }
 
 /// One over each column's spread, so that no column's units decide the pivot.
@@ -85,21 +113,23 @@ fn column_weights(points: Rows) -> Vec<f64> {
 fn choose_pivot<'a>(
     len: usize,
     row: impl Fn(usize) -> &'a [f64],
-    weights: &mut [f64],
+    weights: &[f64],
     weak: bool,
 ) -> Option<&'a [f64]> {
     let (mut pivot, mut least) = (row(0), f64::INFINITY);
     for index in spread_over(len, MIN_CANDIDATES.max(len / CANDIDATE_STRIDE)) {
-        let sum: f64 = row(index).iter().zip(&*weights).map(|(value, weight)| value * weight).sum();
+        let sum: f64 = row(index).iter().zip(weights).map(|(value, weight)| value * weight).sum();
         if sum < least {
             (pivot, least) = (row(index), sum);
         }
     }
-    let mut beaten = 0;
-    for index in spread_over(len, TRIAL_ROWS) {
+    let (mut tried, mut beaten) = (0, 0);
+    for index in spread_over(len, (len / CANDIDATE_STRIDE).clamp(MIN_TRIAL_ROWS, MAX_TRIAL_ROWS)) {
+        tried += 1;
         beaten += usize::from(beats(pivot, row(index), weak));
     }
-    (beaten * 8 >= len.min(TRIAL_ROWS)).then_some(pivot)
+    let passes = if pivot.len() > 3 && len > pairs::MAX_ROWS { CELL_PASSES } else { SWEEP_PASSES };
+    (beaten * passes >= tried).then_some(pivot)
 }
 
 /// At most `count` indices, evenly spaced over `0..len`.

@@ -89,16 +89,22 @@ fn fronts_3d(order: &Lexical, runtime: &Runtime) -> Result<Vec<u32>> {
 }
 
 /// Whether no other row dominates each row or, if `weak`, beats it in every column.
+///
+/// It refuses NaN itself, which spares a pass over the rows that it drops early.
 pub fn nondominated(points: Rows, weak: bool, runtime: &Runtime) -> Result<Vec<bool>> {
     require_within_limit(points)?;
     let beats = if weak { Beats::InEveryColumn } else { Beats::ByDominance };
-    let Some(survivors) = cull::survivors(points, weak) else { return unbeaten(points, beats, runtime) };
+    let Some(survivors) = cull::survivors(points, weak) else {
+        points.require_no_nan("points")?;
+        return unbeaten(points, beats, runtime);
+    };
     let mut values = Vec::with_capacity(survivors.len() * points.width());
     survivors.iter().for_each(|&row| values.extend_from_slice(points.row(row as usize)));
+    let rest = Rows::new(&values, points.width());
+    // Only all the points can tell the row's number.
+    rest.require_no_nan("points").or_else(|_| points.require_no_nan("points"))?;
     let mut mask = vec![false; points.len()];
-    for (row, is_kept) in
-        survivors.into_iter().zip(unbeaten(Rows::new(&values, points.width()), beats, runtime)?)
-    {
+    for (row, is_kept) in survivors.into_iter().zip(unbeaten(rest, beats, runtime)?) {
         mask[row as usize] = is_kept;
     }
     Ok(mask)
