@@ -24,7 +24,10 @@ fn per_row<'py, T: Element>(
 
 #[pyfunction]
 fn rank(points: PyReadonlyArray2<'_, f64>) -> Column<'_, i64> {
-    per_row(points, |points, runtime| {points.require_no_nan("points")?; Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect())})
+    per_row(points, |points, runtime| {
+        points.require_no_nan("points")?;
+        Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect())
+    })
 }
 
 #[pyfunction]
@@ -34,7 +37,11 @@ fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, boo
 
 #[pyfunction]
 fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
-    per_row(points, |points, _| {points.require_no_nan("points")?; pareto::require_within_limit(points)?; Ok(pareto::crowding(points))})
+    per_row(points, |points, _| {
+        points.require_no_nan("points")?;
+        pareto::require_within_limit(points)?;
+        Ok(pareto::crowding(points))
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -14,6 +14,8 @@ const SWEEP_PASSES: usize = 8;
 const CELL_PASSES: usize = 32;
 /// Rows are compared in blocks, and their verdicts read a word at a time.
 const BLOCK: usize = 256;
+/// Rows up to this wide are shuffled into vectors; wider ones would be gathered, which is slower.
+const MAX_INTERLEAVED: usize = 8;
 /// Fewer rows are not worth another pivot.
 const MIN_ROWS: usize = 24;
 /// The columns' scales are read from this many rows.
@@ -52,28 +54,35 @@ fn cull_rows<const WIDTH: usize>(points: Rows, weak: bool) -> Option<Vec<u32>> {
             let weights = column_weights(points);
             let weights = &weights[..width];
             let pivot = choose_pivot(points.len(), |index| row(index as u32), weights, weak)?;
-            let mut kept = if weak {
-                first_pass(points.values(), pivot, true)
-            } else {
-                first_pass(points.values(), pivot, false)
+            let mut kept = match (1..=MAX_INTERLEAVED).contains(&WIDTH) {
+                true if weak => first_pass(points.values(), pivot, true),
+                true => first_pass(points.values(), pivot, false),
+                false => pass((0..points.len() as u32).collect(), row, pivot, weak),
             };
             while kept.len() >= MIN_ROWS
                 && let Some(pivot) = choose_pivot(kept.len(), |index| row(kept[index]), weights, weak)
             {
-                let mut len = 0;
-                for position in 0..kept.len() {
-                    let index = kept[position];
-                    kept[len] = index;
-                    len += usize::from(!beats(pivot, row(index), weak));
-                }
-                kept.truncate(len);
+                kept = pass(kept, row, pivot, weak);
             }
             Some(kept)
         },
     )
 }
 
-/// The rows that the pivot does not beat. They are usually few.
+/// Those of `kept` that the pivot does not beat.
+#[inline(always)]
+fn pass<'a>(mut kept: Vec<u32>, row: impl Fn(u32) -> &'a [f64], pivot: &[f64], weak: bool) -> Vec<u32> {
+    let mut len = 0;
+    for position in 0..kept.len() {
+        let index = kept[position];
+        kept[len] = index;
+        len += usize::from(!beats(pivot, row(index), weak));
+    }
+    kept.truncate(len);
+    kept
+}
+
+/// As [`pass`] over all rows, a vector of them at a time. Survivors are usually few.
 #[inline(always)]
 fn first_pass(values: &[f64], pivot: &[f64], weak: bool) -> Vec<u32> {
     let width = pivot.len();

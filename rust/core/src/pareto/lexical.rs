@@ -2,9 +2,9 @@
 //!
 //! A row can then be beaten only by earlier ones. Its index in this order is its *position*.
 
-use super::Beats;
-use crate::Rows;
+use super::{Beats, ROWS_PER_THREAD};
 use crate::order::{key, sort_by_key, sorted_by_key};
+use crate::{Result, Rows, Runtime};
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -22,11 +22,18 @@ pub struct Lexical<'a> {
 }
 
 impl<'a> Lexical<'a> {
-    pub fn new(points: Rows<'a>, beats: Beats) -> Self {
+    pub fn new(points: Rows<'a>, beats: Beats, runtime: &Runtime) -> Result<Self> {
         let entry = |row| Entry { key: key(points.row(row)[0]), row: row as u32, is_repeat: false };
         let mut distinct = sorted_by_key(points.len(), entry, |entry| entry.key);
+        // Most inputs have no ties, and skip all that follows.
         let mut repeats = Vec::new();
-        if break_ties(&mut distinct, points, beats) {
+        if let Some(first_tie) = distinct.windows(2).position(|pair| pair[0].key == pair[1].key) {
+            let threads = (distinct.len() - first_tie) / ROWS_PER_THREAD;
+            let job = |_: &mut (), part| {
+                break_ties(part, points, beats);
+                Ok(())
+            };
+            runtime.for_each(threads, whole_runs(&mut distinct[first_tie..]), || (), job)?;
             let mut original = 0;
             distinct.retain(|entry| {
                 if entry.is_repeat {
@@ -37,7 +44,8 @@ impl<'a> Lexical<'a> {
                 !entry.is_repeat
             });
         }
-        Self { points, beats, distinct, repeats }
+        runtime.check()?;
+        Ok(Self { points, beats, distinct, repeats })
     }
 
     pub fn len(&self) -> usize {
@@ -52,32 +60,14 @@ impl<'a> Lexical<'a> {
         self.beats
     }
 
-    /// A column's values, by position.
-    pub fn values(&self, column: usize) -> impl Iterator<Item = f64> {
+    /// A column's values, from the position `first` on.
+    pub fn values(&self, column: usize, first: usize) -> impl Iterator<Item = f64> {
         let (values, width) = (&self.points.values()[column..], self.width());
-        self.distinct.iter().map(move |entry| values[entry.row as usize * width])
+        self.distinct[first..].iter().map(move |entry| values[entry.row as usize * width])
     }
 
     pub fn keys(&self, column: usize) -> impl Iterator<Item = u64> {
-        self.values(column).map(key)
-    }
-
-    /// Where each position stands in a column's order.
-    ///
-    /// No two places are equal, and ties are broken so that one row beats another exactly when its position
-    /// and all its places are less.
-    pub fn places(&self, column: usize) -> Vec<u32> {
-        let keys: Vec<u64> = self.keys(column).collect();
-        let position =
-            |index| if self.beats == Beats::InEveryColumn { keys.len() - 1 - index } else { index };
-        let entry = |index| (keys[position(index)], position(index));
-        let sorted = sorted_by_key(keys.len(), entry, |entry| entry.0);
-        drop(keys);
-        let mut places = vec![0; sorted.len()];
-        for (place, (_, position)) in sorted.into_iter().enumerate() {
-            places[position] = place as u32;
-        }
-        places
+        self.values(column, 0).map(key)
     }
 
     /// Turns one result a position into one result a row.
@@ -93,11 +83,19 @@ impl<'a> Lexical<'a> {
     }
 }
 
-/// Orders each run of equal keys by the following columns, and marks repeats. Returns whether there are any.
-fn break_ties(entries: &mut [Entry], points: Rows, beats: Beats) -> bool {
+/// Cuts sorted entries into parts for threads, never within a run of equal keys.
+fn whole_runs(mut entries: &mut [Entry]) -> impl Iterator<Item = &mut [Entry]> {
+    std::iter::from_fn(move || {
+        let last = entries[..entries.len().min(ROWS_PER_THREAD)].last()?.key;
+        let end = entries.partition_point(|entry| entry.key <= last);
+        entries.split_off_mut(..end)
+    })
+}
+
+/// Orders each run of equal keys by the following columns, and marks repeats.
+fn break_ties(entries: &mut [Entry], points: Rows, beats: Beats) {
     // Where a tie never counts as beating, tied rows stand in descending order.
     let flip = if beats == Beats::InEveryColumn { u64::MAX } else { 0 };
-    let mut has_repeats = false;
     // Runs wait on a stack, since recursion would go as deep as there are columns.
     let mut pending = Vec::new();
     let mut next = Some((entries, 1));
@@ -105,7 +103,6 @@ fn break_ties(entries: &mut [Entry], points: Rows, beats: Beats) -> bool {
         for run in sorted.chunk_by_mut(|a, b| a.key == b.key).filter(|run| run.len() > 1) {
             if column == points.width() {
                 run[1..].iter_mut().for_each(|entry| entry.is_repeat = true);
-                has_repeats = true;
             } else {
                 run.iter_mut()
                     .for_each(|entry| entry.key = key(points.row(entry.row as usize)[column]) ^ flip);
@@ -115,5 +112,4 @@ fn break_ties(entries: &mut [Entry], points: Rows, beats: Beats) -> bool {
         }
         next = pending.pop();
     }
-    has_repeats
 }

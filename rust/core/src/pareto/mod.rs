@@ -8,6 +8,7 @@ mod cull;
 mod lexical;
 mod pairs;
 mod peel;
+mod places;
 mod set;
 mod sweep;
 
@@ -15,12 +16,13 @@ pub use crowding::crowding;
 pub use cull::cull;
 
 use self::lexical::Lexical;
+use self::places::places;
 use crate::{Error, Result, Rows, Runtime};
 
 /// Rows are numbered in 32 bits.
 const MAX_ROWS: usize = u32::MAX as usize;
-/// Columns this long are sorted on a thread each.
-const MIN_THREADED_SORT: usize = 8192;
+/// A thread needs this many rows to repay its start.
+const ROWS_PER_THREAD: usize = 8192;
 
 /// When one row beats another.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,8 +60,7 @@ pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
     if varying.len() < points.width() {
         return rank(Rows::new(&take_columns(points, &varying), varying.len()), runtime);
     }
-    let order = Lexical::new(points, Beats::ByDominance);
-    runtime.check()?;
+    let order = Lexical::new(points, Beats::ByDominance, runtime)?;
     Ok(match points.width() {
         1 => order.by_row(0..),
         2 => order.by_row(sweep::fronts_2d(&order)),
@@ -74,15 +75,12 @@ pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
 
 /// A sweep finds the first front at little cost, and that is often most of a population.
 fn fronts_3d(order: &Lexical, runtime: &Runtime) -> Result<Vec<u32>> {
-    let second = order.places(1);
-    runtime.check()?;
-    let is_first = sweep::unbeaten_3d(order, &second);
-    let everyone = 0..order.len() as u32;
-    let rest: Vec<u32> = everyone.clone().filter(|&position| !is_first[position as usize]).collect();
+    let mut columns = places(order, 1..2, runtime)?;
+    let is_first = sweep::unbeaten_3d(order, &columns[0]);
+    let rest: Vec<u32> = (0..order.len() as u32).filter(|&position| !is_first[position as usize]).collect();
     let mut fronts = vec![0; order.len()];
     if !rest.is_empty() {
-        runtime.check()?;
-        let columns = vec![everyone.collect(), second, order.places(2)];
+        columns.extend(places(order, 2..3, runtime)?);
         cells::fronts(rest, columns, u32::MAX, runtime, |position, front| fronts[position] = front + 1)?;
     }
     Ok(fronts)
@@ -119,12 +117,13 @@ fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> 
             unbeaten(Rows::new(&take_columns(points, &varying), varying.len()), beats, runtime)
         };
     }
-    let order = Lexical::new(points, beats);
-    runtime.check()?;
+    let order = Lexical::new(points, beats, runtime)?;
     Ok(match points.width() {
         1 => order.by_row([true]),
         2 => order.by_row(sweep::unbeaten_2d(&order)),
-        3 if order.len() > pairs::MAX_ROWS => order.by_row(sweep::unbeaten_3d(&order, &order.places(1))),
+        3 if order.len() > pairs::MAX_ROWS => {
+            order.by_row(sweep::unbeaten_3d(&order, &places(&order, 1..2, runtime)?[0]))
+        }
         _ => {
             let mut mask = vec![false; order.len()];
             find_fronts(&order, 0, runtime, |position, _| mask[position] = true)?;
@@ -144,15 +143,8 @@ fn find_fronts(
         pairs::fronts(order, last_front).iter().for_each(|(position, front)| found(position, front));
         return Ok(());
     }
-    let mut columns = vec![Vec::new(); order.width()];
-    columns[0].extend(0..order.len() as u32);
-    let threads = if order.len() < MIN_THREADED_SORT { 1 } else { usize::MAX };
-    let sort = |_: &mut (), (column, places): (usize, &mut Vec<u32>)| {
-        *places = order.places(column);
-        Ok(())
-    };
-    runtime.for_each(threads, columns.iter_mut().enumerate().skip(1), || (), sort)?;
-    cells::fronts(columns[0].clone(), columns, last_front, runtime, found)
+    let columns = places(order, 1..order.width(), runtime)?;
+    cells::fronts((0..order.len() as u32).collect(), columns, last_front, runtime, found)
 }
 
 /// The columns that hold more than one value. Without the others, a cheaper algorithm may do.

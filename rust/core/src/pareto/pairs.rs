@@ -31,7 +31,7 @@ impl WithSimd for AllPairs<'_> {
         // The first column is settled by the order.
         let mut columns = vec![0.0; padded * (order.width() - 1)];
         for (column, values) in columns.chunks_exact_mut(padded).enumerate() {
-            values.iter_mut().zip(order.values(column + 1)).for_each(|(slot, value)| *slot = value);
+            values.iter_mut().zip(order.values(column + 1, 0)).for_each(|(slot, value)| *slot = value);
         }
         let mut beaten = vec![Set::EMPTY; padded];
         for (first, sets) in (0..).step_by(LANES).zip(beaten.chunks_exact_mut(LANES)) {

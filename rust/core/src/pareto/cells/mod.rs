@@ -12,12 +12,12 @@ mod split;
 use std::sync::OnceLock;
 
 use self::solver::{Ranked, Solver};
+use self::split::split;
+use super::ROWS_PER_THREAD;
+use super::set::Set;
+use crate::simd::vectorised;
 use crate::{Result, Runtime};
 
-/// A thread needs this many cells to repay its start.
-const CELLS_PER_THREAD: usize = 8;
-
-#[derive(Default)]
 struct Cell<'a> {
     positions: &'a [u32],
     /// The points' places, column after column.
@@ -51,22 +51,17 @@ impl<'a> Cell<'a> {
 
 /// Calls `found(position, front)` for each of the ascending `positions` that is in a front up to `last_front`.
 ///
-/// `columns` hold each position's places, and the first of them is the positions themselves.
+/// `columns` hold every position's places, for each column but the first.
 pub fn fronts(
     mut positions: Vec<u32>,
-    columns: Vec<Vec<u32>>,
+    mut columns: Vec<Vec<u32>>,
     last_front: u32,
     runtime: &Runtime,
     mut found: impl FnMut(usize, u32),
 ) -> Result<()> {
-    let parts = split::split(&mut positions, &columns, runtime)?;
-    let threads = runtime.threads().min(parts.len() / CELLS_PER_THREAD);
-    let mut cells: Vec<Cell> = parts.iter().map(|_| Cell::default()).collect();
-    let gather = |_: &mut (), (cell, part): (&mut _, _)| {
-        *cell = Cell::gather(part, &columns);
-        Ok(())
-    };
-    runtime.for_each(threads, cells.iter_mut().zip(parts), || (), gather)?;
+    columns.insert(0, (0..columns[0].len() as u32).collect());
+    let threads = runtime.threads().min(2 * positions.len() / ROWS_PER_THREAD);
+    let cells = cut_into_cells(&mut positions, &columns, threads, runtime)?;
     drop(columns);
 
     let boxes = Boxes::new(&cells);
@@ -74,13 +69,17 @@ pub fn fronts(
         if threads > 1 { boxes.waves(threads) } else { ((0..cells.len()).collect(), 1) };
     let results: Vec<OnceLock<Ranked>> = cells.iter().map(|_| OnceLock::new()).collect();
     runtime.for_each(threads, schedule.into_iter(), Solver::default, |solver, index| {
-        let mut rivals = Vec::new();
-        for rival in boxes.rivals(index) {
-            rivals.push((&cells[rival], wait_for(&results[rival], runtime)?));
-        }
-        let ranked = crate::simd::vectorised(
+        let (cell, rivals): (_, Vec<usize>) = (&cells[index], boxes.rivals(index).collect());
+        // The index needs no fronts, so it is built while the rivals may still be under way.
+        vectorised(
             #[inline(always)]
-            || solver.rank(&cells[index], &rivals, last_front),
+            || solver.index(cell, !rivals.is_empty()),
+        );
+        let finished = |rival: usize| Ok((&cells[rival], wait_for(&results[rival], runtime)?));
+        let rivals = rivals.into_iter().map(finished).collect::<Result<Vec<_>>>()?;
+        let ranked = vectorised(
+            #[inline(always)]
+            || solver.rank(cell, &rivals, last_front),
         );
         results[index].get_or_init(|| ranked);
         Ok(())
@@ -89,6 +88,27 @@ pub fn fronts(
         ranked.fronts.iter().for_each(|(point, front)| found(cell.positions[point] as usize, front));
     }
     Ok(())
+}
+
+fn cut_into_cells<'a>(
+    positions: &'a mut [u32],
+    columns: &[Vec<u32>],
+    threads: usize,
+    runtime: &Runtime,
+) -> Result<Vec<Cell<'a>>> {
+    // The first few cuts make parts for the threads, small enough to even out.
+    let share = if threads > 1 { 2 * positions.len() / (3 * threads) } else { usize::MAX };
+    let parts = split(positions, columns, share, runtime)?;
+    let mut cells: Vec<Vec<Cell>> = parts.iter().map(|_| Vec::new()).collect();
+    let finish = |_: &mut (), (cells, part): (&mut Vec<_>, _)| {
+        for positions in split(part, columns, Set::CAPACITY, runtime)? {
+            runtime.check()?;
+            cells.push(Cell::gather(positions, columns));
+        }
+        Ok(())
+    };
+    runtime.for_each(threads, cells.iter_mut().zip(parts), || (), finish)?;
+    Ok(cells.into_iter().flatten().collect())
 }
 
 /// Rivals come earlier in the schedule, so another thread is at work on this one, unless it was interrupted.
@@ -118,7 +138,7 @@ impl<'a> Boxes<'a> {
     /// The earlier cells whose low corner is below the high corner of cell `index`.
     fn rivals(&self, index: usize) -> impl Iterator<Item = usize> {
         let mut words = vec![0; index.div_ceil(64)];
-        crate::simd::vectorised(
+        vectorised(
             #[inline(always)]
             || {
                 let mut is_rival = vec![true; index];
@@ -146,6 +166,7 @@ impl<'a> Boxes<'a> {
         let mut schedule: Vec<usize> = (0..waves.len()).collect();
         schedule.sort_by_key(|&index| waves[index]);
         let count = waves[schedule[waves.len() - 1]] + 1;
-        (schedule, threads.min(waves.len().div_ceil(count)))
+        // Beside each thread that ranks a cell, another can index the next.
+        (schedule, threads.min(2 * waves.len() / count))
     }
 }

@@ -26,17 +26,23 @@ pub struct Solver {
 }
 
 impl Solver {
-    /// Ranks `cell` through `last_front`. `rivals` are the earlier cells that may beat some of its points.
+    /// Prepares to rank `cell`.
     #[inline(always)]
-    pub fn rank(&mut self, cell: &Cell, rivals: &[(&Cell, &Ranked)], last_front: u32) -> Ranked {
+    pub fn index(&mut self, cell: &Cell, has_rivals: bool) {
         let (len, width) = (cell.positions.len(), cell.low.len());
         self.beaten.clear();
         self.beaten.resize(len, Set::first(len));
         self.axes.resize_with(width, Axis::default);
         // Within the cell, the points' order stands for the first column.
-        for (column, axis) in self.axes.iter_mut().enumerate().skip(usize::from(rivals.is_empty())) {
+        for (column, axis) in self.axes.iter_mut().enumerate().skip(usize::from(!has_rivals)) {
             axis.build(cell.column(column), cell.low[column], cell.high[column], &mut self.beaten);
         }
+    }
+
+    /// Ranks the indexed `cell` through `last_front`. `rivals` are the cells that may beat some of its points.
+    #[inline(always)]
+    pub fn rank(&mut self, cell: &Cell, rivals: &[(&Cell, &Ranked)], last_front: u32) -> Ranked {
+        let (len, width) = (cell.positions.len(), cell.low.len());
         self.find_floors(cell, rivals);
         let fronts = peel(&self.beaten, &self.floors, last_front);
         let mut places = vec![0; fronts.points.len() * width];

@@ -1,25 +1,25 @@
 //! Cuts the points into cells, by planes across one column at a time.
 
-use crate::pareto::set::Set;
 use crate::{Result, Runtime};
 
 /// A cut is chosen from this many points, and leaves at least `MIN_SIDE` of them on each side.
 const SAMPLES: usize = 32;
 const MIN_SIDE: usize = 5;
 
-/// Reorders `positions` into cells that fit a [`Set`], and returns them.
+/// Reorders `positions` into parts of at most `max_len`, and returns them.
 ///
-/// No point is beaten from a later cell, and each cell keeps the order of its positions.
+/// No point is beaten from a later part, and each part keeps the order of its positions.
 pub fn split<'a>(
     positions: &'a mut [u32],
     columns: &[Vec<u32>],
+    max_len: usize,
     runtime: &Runtime,
-) -> Result<Vec<&'a [u32]>> {
-    let (mut cells, mut upper) = (Vec::new(), Vec::new());
+) -> Result<Vec<&'a mut [u32]>> {
+    let (mut parts, mut upper) = (Vec::new(), Vec::new());
     let mut pending = vec![positions];
     while let Some(part) = pending.pop() {
-        if part.len() <= Set::CAPACITY {
-            cells.push(&*part);
+        if part.len() <= max_len {
+            parts.push(part);
             continue;
         }
         runtime.check()?;
@@ -35,7 +35,7 @@ pub fn split<'a>(
         high.copy_from_slice(&upper[..high.len()]);
         pending.extend([high, low]);
     }
-    Ok(cells)
+    Ok(parts)
 }
 
 /// A column and a place at which to cut it: the roundest binary fraction that is not far off the middle.
