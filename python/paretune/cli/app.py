@@ -1,0 +1,75 @@
+"""The commands by name, and what becomes of their errors."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from paretune._core import __version__
+from paretune.cli import reading
+from paretune.cli.compare import compare
+from paretune.cli.demo import demo
+from paretune.cli.output import note
+from paretune.cli.run import run
+from paretune.errors import ParetuneError
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+COMMANDS: tuple[Callable[..., None], ...] = (
+    demo,
+    run,
+    reading.status,
+    reading.front,
+    reading.best,
+    reading.report,
+    reading.export,
+    compare,
+)
+
+
+def _app() -> App:
+    app = App(
+        name="paretune",
+        help="Tune any program for several objectives, and pick from the Pareto front.",
+        version=__version__,
+        help_format="plaintext",
+        help_formatter="default" if sys.stdout.isatty() else "plain",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for position, command in enumerate(COMMANDS):
+        app.command(sort_key=position)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input gets one line on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            _app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        note("paretune: interrupted")
+        return INTERRUPTED
+    except CycloptsError as error:
+        return _refuse(f"{error} See --help.", MISUSED)
+    except OSError as error:
+        return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error), FAILED)
+    except (ParetuneError, ValueError, TypeError, ImportError) as error:
+        return _refuse(str(error), FAILED)
+    return 0
+
+
+def _refuse(message: str, status: int) -> int:
+    note(f"paretune: error: {' '.join(message.split())}")
+    return status

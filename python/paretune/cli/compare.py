@@ -1,0 +1,79 @@
+"""`paretune compare`: samplers side by side on a table of old results."""
+
+import sys
+from pathlib import Path
+
+from paretune import samplers as methods
+from paretune.cli.config import build
+from paretune.cli.options import FormatOption, Names, TableOptions, split_names
+from paretune.cli.output import note, show
+from paretune.cli.reading import NO_TABLE_OPTIONS
+from paretune.tables import read_table
+
+LEGEND = """\
+regret: what is still missing at the end; times_fewer: look-ups of random search over the sampler's
+ftb, ftc: look-ups to the best row, and to a close one; fb: the gap after 20 look-ups
+fto, fta: look-ups to the first and the last Pareto row; fbp: Pareto rows in {} look-ups"""
+
+
+def compare(
+    source: Path,
+    /,
+    *,
+    table: TableOptions = NO_TABLE_OPTIONS,
+    settings: Names = None,
+    samplers: Names = None,
+    seeds: int = 10,
+    trials: int = 100,
+    tolerance: float | None = None,
+    pareto_budget: int = 50,
+    plot: Path | None = None,
+    format: FormatOption = "table",
+) -> None:
+    """Compare samplers on a table of old results, with no training.
+
+    Each sampler chooses among the table's rows, whose results are looked up.
+
+    Example: paretune compare runs.csv --maximize BLEU --minimize ms
+
+    Args:
+        source: A CSV, JSON or Parquet table with a row per run.
+        settings: The columns to search. By default, those before the first objective.
+        samplers: Their names. By default, Auto and Random.
+        seeds: Runs of each sampler.
+        trials: Look-ups in a run.
+        tolerance: How near the best a row counts as close. By default, 1% of the best.
+        pareto_budget: Look-ups within which Pareto rows are counted.
+        plot: An .html file for a plot of regret against look-ups.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from paretune import benchmarks
+
+    if plot and plot.suffix.lower() != ".html":
+        raise ValueError(f"--plot must name an .html file, not {plot}")
+    names = split_names(settings)
+    built = [
+        build(methods, methods.Sampler, name, "sampler")
+        for name in split_names(samplers) or ("Auto", "Random")
+    ]
+    columns = read_table(source, table.require_objectives(), names, **table.dialect)
+    lookup = benchmarks.LookupTable(columns, **table.objectives, settings=names)
+    note(f"{len(lookup):,} distinct rows; settings: {', '.join(lookup.space)}")
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("runs", total=len(built) * seeds)
+        found = benchmarks.compare(
+            lookup, built, seeds=seeds, trials=trials, after_run=lambda: bar.advance(task)
+        )
+    result = found.table(tolerance=tolerance, pareto_budget=pareto_budget)
+    if format == "table":
+        rounded = {
+            n: c if c.dtype == object else c.round(2 if n != "regret" else 4) for n, c in result.items()
+        }
+        show({name: column for name, column in rounded.items() if not name.endswith("_std")}, format)
+        note("\n".join(LEGEND.format(pareto_budget).split("\n")[: 3 if "fto" in result else 2]))
+    else:
+        show(result, format)
+    if plot:
+        found.plot().write_html(plot)

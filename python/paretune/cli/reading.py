@@ -1,0 +1,150 @@
+"""The commands that read a study, also while it runs, or a table of results."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+
+from paretune.cli.options import FormatOption, LimitOptions, StudyName, TableOptions
+from paretune.cli.output import Format, note, printable, show
+from paretune.cli.sources import chosen_rows, is_study, load_study, locate, table_and_goal
+from paretune.history import STATE_NAMES, Goal
+from paretune.kernels.arrays import Indices
+from paretune.results.best import best_of
+from paretune.results.front import front_of
+from paretune.study import Study
+from paretune.tables import Columns, as_columns, read_table, write_table
+from paretune.tables.header import fold
+
+Source = Annotated[
+    str, Parameter(help="A study's .db file, URL or tune.toml, or a CSV, JSON or Parquet table.")
+]
+StudySource = Annotated[str, Parameter(help="A study's .db file, URL or tune.toml.")]
+Output = Annotated[Path | None, Parameter(alias="-o")]
+NO_TABLE_OPTIONS, NO_LIMITS = TableOptions(), LimitOptions()
+
+
+def status(source: StudySource, /, *, name: StudyName = None, format: FormatOption = "table") -> None:
+    """Show how far a study has come, and what it has found."""
+    from paretune.storage import study_names
+
+    storage, name = locate(source, name)
+    studies = [Study.load(storage, each) for each in ([name] if name else study_names(storage))]
+    if format == "table":
+        print(printable("\n\n".join(f"Study: {study.name}\n{study.summary()}" for study in studies)))
+        return
+    rows = []
+    for study in studies:
+        counts = Counter(study._history.states[: len(study.trials)].tolist())
+        states = {state: counts[code] for code, state in enumerate(STATE_NAMES)}
+        rows.append({"name": study.name, "trials": counts.total(), **states, "front": len(study.front)})
+    show(as_columns(rows), format)
+
+
+def front(
+    source: Source,
+    /,
+    *,
+    table: TableOptions = NO_TABLE_OPTIONS,
+    limits: LimitOptions = NO_LIMITS,
+    name: StudyName = None,
+    format: FormatOption = "table",
+) -> None:
+    """Print the Pareto front of a study or of any table of results.
+
+    Example: paretune front results.csv --maximize BLEU --minimize ms
+    """
+    data, goal = table_and_goal(source, name, table, limits)
+
+    def choose(metrics: Columns, rows: Indices) -> Indices:
+        if not len(found := front_of(goal, metrics, rows)):
+            note("the front is empty: no row has a whole result" + " within the limits" * bool(goal.limits))
+        return found
+
+    show(_without_empty_error(chosen_rows(data, goal, table, choose)), format)
+
+
+def best(
+    source: Source,
+    /,
+    metric: str | None = None,
+    *,
+    table: TableOptions = NO_TABLE_OPTIONS,
+    limits: LimitOptions = NO_LIMITS,
+    name: StudyName = None,
+    format: FormatOption = "table",
+) -> None:
+    """Print the best in one objective, or else the knee of the front.
+
+    Example: paretune best tune.db accuracy --at-most latency=10
+
+    Args:
+        metric: The objective to be best in.
+    """
+    data, goal = table_and_goal(source, name, table, limits)
+    metric, noun = metric and _objective(metric, goal), "row" if isinstance(data, str) else "trial"
+    found = chosen_rows(data, goal, table, lambda m, rows: np.array([best_of(goal, m, rows, metric, noun)]))
+    show(_without_empty_error(found), format)
+
+
+def report(
+    source: Source,
+    /,
+    output: Output = None,
+    *,
+    table: TableOptions = NO_TABLE_OPTIONS,
+    limits: LimitOptions = NO_LIMITS,
+    name: StudyName = None,
+) -> None:
+    """Write a study or a table of results as one offline HTML page.
+
+    Args:
+        output: The page. By default it is named after the source, and lies beside it.
+    """
+    from paretune import report as reports
+
+    output = output or (Path("report.html") if "://" in source else Path(source).with_suffix(".html"))
+    if is_study(source) and (table, limits) == (NO_TABLE_OPTIONS, NO_LIMITS):
+        print(reports.write(load_study(source, name), output))
+        return
+    data, goal = table_and_goal(source, name, table, limits)
+    columns = read_table(data, goal.required, **table.dialect)
+    print(reports.write(reports.from_table(columns, **goal.arguments()), output))
+
+
+def export(
+    source: StudySource,
+    /,
+    output: Output = None,
+    *,
+    front: bool = False,
+    name: StudyName = None,
+    format: Format | None = None,
+) -> None:
+    """Write a study's trials as CSV or JSON.
+
+    Args:
+        output: A .csv, .tsv or .json file. By default, standard output.
+        front: Only the trials on the front.
+        format: For standard output; CSV by default. JSON is a list of row objects.
+    """
+    if output and format and output.suffix.lower() != f".{format}":
+        raise ValueError(f"--format {format} does not fit {output}; a file's ending decides its format")
+    study = load_study(source, name)
+    columns = study.table(study.front if front else None, times=True)
+    if output:
+        write_table(columns, output)
+    else:
+        show(columns, format or "csv")
+
+
+def _objective(metric: str, goal: Goal) -> str:
+    alike = [name for name in goal.objectives if fold(name) == fold(metric)]
+    return alike[0] if len(alike) == 1 else metric
+
+
+def _without_empty_error(columns: Columns) -> Columns:
+    is_empty = "state" in columns and "error" in columns and all(error is None for error in columns["error"])
+    return {name: column for name, column in columns.items() if not (is_empty and name == "error")}

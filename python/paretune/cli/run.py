@@ -1,0 +1,100 @@
+"""`paretune run`: tune any program, as a TOML file describes it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from paretune.arguments import whole_number
+from paretune.cli.config import read_config
+from paretune.cli.options import FormatOption
+from paretune.cli.output import Format, cell_text, note, show
+from paretune.history import Trial
+from paretune.study import Study
+
+# Any time limit puts trials under a worker, whose whole process tree ends even if this process is killed.
+ENDLESS_SECONDS = 1e9
+
+
+def run(
+    file: Path,
+    /,
+    *,
+    trials: int | None = None,
+    workers: int | None = None,
+    timeout: float | None = None,
+    format: FormatOption = "table",
+) -> None:
+    """Tune any program, as a TOML file describes it. Run it again to resume.
+
+    The program gets each setting as --name value. It prints a JSON line such as
+    {"accuracy": 0.9, "latency": 12}, once or after each epoch. The file reads:
+
+        command = ["python", "train.py"]
+        maximize = "accuracy"
+        minimize = "latency"
+        trials = 100
+
+        [space]
+        lr = { type = "float", low = 1e-5, high = 0.1, log = true }
+        width = { type = "int", low = 32, high = 512 }
+        optimizer = { type = "choice", values = ["sgd", "adam"] }
+
+    Further keys: workers, gpus, timeout, trial_timeout, at_most, at_least,
+    sampler, stopper, enqueue, storage, name, seed, allow_repeats.
+
+    Args:
+        file: The TOML file. The study and each trial's logs are stored beside it.
+        trials: The study's total, instead of the file's.
+        workers: How many trials run at once, instead of the file's.
+        timeout: Seconds after which no further trial starts, instead of the file's.
+    """
+    from paretune.cli.arguments import Template
+    from paretune.cli.program import Program
+
+    config = read_config(file)
+    overrides = {"trials": trials, "workers": workers, "timeout": timeout}
+    options: dict[str, Any] = config.run | {
+        key: value for key, value in overrides.items() if value is not None
+    }
+    options.setdefault("trial_timeout", ENDLESS_SECONDS)
+    try:
+        # A rehearsal in memory, so that a faulty file leaves no study behind that it no longer fits.
+        rehearsal = _study(config.study | {"storage": None}, config.enqueue)
+        template = Template(config.command, rehearsal.space)
+        program = Program(template, config.folder, rehearsal._goal.required, "stopper" in config.study)
+        if options.keys().isdisjoint({"trials", "timeout"}):
+            raise ValueError("give trials or timeout; otherwise the search would never end")
+        whole_number(options.get("trials", 0), "trials", 0)
+        without_trials: dict[str, Any] = options | {"trials": 0}
+        rehearsal.optimize(program, **without_trials, progress=False)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{file}: {error}") from None
+    study = _study(config.study, config.enqueue)
+    study.optimize(program, **options, callbacks=[] if sys.stderr.isatty() else [_log])
+    conclude(study, format)
+
+
+def conclude(study: Study, form: Format) -> None:
+    """Print a search's front, and its summary as a remark."""
+    front = study.table(study.front)
+    show({name: column for name, column in front.items() if name not in _bookkeeping(study)}, form)
+    note(f"\n{study.summary()}" + "\nEvery setting has been tried." * study.exhausted)
+
+
+def _bookkeeping(study: Study) -> set[str]:
+    return {"state", "error"} - {*study.space, *study._history.metrics}
+
+
+def _study(arguments: dict[str, Any], enqueue: list[Any]) -> Study:
+    study = Study(**arguments)
+    for params in enqueue:
+        study.enqueue(params)
+    return study
+
+
+def _log(study: Study, trial: Trial) -> None:
+    values = {name: trial.metrics[name] for name in study.objectives if name in trial.metrics} | trial.params
+    note(
+        f"trial {trial.number} {trial.state}: "
+        + ", ".join(f"{n} = {cell_text(v)}" for n, v in values.items())
+    )
