@@ -4,11 +4,15 @@ from paretune.samplers.auto import Auto
 from paretune.samplers.base import Sampler
 from paretune.samplers.expanding import Expanding
 from paretune.samplers.grid import Grid, ladder
+from paretune.samplers.hord import HORD
+from paretune.samplers.opal import OPAL, network_cost
 from paretune.samplers.pareto_cma import ParetoCMA
 from paretune.samplers.random import Random
 from paretune.samplers.scalarized import Scalarized
 
 __all__ = [
+    "HORD",
+    "OPAL",
     "Auto",
     "Expanding",
     "Grid",
@@ -17,4 +21,5 @@ __all__ = [
     "Sampler",
     "Scalarized",
     "ladder",
+    "network_cost",
 ]
