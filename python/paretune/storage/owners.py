@@ -62,8 +62,9 @@ class Owners:
             self._trials[owner] = [np.setdiff1d(np.concatenate(self._trials[owner]), numbers)]
 
     def running(self, owner: str) -> Indices:
-        numbers: Indices = np.concatenate(self._trials.pop(owner, [np.empty(0, dtype=np.int64)]))
-        if len(numbers := numbers[self._history.states[numbers] == RUNNING]):
+        held = np.concatenate(self._trials.pop(owner, [np.empty(0, dtype=np.int64)]))
+        numbers: Indices = held[self._history.states[held] == RUNNING]
+        if len(numbers):
             self._trials[owner] = [numbers]
         return numbers
 

@@ -182,10 +182,10 @@ class Ledger:
 
     def _take_abandoned(self, count: int | None) -> Indices:
         history = self.history
-        numbers: Indices = np.sort(np.fromiter(history.abandoned, np.int64))
-        is_running = history.states[numbers] == RUNNING
-        history.abandoned -= set(numbers[~is_running].tolist())
-        numbers = numbers[is_running][:count]
+        waiting = np.sort(np.fromiter(history.abandoned, np.int64))
+        is_running = history.states[waiting] == RUNNING
+        history.abandoned -= set(waiting[~is_running].tolist())
+        numbers: Indices = waiting[is_running][:count]
         history.hand_over("restart", numbers)
         for number in self._last_reports.keys() & set(numbers.tolist()):
             self._forget(number)
