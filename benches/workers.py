@@ -92,7 +92,7 @@ CONTENDERS: dict[str, Contender] = {"paretune": with_paretune, "joblib": with_jo
 
 
 def measure(name: str, trials: int, nap: float = 0.0, reports: int = 0) -> dict[str, float]:
-    """Return the seconds of the whole call, of the time from the first trial to the last, and of the trials."""
+    """Return the seconds of the whole call, from the first trial to the last, and in the trials."""
     command = [sys.executable, "-m", "benches", "workers", "--one", json.dumps([name, trials, nap, reports])]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(output.splitlines()[-1])

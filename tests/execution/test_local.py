@@ -144,7 +144,7 @@ def test_a_broken_objective_raises_its_own_error_soon():
     with pytest.raises(KeyError, match="missing") as caught:
         study.optimize(lambda trial: trial.params["missing"], trials=1000, trial_timeout=120)
     assert len(study.trials) == 10
-    assert "in <lambda>" in caught.value.__notes__[0]
+    assert "test_local.py" in caught.value.__notes__[0]
 
 
 def test_a_forgotten_metric_is_raised_at_once():
@@ -159,6 +159,17 @@ def test_an_objective_that_holds_a_lock_is_refused_before_any_trial():
     with pytest.raises(WorkerError, match=r"cannot be pickled.*'guard'"):
         study.optimize(lambda trial: guard.locked(), trials=5, workers=2)
     assert len(study.trials) == 0
+
+
+def test_settings_may_be_local_classes_but_not_locks():
+    class Model:
+        size = 3
+
+    study = new_study({"model": pt.Choice([Model, threading.Lock()])})
+    study.enqueue({"model": Model})
+    with pytest.raises(WorkerError, match=r"settings .* cannot be pickled"):
+        study.optimize(lambda trial: trial.params["model"].size, trials=2, trial_timeout=120)
+    assert study.trials[0].metrics == {"y": 3}
 
 
 @pytest.mark.parametrize(

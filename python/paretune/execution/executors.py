@@ -16,8 +16,8 @@ from uuid import uuid4
 
 from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
-from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Raised, by_value
+from paretune.execution.job import Job, pickle_trial
+from paretune.execution.messages import Event, Lost, Raised
 from paretune.execution.remote import BEGAN, Connect, Task, own_jobs
 from paretune.history import DetachedTrial
 
@@ -73,15 +73,16 @@ class ExecutorPool:
         self._has_news = Flag()
         self._connect: Connect | None = None
         self._fetch_job: Callable[[], bytes] | None = None
-        self._is_job_light = self._is_closed = False
+        self._is_job_light = False
+        self._is_closed = Flag()
         self._line_error: Exception | None = None
 
     def open(self, most: int) -> None:
         own_jobs[self._token] = self._job
         if self._backend.has_line:
             self._share_job()
-            self._connect = self._backend.open()
-            Thread(target=self._listen, name="paretune-line", daemon=True).start()
+            self._connect, self._is_closed = self._backend.open(), Flag()
+            Thread(target=self._listen, args=(self._is_closed,), name="paretune-line", daemon=True).start()
 
     def has_room(self) -> bool:
         if monotonic() >= self._next_resize:
@@ -89,7 +90,7 @@ class ExecutorPool:
         return len(self._attempts) < self.size
 
     def submit(self, trial: DetachedTrial) -> None:
-        self._start(trial.number, by_value(trial), self._is_job_light)
+        self._start(trial.number, pickle_trial(trial), self._is_job_light)
 
     def wait(self, seconds: float) -> None:
         if self._trial_timeout is not None and self._attempts:
@@ -128,11 +129,12 @@ class ExecutorPool:
                     events.extend((attempt.number, message) for message in messages)
 
     def close(self) -> None:
-        self._is_closed = True
+        self._is_closed.set()
         own_jobs.pop(self._token, None)
         for key in list(self._attempts):
             self._drop(key)
         if self._connect is not None:
+            self._connect = None
             self._backend.close()
 
     def _start(self, number: int, pickled_trial: bytes, with_job: bool) -> None:
@@ -181,14 +183,15 @@ class ExecutorPool:
         if self._fetch_job is None:
             self._fetch_job, self._is_job_light = self._backend.share(self._job.pickled())
 
-    def _listen(self) -> None:
+    def _listen(self, is_closed: Flag) -> None:
         try:
-            while not self._is_closed:
+            while not is_closed.is_set():
                 for key, sent in self._backend.listen():
                     self._post(key, sent)
         except Exception as error:
-            self._line_error = error
-            self._has_news.set()
+            if not is_closed.is_set():
+                self._line_error = error
+                self._has_news.set()
 
     def _post(self, key: str, sent: bytes | None) -> None:
         self._news.append((key, sent))

@@ -1,13 +1,15 @@
 """Killing a worker with all that it started, even once the study's own process has been killed.
 
 This file also runs as a script, beside the workers. It reads their ids from a pipe, and kills those that
-are left when the pipe closes. A thread in each worker would not do: native code can hold the GIL for ever.
+are left at an empty line or the pipe's end. A thread in each worker would not do, since native code can hold
+the GIL for ever.
 """
 
 import os
 import signal
 import sys
 from contextlib import suppress
+from itertools import takewhile
 
 
 def kill_tree(pid: int) -> None:
@@ -36,7 +38,7 @@ def _watch() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     living: set[int] = set()
     # An id comes once when its worker starts, and again when it has ended.
-    for line in sys.stdin:
+    for line in takewhile(str.strip, sys.stdin):
         living ^= {int(line)}
     for pid in living:
         kill_tree(pid)

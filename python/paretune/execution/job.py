@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 from paretune.errors import WorkerError
 from paretune.execution.evaluate import Objective, describe_error, evaluate
-from paretune.execution.messages import Raised, Reported, Returned, by_value
+from paretune.execution.messages import Raised, Reported, Returned
+from paretune.execution.pickling import by_value
 from paretune.history import DetachedTrial, Goal
 from paretune.history.metrics import read_metrics
 
@@ -50,7 +51,7 @@ class Job:
             ) from None
         return job
 
-    def attempt(self, trial: DetachedTrial, channel: Channel) -> Returned | Raised:
+    def attempt(self, pickled_trial: bytes, channel: Channel) -> Returned | Raised:
         """Evaluate a trial. Metrics become floats here, so that no tensor travels to the study."""
         turn, is_open = Lock(), True
 
@@ -60,8 +61,9 @@ class Job:
             with turn:
                 return is_open and channel(Reported(trial.metrics))
 
-        trial.channel = report
         try:
+            trial: DetachedTrial = pickle.loads(pickled_trial)
+            trial.channel = report
             result = evaluate(self.objective, trial)
             return Returned(None if result is None else read_metrics(result, self.goal))
         except (Exception, KeyboardInterrupt) as error:
@@ -71,6 +73,17 @@ class Job:
         finally:
             with turn:
                 is_open = False
+
+
+def pickle_trial(trial: DetachedTrial) -> bytes:
+    """Return a trial as bytes. Its settings may be any objects, such as classes that a script defines."""
+    try:
+        return by_value(trial)
+    except Exception as error:
+        raise WorkerError(
+            f"the settings {trial.params} cannot be pickled, so they cannot be sent to workers: {error}. "
+            "Choose among names, and look the objects up in the objective"
+        ) from error
 
 
 def _culprit(objective: Objective) -> str | None:

@@ -16,8 +16,8 @@ from loky.backend.process import LokyProcess
 
 from paretune.errors import WorkerError
 from paretune.execution import guardian
-from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Raised, Reported, by_value
+from paretune.execution.job import Job, pickle_trial
+from paretune.execution.messages import Event, Lost, Raised, Reported
 from paretune.execution.shares import environments
 from paretune.execution.worker import BOOTED, GO_ON, LEAVE, READY, STOP, serve
 from paretune.history import DetachedTrial
@@ -81,7 +81,7 @@ class LocalPool:
         if slot.process is None:
             self._launch(slot)
         else:
-            self._hand_over(slot)
+            self._hand_over(slot, trial)
 
     def wait(self, seconds: float) -> None:
         if self._trial_timeout is not None:
@@ -124,9 +124,10 @@ class LocalPool:
                     guardian.kill_tree(slot.process.pid)
                 self._reap(slot)
         finally:
+            watcher, self._guardian, self._free, self._busy = self._guardian, None, [], {}
             # Should Ctrl-C cut the above short, the guardian kills the rest.
-            if self._guardian is not None:
-                self._guardian.communicate()
+            if watcher is not None:
+                watcher.communicate(b"\n")
 
     def _launch(self, slot: _Slot) -> None:
         try:
@@ -148,8 +149,8 @@ class LocalPool:
         slot.process, slot.connection = process, ours
         self._tell_guardian(process.pid)
 
-    def _hand_over(self, slot: _Slot) -> None:
-        slot.send(by_value(slot.trial))
+    def _hand_over(self, slot: _Slot, trial: DetachedTrial) -> None:
+        slot.send(pickle_trial(trial))
         if self._trial_timeout is not None:
             slot.deadline = monotonic() + self._trial_timeout
 
@@ -175,7 +176,7 @@ class LocalPool:
             if slot.trial is None:
                 self._free.append(slot)
             else:
-                self._hand_over(slot)
+                self._hand_over(slot, slot.trial)
         elif self._has_started:
             self._kill(slot, events)
             self._start_again(slot, str(message), events)

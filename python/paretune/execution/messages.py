@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from paretune.errors import WorkerError
+from paretune.execution.pickling import by_value
 
 MAX_TEXT = 200
 
@@ -64,13 +65,6 @@ class Lost:
 Message: TypeAlias = Reported | Returned | Raised | Lost
 #: A trial's number, and the news of it.
 Event: TypeAlias = tuple[int, Message]
-
-
-def by_value(value: Any) -> bytes:
-    """Pickle anything, with closures and what a script or notebook defines written out in full."""
-    import cloudpickle
-
-    return bytes(cloudpickle.dumps(value))
 
 
 class _Parcel:

@@ -14,7 +14,7 @@ class Pool(Protocol):
         """How many trials it runs at once."""
 
     def open(self, most: int) -> None:
-        """Get ready for at most so many trials."""
+        """Get ready for at most so many trials at once. A pool that was closed can be opened again."""
 
     def has_room(self) -> bool:
         """Tell whether a trial could start now."""

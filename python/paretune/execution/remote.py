@@ -54,7 +54,7 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
             return True
 
         if send is None or send(BEGAN):
-            messages.append(job.attempt(pickle.loads(task.pickled_trial), channel))
+            messages.append(job.attempt(task.pickled_trial, channel))
     return messages
 
 

@@ -1,6 +1,7 @@
 """The life of a local worker process."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import pickle
@@ -41,7 +42,7 @@ def serve(connection: Connection, start_method: str | None) -> None:
                 os._exit(1)
 
         while (request := connection.recv_bytes()) != LEAVE:
-            outcome = job.attempt(pickle.loads(request), channel)
+            outcome = job.attempt(request, channel)
             # The worker may be killed during its next trial, and this one's printing with it.
             with suppress(AttributeError, OSError, ValueError):
                 sys.stdout.flush()
@@ -63,5 +64,7 @@ def _settle_in(connection: Connection, start_method: str | None) -> None:
         os.register_at_fork(after_in_child=connection.close)
     # loky makes itself the default, which data loaders and process pools in the objective do not expect.
     multiprocessing.set_start_method(start_method, force=True)
+    # The collector need not visit the libraries loaded so far, which also makes for a quicker exit.
+    gc.freeze()
     with suppress(RuntimeError, OSError):
         faulthandler.enable()

@@ -4,18 +4,12 @@ import logging
 from collections import Counter
 from contextlib import suppress
 from time import monotonic
-from typing import Any
 
-from paretune.arguments import positive_number, whole_number
 from paretune.errors import MetricError
-from paretune.execution.evaluate import Objective
 from paretune.execution.interrupts import InterruptGate
-from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Message, Raised, Reported, Returned
 from paretune.execution.pool import Pool
-from paretune.execution.shares import Gpus, read_gpus
 from paretune.history import Trial
-from paretune.study.ledger import Ledger
 from paretune.study.run import Run
 
 # A trial whose worker dies this often is taken to be the cause.
@@ -24,46 +18,6 @@ MAX_ATTEMPTS = 3
 POLL_SECONDS = 0.5
 
 logger = logging.getLogger("paretune")
-
-
-def pool_for(
-    objective: Objective,
-    ledger: Ledger,
-    vectorized: bool,
-    workers: int | None,
-    gpus: Gpus | None,
-    executor: Any,
-    trial_timeout: float | None,
-) -> Pool | None:
-    """Check these arguments of `optimize`, and return the pool that they ask for, if any, not yet open."""
-    size = None if workers is None else whole_number(workers, "workers", 1)
-    seconds = None if trial_timeout is None else positive_number(trial_timeout, "trial_timeout")
-    given = {
-        "workers": None if size == 1 else size,
-        "gpus": gpus,
-        "executor": executor,
-        "trial_timeout": seconds,
-    }
-    names = [name for name, value in given.items() if value is not None]
-    if not names:
-        return None
-    if vectorized:
-        raise ValueError(
-            f"vectorized=True runs batches in this process, so {names[0]} cannot apply; drop one"
-        )
-    job = Job(objective, ledger.goal, None if ledger.stopper is None else type(ledger.stopper).__name__)
-    if executor is None:
-        from paretune.execution.local import LocalPool
-
-        devices = None if gpus is None else read_gpus(gpus)
-        return LocalPool(job, size or (len(devices) if devices else 1), devices, seconds)
-    if gpus is not None:
-        raise ValueError(
-            "gpus is for local workers; with executor=, ask for GPUs in the executor's resources"
-        )
-    from paretune.execution.executors import ExecutorPool, backend_of
-
-    return ExecutorPool(job, backend_of(executor), size, seconds)
 
 
 def run_in_parallel(run: Run, pool: Pool) -> None:
@@ -109,7 +63,7 @@ class _Dispatcher:
             if trial.number not in self._running:
                 self._running[trial.number] = trial
                 self._pool.submit(trial.detach())
-        return bool(self._running) or not self._is_over()
+        return bool(self._running) or not self._run.is_over()
 
     def take_news(self) -> None:
         """Record what has arrived."""
@@ -137,11 +91,6 @@ class _Dispatcher:
                         ledger.finish_one(number, message.metrics)
         finally:
             ledger.abandon([number for number, trial in self._running.items() if trial.state == "running"])
-
-    def _is_over(self) -> bool:
-        """Tell whether to give up on workers that are still starting."""
-        deadline = self._run.deadline
-        return self._run.is_stopped or (deadline is not None and monotonic() >= deadline)
 
     def _end(self, trial: Trial, message: Message) -> None:
         if isinstance(message, Lost):

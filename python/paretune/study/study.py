@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paretune.arguments import flag, positive_number, whole_number
+from paretune.execution.choice import pool_for
 from paretune.execution.evaluate import Objective, describe_error
 from paretune.execution.shares import Gpus
 from paretune.history import RUNNING, Batch, DetachedTrial, Goal, History, Trial
@@ -24,7 +25,6 @@ from paretune.study import additions
 from paretune.study.findings import Findings
 from paretune.study.ledger import Ledger
 from paretune.study.loops import run_serially, run_vectorized
-from paretune.study.parallel import pool_for, run_in_parallel
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
 
@@ -143,7 +143,9 @@ class Study(Findings):
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
         if total is None and timeout is None and not listeners and not self._ledger.proposer.is_finite:
             raise ValueError("give trials=, timeout= or a callback; otherwise the search would never end")
-        pool = pool_for(objective, self._ledger, vectorized, workers, gpus, executor, trial_timeout)
+        pool = pool_for(
+            objective, self._goal, self._ledger.stopper, vectorized, workers, gpus, executor, trial_timeout
+        )
         with ExitStack() as stack:
             listening: list[Callable[[Any], None]] = [*listeners]
             if is_watched() if progress is None else flag(progress, "progress"):
@@ -152,6 +154,8 @@ class Study(Findings):
             plan = Plan(total, vectorized, pool.size if pool else 1)
             stack.enter_context(self._ledger.proposer.following(plan))
             if pool is not None:
+                from paretune.study.parallel import run_in_parallel
+
                 run.drive(partial(run_in_parallel, run, pool))
             else:
                 run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))

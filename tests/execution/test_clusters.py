@@ -1,0 +1,191 @@
+"""A real Dask cluster and a real Ray, both started here and confined to loopback."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import wait
+
+import numpy as np
+import pytest
+
+import paretune as pt
+from paretune.errors import WorkerError
+
+LOOPBACK = "127.0.0.1"
+
+
+def new_study(**arguments):
+    return pt.Study({"x": pt.Float(0, 1)}, minimize="y", sampler=pt.samplers.Random(), seed=0, **arguments)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def dask_client():
+    distributed = pytest.importorskip("distributed", reason="Dask is not installed (the extra 'dask')")
+    with (
+        distributed.LocalCluster(
+            n_workers=1,
+            threads_per_worker=2,
+            host=LOOPBACK,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def ray_executor():
+    with pytest.MonkeyPatch.context() as patch:
+        # Ray reads these on import. The first keeps it on loopback, as it is by default on macOS.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        ray = pytest.importorskip("ray", reason="Ray is not installed (the extra 'ray')")
+        from paretune.integrations.ray import RayExecutor
+
+        assert ray.util.get_node_ip_address() == LOOPBACK
+        # Even with the dashboard and the statistics off, this server would probe cloud metadata services.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+        resources = {"num_cpus": 2, "num_gpus": 0, "resources": {"licence": 1}, "object_store_memory": 10**8}
+        ray.init("local", include_dashboard=False, log_to_driver=False, **resources)
+        try:
+            yield RayExecutor(num_cpus=1)
+        finally:
+            ray.shutdown()
+
+
+@pytest.fixture(params=["dask_client", "ray_executor"])
+def cluster(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_early_stopping_gives_the_same_trials_as_in_one_process(cluster):
+    data = np.ones(200_000)
+
+    def objective(trial):
+        for epoch in range(1, 8):
+            yield {"y": trial.params["x"] * data[0] + 1 / epoch}
+
+    remote, local = (new_study(stopper=pt.stoppers.Halving()) for _ in range(2))
+    remote.optimize(objective, trials=12, executor=cluster, workers=1)
+    local.optimize(objective, trials=12)
+    assert {trial.state for trial in remote.trials} == {"complete", "stopped"}
+    assert [(trial.state, trial.curve) for trial in remote.trials] == [
+        (trial.state, trial.curve) for trial in local.trials
+    ]
+
+
+def test_the_cluster_is_filled_and_an_error_fails_one_trial(cluster, tmp_path):
+    def objective(trial):
+        (tmp_path / str(trial.number)).touch()
+        deadline = time.monotonic() + 120
+        while not (tmp_path / "1").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        if trial.number == 2:
+            raise ValueError("held", threading.Lock())
+        return {"y": (tmp_path / "1").exists(), "lock": threading.Lock()}
+
+    study = new_study()
+    study.optimize(objective, trials=5, executor=cluster)
+    assert [trial.metrics.get("y") for trial in study.trials] == [1, 1, None, 1, 1]
+    assert "held" in study.trials[2].error
+
+
+def test_a_trial_whose_worker_is_killed_is_run_again(cluster, tmp_path):
+    def objective(trial):
+        yield 2.0
+        if trial.number == 1 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+        yield 1.0
+
+    study = new_study()
+    study.optimize(objective, trials=3, executor=cluster, workers=1)
+    assert [(trial.state, len(trial.curve)) for trial in study.trials] == [("complete", 2)] * 3
+
+
+def test_an_interrupted_search_ends_its_trials(cluster, tmp_path):
+    def objective(trial):
+        while trial.number == 0 and not (tmp_path / "running").exists():
+            time.sleep(0.01)
+        while trial.number and trial.report(1.0):
+            (tmp_path / "running").touch()
+        return 0.0
+
+    def interrupt(study, trial):
+        raise KeyboardInterrupt
+
+    study = new_study()
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, trials=2, executor=cluster, callbacks=interrupt)
+    assert [trial.state for trial in study.trials] == ["complete", "running"]
+
+    def meet(trial):
+        """Needs both of the cluster's places, and so the end of the endless trial."""
+        (tmp_path / f"met-{trial.number}").touch()
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.glob("met-*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return len(list(tmp_path.glob("met-*")))
+
+    study.optimize(meet, trials=3, executor=cluster)
+    assert study.table()["y"].tolist() == [0, 2, 2]
+
+
+def test_an_objective_that_cannot_travel_gives_one_error(cluster):
+    class Unloadable:
+        def __call__(self, trial): ...
+        def __reduce__(self):
+            return __import__, ("no_such_module",)
+
+    guard, study = threading.Lock(), new_study()
+    with pytest.raises(WorkerError, match="cannot be pickled"):
+        study.optimize(lambda trial: guard.locked(), trials=2, executor=cluster)
+    assert len(study.trials) == 0
+    with pytest.raises(WorkerError, match="no_such_module"):
+        study.optimize(Unloadable(), trials=2, executor=cluster)
+    assert {trial.state for trial in study.trials} == {"running"}
+
+
+def test_dasks_own_executor_takes_a_stopper_but_no_time_limit(dask_client):
+    study, executor = new_study(stopper=pt.stoppers.Median()), dask_client.get_executor()
+    study.optimize(lambda trial: (level for level in [trial.number] * 6), trials=9, executor=executor)
+    assert study.trials[8].state == "stopped"
+    with pytest.raises(ValueError, match="trial_timeout"):
+        study.optimize(lambda trial: 1.0, trials=10, executor=executor, trial_timeout=1)
+
+
+def test_ray_gives_each_trial_its_resources_and_keeps_the_time_limit(ray_executor):
+    import ray
+
+    def objective(trial):
+        time.sleep(600 * (trial.number == 1))
+        return ray.get_runtime_context().get_assigned_resources()["licence"]
+
+    executor, study = type(ray_executor)(num_cpus=0.5, resources={"licence": 1}), new_study()
+    assert executor.backend().capacity() == 1
+    study.optimize(objective, trials=3, executor=executor, trial_timeout=3)
+    assert [trial.metrics.get("y") for trial in study.trials] == [1, None, 1]
+    assert "trial_timeout" in study.trials[1].error
+
+
+def test_the_ray_executor_is_an_ordinary_executor(ray_executor):
+    with type(ray_executor)() as executor:
+        assert list(executor.map(pow, [2, 3], [2, 2])) == [4, 9]
+        with pytest.raises(ZeroDivisionError):
+            executor.submit(divmod, 1, 0).result()
+        sleeping = executor.submit(time.sleep, 600)
+        assert sleeping.cancel()
+        assert wait([sleeping], 120).done
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        executor.submit(abs, 1)
+    with pytest.raises(ValueError, match="num_gpus"):
+        type(ray_executor)(num_gpus=-1)
