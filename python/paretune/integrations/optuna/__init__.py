@@ -1,0 +1,6 @@
+"""Our samplers inside Optuna, and Optuna's studies as a warm start."""
+
+from paretune.integrations.optuna.sampler import OptunaSampler
+from paretune.integrations.optuna.warm_start import from_optuna
+
+__all__ = ["OptunaSampler", "from_optuna"]
