@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benches.quality import analytic, ours, real, show, tabular
+from benches.quality import adapter, analytic, ours, real, show, tabular
 from benches.quality.cache import FOLDER, load_run, run_path, save_run
 from benches.quality.peers import PEERS, fill_cache, peers_of
 from benches.quality.score import Result, regrets_of
@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
         "--samplers",
         nargs="*",
         default=["Auto"],
-        help='names in pt.samplers, or calls: "NSGA2(population=10)"',
+        help='names in pt.samplers, or calls: "NSGA2(population=10)"; optuna:Auto goes through Optuna',
     )
     add(
         "--families",
@@ -67,7 +67,7 @@ def _chosen(options: argparse.Namespace) -> list[Task]:
 
 def _our_searches(options: argparse.Namespace) -> Iterator[tuple[str, Callable[..., None]]]:
     for sampler in options.samplers:
-        yield sampler, partial(ours.search, sampler)
+        yield sampler, partial(adapter.search if sampler.startswith(adapter.PREFIX) else ours.search, sampler)
         if options.workers:
             for workers in (1, options.workers):
                 yield f"{sampler} x{workers}", partial(ours.search_at_once, workers, sampler)

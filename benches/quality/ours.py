@@ -14,9 +14,13 @@ from paretune.errors import ExhaustedError
 DURATION_SPREAD = 0.5
 
 
-def _study(sampler: str, problem: Problem, seed: int) -> pt.Study:
+def sampler_of(sampler: str) -> pt.samplers.Sampler:
     """`sampler` is a name in `pt.samplers`, or a call such as "ParetoCMA(population=8)"."""
-    built = eval(sampler if "(" in sampler else f"{sampler}()", vars(pt.samplers).copy())
+    return eval(sampler if "(" in sampler else f"{sampler}()", vars(pt.samplers).copy())
+
+
+def _study(sampler: str, problem: Problem, seed: int) -> pt.Study:
+    built = sampler_of(sampler)
     names = list(_metrics(problem.typical))
     return pt.Study(problem.space, minimize=names, sampler=built, seed=seed, candidates=problem.rows)
 
