@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import paretune as pt
-from paretune.errors import WorkerError
+from paretune.errors import MetricError, WorkerError
 
 
 def new_study(**arguments):
@@ -91,6 +91,15 @@ def test_a_broken_executor_ends_the_call_and_fails_no_trial():
                 study.optimize(lambda trial: trial.number < 2 or os._exit(1), trials=4, executor=executor)
     study.optimize(lambda trial: 2.0, trials=4)
     assert study.table()["y"].tolist() == [1, 1, 2, 2]
+
+
+def test_a_broken_vectorised_objective_costs_no_trial_and_a_later_error_fails_its_part():
+    study = new_study()
+    arguments = {"trials": 90, "workers": 3, "executor": Inline(), "vectorized": True}
+    with pytest.raises(MetricError, match="lacks the metric 'y'"):
+        study.optimize(lambda batch: {"why": batch.params["x"]}, **arguments)
+    study.optimize(lambda batch: batch.params["x" if batch.numbers[0] != 30 else "typo"], **arguments)
+    assert study.table()["state"].tolist() == ["complete"] * 30 + ["failed"] * 30 + ["complete"] * 30
 
 
 def test_a_stopper_and_a_time_limit_are_refused_by_name():

@@ -224,6 +224,33 @@ def test_verdicts_reach_generators_and_callbacks():
     assert all((trial.directory / "closed").exists() for trial in study.trials[:4])
 
 
+def test_a_worker_is_replaced_after_an_error_of_its_gpu_only():
+    def objective(trial):
+        if trial.number % 2:
+            raise RuntimeError("CUDA error: device-side assert triggered" if trial.number == 3 else "other")
+        return os.getpid()
+
+    study = new_study()
+    study.optimize(objective, trials=5, trial_timeout=120)
+    first, second, third = study.table()["y"][::2]
+    assert first == second != third
+
+
+def test_batches_are_split_among_the_workers_and_survive_a_crash(tmp_path):
+    def objective(batch):
+        if batch.numbers[0] == 0 and not (tmp_path / "crashed").exists():
+            (tmp_path / "crashed").touch()
+            os._exit(1)
+        return {"y": batch.params["x"], "size": np.full(len(batch), len(batch)), "own_seed": batch.seeds}
+
+    study = new_study()
+    study.optimize(objective, trials=1001, workers=2, vectorized=True)
+    table = study.table()
+    assert table["y"].tolist() == table["x"].tolist()
+    assert table["size"].tolist() == [501] * 501 + [500] * 500
+    assert table["own_seed"].tolist() == [trial.seed for trial in study.trials]
+
+
 @pytest.fixture
 def four_cores(monkeypatch):
     for name in (*OPENMP_VARIABLES, "PARETUNE_NUM_THREADS", "CUDA_VISIBLE_DEVICES"):
@@ -280,7 +307,6 @@ def test_gpus_are_dealt_out(monkeypatch, gpus, workers, visible, expected):
         ({"gpus": [2]}, "CUDA_VISIBLE_DEVICES=4,6"),
         ({"executor": "ray"}, "executor must be"),
         ({"executor": object(), "gpus": [0]}, "gpus is for local workers"),
-        ({"workers": 2, "vectorized": True}, "vectorized=True.*workers"),
     ],
 )
 def test_bad_arguments_are_named(monkeypatch, arguments, words):

@@ -15,7 +15,6 @@ def pool_for(
     objective: Objective,
     goal: Goal,
     stopper: object,
-    vectorized: bool,
     workers: int | None,
     gpus: Gpus | None,
     executor: Any,
@@ -24,19 +23,8 @@ def pool_for(
     """Check the arguments, and return a pool that is not yet open; None if trials run in this process."""
     size = None if workers is None else whole_number(workers, "workers", 1)
     seconds = None if trial_timeout is None else positive_number(trial_timeout, "trial_timeout")
-    given = {
-        "executor": executor,
-        "gpus": gpus,
-        "trial_timeout": seconds,
-        "workers": None if size == 1 else size,
-    }
-    names = [name for name, value in given.items() if value is not None]
-    if not names:
+    if size in (None, 1) and gpus is None and executor is None and seconds is None:
         return None
-    if vectorized:
-        raise ValueError(
-            f"vectorized=True runs batches in this process, so {names[0]} cannot apply; drop one"
-        )
     from paretune.execution.job import Job
 
     job = Job(objective, goal, None if stopper is None else type(stopper).__name__)

@@ -16,10 +16,9 @@ from uuid import uuid4
 
 from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
-from paretune.execution.job import Job, pickle_trial
+from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Raised
 from paretune.execution.remote import BEGAN, Connect, Task, own_jobs
-from paretune.history import DetachedTrial
 
 RESIZE_SECONDS = 2.0
 
@@ -41,7 +40,7 @@ def backend_of(executor: Any) -> Backend:
 @dataclass
 class _Attempt:
     number: int
-    pickled_trial: bytes
+    packed: bytes
     future: Future[Any]
     has_begun: bool = False
     deadline: float = math.inf
@@ -89,8 +88,8 @@ class ExecutorPool:
             self.size, self._next_resize = max(1, self._backend.capacity()), monotonic() + RESIZE_SECONDS
         return len(self._attempts) < self.size
 
-    def submit(self, trial: DetachedTrial) -> None:
-        self._start(trial.number, pickle_trial(trial), self._is_job_light)
+    def submit(self, number: int, packed: bytes) -> None:
+        self._start(number, packed, self._is_job_light)
 
     def wait(self, seconds: float) -> None:
         if self._trial_timeout is not None and self._attempts:
@@ -137,14 +136,14 @@ class ExecutorPool:
             self._connect = None
             self._backend.close()
 
-    def _start(self, number: int, pickled_trial: bytes, with_job: bool) -> None:
+    def _start(self, number: int, packed: bytes, with_job: bool) -> None:
         key = f"paretune-{self._token}-{next(self._serials)}"
-        task = Task(key, self._token, pickled_trial, self._fetch_job if with_job else None, self._connect)
+        task = Task(key, self._token, packed, self._fetch_job if with_job else None, self._connect)
         try:
             future = self._backend.submit(task)
         except Exception as error:
             raise self._failure(error) from error
-        self._attempts[key], self._keys[number] = _Attempt(number, pickled_trial, future), key
+        self._attempts[key], self._keys[number] = _Attempt(number, packed, future), key
         future.add_done_callback(lambda _: self._post(key, None))
 
     def _begin(self, key: str, events: list[Event]) -> None:
@@ -169,7 +168,7 @@ class ExecutorPool:
             raise messages
         if messages is None:
             self._share_job()
-            self._start(attempt.number, attempt.pickled_trial, with_job=True)
+            self._start(attempt.number, attempt.packed, with_job=True)
         else:
             events.extend((attempt.number, message) for message in messages or [Lost("its task was ended")])
 

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any, TypeAlias
@@ -10,8 +11,9 @@ from paretune.errors import WorkerError
 from paretune.execution.evaluate import Objective, describe_error, evaluate
 from paretune.execution.messages import Raised, Reported, Returned
 from paretune.execution.pickling import by_value
+from paretune.execution.work import DetachedBatch, unpack
 from paretune.history import DetachedTrial, Goal
-from paretune.history.metrics import read_metrics
+from paretune.history.metrics import read_columns, read_metrics
 
 #: Carries a report to the study, and brings back whether the trial should go on.
 Channel: TypeAlias = Callable[[Reported], bool]
@@ -51,8 +53,19 @@ class Job:
             ) from None
         return job
 
-    def attempt(self, pickled_trial: bytes, channel: Channel) -> Returned | Raised:
-        """Evaluate a trial. Metrics become floats here, so that no tensor travels to the study."""
+    def attempt(self, packed: bytes, channel: Channel) -> Returned | Raised:
+        """Evaluate a trial or a batch. Metrics become floats here, so that no tensor travels to the study."""
+        try:
+            work = unpack(packed)
+            if isinstance(work, DetachedBatch):
+                return Returned(self._columns(work))
+            return Returned(self._metrics(work, channel))
+        except (Exception, KeyboardInterrupt) as error:
+            return Raised(error, describe_error(error))
+        except BaseException as error:
+            return Raised(WorkerError(f"the objective raised {error!r}"), describe_error(error))
+
+    def _metrics(self, trial: DetachedTrial, channel: Channel) -> dict[str, Any] | None:
         turn, is_open = Lock(), True
 
         def report(metrics: Any) -> bool:
@@ -61,29 +74,19 @@ class Job:
             with turn:
                 return is_open and channel(Reported(trial.metrics))
 
+        trial.channel = report
         try:
-            trial: DetachedTrial = pickle.loads(pickled_trial)
-            trial.channel = report
             result = evaluate(self.objective, trial)
-            return Returned(None if result is None else read_metrics(result, self.goal))
-        except (Exception, KeyboardInterrupt) as error:
-            return Raised(error, describe_error(error))
-        except BaseException as error:
-            return Raised(WorkerError(f"the objective raised {error!r}"), describe_error(error))
         finally:
             with turn:
                 is_open = False
+        return None if result is None else read_metrics(result, self.goal)
 
-
-def pickle_trial(trial: DetachedTrial) -> bytes:
-    """Return a trial as bytes. Its settings may be any objects, such as classes that a script defines."""
-    try:
-        return by_value(trial)
-    except Exception as error:
-        raise WorkerError(
-            f"the settings {trial.params} cannot be pickled, so they cannot be sent to workers: {error}. "
-            "Choose among names, and look the objects up in the objective"
-        ) from error
+    def _columns(self, batch: DetachedBatch) -> dict[str, Any]:
+        # The study checks that none is missing, once it has added those that a formula gives.
+        lenient = copy(self.goal)
+        lenient.required = ()
+        return read_columns(self.objective(batch), lenient, len(batch), {})
 
 
 def _culprit(objective: Objective) -> str | None:

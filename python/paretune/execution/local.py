@@ -4,6 +4,7 @@ import logging
 import math
 import multiprocessing
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -16,11 +17,10 @@ from loky.backend.process import LokyProcess
 
 from paretune.errors import WorkerError
 from paretune.execution import guardian
-from paretune.execution.job import Job, pickle_trial
+from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Raised, Reported
 from paretune.execution.shares import environments
 from paretune.execution.worker import BOOTED, GO_ON, LEAVE, READY, STOP, serve
-from paretune.history import DetachedTrial
 
 # Windows waits on at most 63 pipes; elsewhere each worker takes two of the usual 1,024 open files.
 MAX_WORKERS = 60 if sys.platform == "win32" else 480
@@ -28,6 +28,8 @@ MAX_FAILED_STARTS = 3
 # How long workers get to run their exit handlers, and one that has closed its pipe to give its status.
 EXIT_SECONDS = 5.0
 DYING_SECONDS = 0.5
+# After such an error a process may fail every call to its GPU, and so every later trial: it is replaced.
+DEVICE_ERROR = re.compile(r".*\b(CUDA|CUBLAS|CUDNN|cuDNN|NCCL|HIP)[ _]")
 
 logger = logging.getLogger("paretune")
 
@@ -39,8 +41,10 @@ class _Slot:
         self.environment = environment
         self.process: Any = None
         self.connection: Any = None
-        self.is_ready = False
-        self.trial: DetachedTrial | None = None
+        self.is_ready = self.is_spoiled = False
+        #: The trial that it has been given, and that trial as bytes.
+        self.number: int | None = None
+        self.packed = b""
         self.deadline = math.inf
         self.failed_starts = 0
 
@@ -75,13 +79,13 @@ class LocalPool:
     def has_room(self) -> bool:
         return bool(self._free)
 
-    def submit(self, trial: DetachedTrial) -> None:
-        self._busy[trial.number] = slot = self._free.pop()
-        slot.trial = trial
+    def submit(self, number: int, packed: bytes) -> None:
+        self._busy[number] = slot = self._free.pop()
+        slot.number, slot.packed = number, packed
         if slot.process is None:
             self._launch(slot)
         else:
-            self._hand_over(slot, trial)
+            self._hand_over(slot)
 
     def wait(self, seconds: float) -> None:
         if self._trial_timeout is not None:
@@ -97,6 +101,8 @@ class LocalPool:
                 if not self._receive(slot, events):
                     wait([slot.process.sentinel], DYING_SECONDS)
                     self._bury(slot, events)
+                elif slot.is_spoiled:
+                    self._kill(slot, events)
             # Native code can fork a child that keeps a dead worker's pipe open.
             elif not readable and slot.process is not None and not slot.process.is_alive():
                 self._bury(slot, events)
@@ -149,8 +155,8 @@ class LocalPool:
         slot.process, slot.connection = process, ours
         self._tell_guardian(process.pid)
 
-    def _hand_over(self, slot: _Slot, trial: DetachedTrial) -> None:
-        slot.send(pickle_trial(trial))
+    def _hand_over(self, slot: _Slot) -> None:
+        slot.send(slot.packed)
         if self._trial_timeout is not None:
             slot.deadline = monotonic() + self._trial_timeout
 
@@ -162,9 +168,10 @@ class LocalPool:
             return False
         if not slot.is_ready:
             self._greet(slot, message, events)
-        elif slot.trial is not None:
-            events.append((slot.trial.number, message))
+        elif slot.number is not None:
+            events.append((slot.number, message))
             if type(message) is not Reported:
+                slot.is_spoiled = type(message) is Raised and bool(DEVICE_ERROR.match(message.text))
                 self._release(slot)
         return True
 
@@ -173,10 +180,10 @@ class LocalPool:
             slot.send(self._pickled_job)
         elif message == READY:
             slot.is_ready, slot.failed_starts, self._has_started = True, 0, True
-            if slot.trial is None:
+            if slot.number is None:
                 self._free.append(slot)
             else:
-                self._hand_over(slot, slot.trial)
+                self._hand_over(slot)
         elif self._has_started:
             self._kill(slot, events)
             self._start_again(slot, str(message), events)
@@ -184,9 +191,9 @@ class LocalPool:
             raise WorkerError(str(message))
 
     def _release(self, slot: _Slot) -> None:
-        if slot.trial is not None:
-            del self._busy[slot.trial.number]
-            slot.trial, slot.deadline = None, math.inf
+        if slot.number is not None:
+            del self._busy[slot.number]
+            slot.number, slot.deadline = None, math.inf
             self._free.append(slot)
 
     def _bury(self, slot: _Slot, events: list[Event], failure: Raised | None = None) -> None:
@@ -195,8 +202,8 @@ class LocalPool:
         ending = _describe_exit(self._kill(slot, events))
         if not was_ready:
             self._start_again(slot, f"a worker process cannot start: it {ending}", events)
-        elif slot.trial is not None:
-            events.append((slot.trial.number, failure or Lost(f"its worker {ending}")))
+        elif slot.number is not None:
+            events.append((slot.number, failure or Lost(f"its worker {ending}")))
             self._release(slot)
 
     def _start_again(self, slot: _Slot, reason: str, events: list[Event]) -> None:
@@ -209,9 +216,9 @@ class LocalPool:
         if not self._slots or not self._has_started:
             raise WorkerError(reason)
         logger.warning("going on with one worker fewer: %s", reason)
-        if slot.trial is not None:
-            del self._busy[slot.trial.number]
-            events.append((slot.trial.number, Lost(reason)))
+        if slot.number is not None:
+            del self._busy[slot.number]
+            events.append((slot.number, Lost(reason)))
 
     def _kill(self, slot: _Slot, events: list[Event]) -> int | None:
         """Kill a worker, take what it had sent before, and return its exit code."""
@@ -225,7 +232,8 @@ class LocalPool:
         process = slot.process
         self._tell_guardian(process.pid)
         slot.connection.close()
-        slot.process, slot.connection, slot.is_ready = None, None, False
+        slot.process = slot.connection = None
+        slot.is_ready = slot.is_spoiled = False
         process.join()
         return process.exitcode  # type: ignore[no-any-return]
 

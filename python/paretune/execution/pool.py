@@ -3,7 +3,6 @@
 from typing import Protocol
 
 from paretune.execution.messages import Event
-from paretune.history import DetachedTrial
 
 
 class Pool(Protocol):
@@ -19,8 +18,8 @@ class Pool(Protocol):
     def has_room(self) -> bool:
         """Tell whether a trial could start now."""
 
-    def submit(self, trial: DetachedTrial) -> None:
-        """Start a trial."""
+    def submit(self, number: int, packed: bytes) -> None:
+        """Start a packed trial or batch. Its news will bear `number`."""
 
     def wait(self, seconds: float) -> None:
         """Block until there may be news. Ctrl-C in here loses nothing."""

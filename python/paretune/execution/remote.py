@@ -31,7 +31,7 @@ class Task:
     key: str
     #: Stands for the job, which is sent only to a worker that lacks it.
     token: str
-    pickled_trial: bytes
+    packed: bytes
     fetch_job: Callable[[], bytes] | None
     connect: Connect | None
 
@@ -54,7 +54,7 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
             return True
 
         if send is None or send(BEGAN):
-            messages.append(job.attempt(task.pickled_trial, channel))
+            messages.append(job.attempt(task.packed, channel))
     return messages
 
 

@@ -7,9 +7,10 @@ from time import monotonic
 
 from paretune.errors import MetricError
 from paretune.execution.interrupts import InterruptGate
-from paretune.execution.messages import Event, Lost, Message, Raised, Reported, Returned
+from paretune.execution.messages import Event, Lost, Raised, Reported, Returned
 from paretune.execution.pool import Pool
-from paretune.history import Trial
+from paretune.execution.work import pack
+from paretune.study.feeds import BatchFeed, TrialFeed
 from paretune.study.run import Run
 
 # A trial whose worker dies this often is taken to be the cause.
@@ -20,13 +21,13 @@ POLL_SECONDS = 0.5
 logger = logging.getLogger("paretune")
 
 
-def run_in_parallel(run: Run, pool: Pool) -> None:
+def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     """Keep the pool full until the run is over. Trials that are cut short are run again by the next call."""
     history = run.ledger.history
     unfinished = max(run.total, history.count) - history.finished
     if unfinished <= 0:
         return
-    dispatcher = _Dispatcher(run, pool)
+    dispatcher = _Dispatcher(run, BatchFeed(run, pool.size) if vectorized else TrialFeed(run), pool)
     with InterruptGate().installed() as gate:
         try:
             pool.open(int(min(pool.size, unfinished)))
@@ -43,66 +44,59 @@ def run_in_parallel(run: Run, pool: Pool) -> None:
 
 
 class _Dispatcher:
-    """Moves trials from the run to the pool, and news from the pool to the run."""
+    """Moves work from the feed to the pool, and news from the pool to the feed."""
 
-    def __init__(self, run: Run, pool: Pool) -> None:
-        self._run, self._pool = run, pool
-        self._running: dict[int, Trial] = {}
+    def __init__(self, run: Run, feed: TrialFeed | BatchFeed, pool: Pool) -> None:
+        self._run, self._feed, self._pool = run, feed, pool
         self._events: list[Event] = []
         self._crashes: Counter[int] = Counter()
         self._next_ask = 0.0
 
     def fill(self) -> bool:
-        """Start trials while there is room, and return whether there is anything to wait for."""
+        """Start work while there is room, and return whether there is anything to wait for."""
         while self._pool.has_room() and monotonic() >= self._next_ask:
-            trial = self._run.next_trial()
-            if trial is None:
+            if (taken := self._feed.take()) is None:
                 self._next_ask = monotonic() + POLL_SECONDS
-                return bool(self._running)
-            # Storage may hand out again a trial that is merely slow; its first attempt is still on.
-            if trial.number not in self._running:
-                self._running[trial.number] = trial
-                self._pool.submit(trial.detach())
-        return bool(self._running) or not self._run.is_over()
+                return bool(self._feed.out)
+            self._pool.submit(taken[0], pack(taken[1]))
+        # With nothing out, the workers are still starting.
+        return bool(self._feed.out) or not self._run.is_over()
 
     def take_news(self) -> None:
         """Record what has arrived."""
-        events = self._events
-        self._pool.collect(events)
-        while events:
-            number, message = events.pop(0)
+        self._pool.collect(self._events)
+        while self._events:
+            number, message = self._events.pop(0)
             if isinstance(message, Reported):
                 self._pool.answer(number, self._run.ledger.report(number, message.metrics))
+                continue
+            self._next_ask = 0.0
+            if isinstance(message, Returned):
+                self._feed.returned(number, message.metrics)
+            elif isinstance(message, Lost):
+                self._retry(number, message.reason)
+            elif isinstance(message.error, KeyboardInterrupt):
+                raise message.error
             else:
-                self._end(self._running[number], message)
-                del self._running[number]
-                self._next_ask = 0.0
+                self._feed.raised(number, message)
 
     def salvage(self) -> None:
-        """After Ctrl-C or an error, end the running trials and keep every result that had been sent."""
-        ledger = self._run.ledger
+        """After Ctrl-C or an error, end the running work and keep every result that had been sent."""
         try:
             self._pool.abort(self._events)
             for number, message in self._events:
                 if isinstance(message, Reported):
-                    ledger.report(number, message.metrics)
+                    self._run.ledger.report(number, message.metrics)
                 elif isinstance(message, Returned):
                     with suppress(MetricError):
-                        ledger.finish_one(number, message.metrics)
+                        self._feed.save(number, message.metrics)
         finally:
-            ledger.abandon([number for number, trial in self._running.items() if trial.state == "running"])
+            self._feed.abandon()
 
-    def _end(self, trial: Trial, message: Message) -> None:
-        if isinstance(message, Lost):
-            self._crashes[trial.number] += 1
-            if self._crashes[trial.number] < MAX_ATTEMPTS:
-                logger.warning("trial %d will be run again: %s", trial.number, message.reason)
-                self._run.ledger.abandon([trial.number])
-                return
-            message = Raised.because(f"the trial crashed {MAX_ATTEMPTS} times: {message.reason}")
-        if isinstance(message, Returned):
-            self._run.returned(trial, message.metrics)
-        elif isinstance(message, Raised):
-            if isinstance(message.error, KeyboardInterrupt):
-                raise message.error
-            self._run.raised(trial, message.error, message.text)
+    def _retry(self, number: int, reason: str) -> None:
+        self._crashes[number] += 1
+        if self._crashes[number] < MAX_ATTEMPTS:
+            logger.warning("trial %d will be run again: %s", number, reason)
+            self._feed.retry(number)
+        else:
+            self._feed.raised(number, Raised.because(f"the trial crashed {MAX_ATTEMPTS} times: {reason}"))

@@ -119,13 +119,13 @@ class Run:
         for listener in self._listeners:
             listener(batch)
 
-    def batch_raised(self, batch: Batch, error: Exception) -> None:
+    def batch_raised(self, batch: Batch, error: BaseException, text: str | None = None) -> None:
         """Record the error of a vectorised objective, which fails its whole batch."""
         if not self._has_succeeded:
             # Most likely a fault in the code: a whole batch of the budget is too much to lose to it.
             self.ledger.abandon(batch.numbers.tolist())
             raise error
-        text = describe_error(error)
+        text = text or describe_error(error)
         self.ledger.fail_many(batch.numbers, text)
         self._count_failure("a whole batch", text, error, len(batch))
         for listener in self._listeners:

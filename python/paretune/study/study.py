@@ -143,9 +143,7 @@ class Study(Findings):
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
         if total is None and timeout is None and not listeners and not self._ledger.proposer.is_finite:
             raise ValueError("give trials=, timeout= or a callback; otherwise the search would never end")
-        pool = pool_for(
-            objective, self._goal, self._ledger.stopper, vectorized, workers, gpus, executor, trial_timeout
-        )
+        pool = pool_for(objective, self._goal, self._ledger.stopper, workers, gpus, executor, trial_timeout)
         with ExitStack() as stack:
             listening: list[Callable[[Any], None]] = [*listeners]
             if is_watched() if progress is None else flag(progress, "progress"):
@@ -156,7 +154,7 @@ class Study(Findings):
             if pool is not None:
                 from paretune.study.parallel import run_in_parallel
 
-                run.drive(partial(run_in_parallel, run, pool))
+                run.drive(partial(run_in_parallel, run, pool, vectorized))
             else:
                 run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))
             self.exhausted = run.exhaustion is not None
