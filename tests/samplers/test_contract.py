@@ -17,7 +17,7 @@ CLASSES = [
     kind for kind in exported if inspect.isclass(kind) and issubclass(kind, Sampler) and kind is not Sampler
 ]
 # These do not learn where good settings lie.
-BLIND = {"Auto", "Random", "Grid", "Expanding"}
+BLIND = {"Random", "Grid", "Expanding"}
 # These leave the ranges that they were given, or stop short of a continuous one.
 OWN_RANGES = {"Grid", "Expanding"}
 

@@ -3,6 +3,7 @@
 from paretune.samplers.auto import Auto
 from paretune.samplers.base import Sampler
 from paretune.samplers.expanding import Expanding
+from paretune.samplers.gp import GP
 from paretune.samplers.grid import Grid, ladder
 from paretune.samplers.hord import HORD
 from paretune.samplers.opal import OPAL, network_cost
@@ -11,6 +12,7 @@ from paretune.samplers.random import Random
 from paretune.samplers.scalarized import Scalarized
 
 __all__ = [
+    "GP",
     "HORD",
     "OPAL",
     "Auto",

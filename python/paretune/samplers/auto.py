@@ -1,7 +1,82 @@
 """The default sampler."""
 
-from paretune.samplers.random import Random
+import numpy as np
+
+from paretune.samplers.base import Known, Proposals, Results, Sampler, State
+from paretune.samplers.base.sampler import nested, part
+from paretune.samplers.gp import GP
+from paretune.samplers.population import population_sampler
+
+# `GP` runs the whole of a budget up to this.
+MAX_MODELLED_BUDGET = 1000
+# Of a larger or unknown budget it runs so many trials, which give a population method its start.
+OPENING_TRIALS = 300
+# A budget above this, or a batch as large as this, means trials that cost less than a model's proposal.
+CHEAP_BUDGET = 20_000
+CHEAP_BATCH = 100
+# Past these, the models are too slow and learn too little.
+MAX_MODELLED_SETTINGS = 300
+MAX_MODELLED_OBJECTIVES = 20
 
 
-class Auto(Random):
-    """Chooses a search method."""
+class Auto(Sampler):
+    """Searches by `GP` while trials are few, and by a population method once they are many.
+
+    The choice follows the budget, the space and the objectives, never the clock, so a seed repeats it.
+    `study.summary()` says what it was.
+
+    Args:
+        known: Metrics that a formula gives, as `{"size": function_of_params}`.
+    """
+
+    def __init__(self, *, known: Known = None) -> None:
+        self.known = known
+
+    def start(self) -> None:
+        self._method: Sampler = GP(known=self.known).started(self.problem, self.rng)
+        self._handed_over_at: int | None = None
+
+    def observe(self, results: Results) -> None:
+        self._method.observe(results)
+
+    def propose(self, count: int) -> Proposals:
+        return self._chosen(count).propose(count)
+
+    @property
+    def batch_size(self) -> int:
+        return self._chosen(1).batch_size
+
+    def describe(self) -> str:
+        after = f" after {self._handed_over_at:,} trials" if self._handed_over_at else ""
+        return f"Auto: {self._method.describe() if self._handed_over_at is not None else 'GP()'}{after}"
+
+    def state(self) -> State:
+        handover = {} if self._handed_over_at is None else {"handed_over_at": np.array(self._handed_over_at)}
+        return handover | nested("method", self._method.state())
+
+    def restore(self, state: State) -> None:
+        if "handed_over_at" in state:
+            self._handed_over_at, self._method = (
+                int(state["handed_over_at"]),
+                population_sampler(self.problem),
+            )
+        self._method = self._method.started(self.problem, self.rng, part("method", state))
+
+    def _chosen(self, count: int) -> Sampler:
+        problem = self.problem
+        if self._handed_over_at is None and not self._is_worth_a_model(count):
+            self._handed_over_at = problem.spent
+            self._method = population_sampler(problem).started(problem, self.rng)
+            earlier = problem.results()
+            problem.forget_results()
+            if len(earlier):
+                self._method.observe(earlier)
+        return self._method
+
+    def _is_worth_a_model(self, count: int) -> bool:
+        problem, budget = self.problem, self.problem.plan.budget
+        if len(problem.space) > MAX_MODELLED_SETTINGS or problem.objective_count > MAX_MODELLED_OBJECTIVES:
+            return False
+        if budget is not None and budget <= MAX_MODELLED_BUDGET:
+            return True
+        return problem.spent < OPENING_TRIALS and count < CHEAP_BATCH and (budget or 0) <= CHEAP_BUDGET

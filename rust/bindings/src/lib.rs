@@ -3,6 +3,7 @@
 mod arrays;
 mod call;
 mod cma;
+mod gp;
 mod hypervolume;
 mod pareto;
 mod rbf;
@@ -15,6 +16,7 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 const SUBMODULES: &[(&str, Register)] = &[
     ("cma", cma::register),
+    ("gp", gp::register),
     ("hypervolume", hypervolume::register),
     ("pareto", pareto::register),
     ("rbf", rbf::register),

@@ -4,6 +4,7 @@ pub mod cma;
 pub mod dense;
 pub mod error;
 pub mod fitness;
+pub mod gp;
 pub mod hypervolume;
 pub mod order;
 pub mod pareto;

@@ -76,6 +76,10 @@ class Problem:
         """Return the results of some finished trials."""
         return results_of(self._history, self.goal, numbers)
 
+    def forget_results(self) -> None:
+        """Stop keeping `results` up to date, until it is called again."""
+        self._observed = None
+
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
         return projected_losses(self._history, self.goal, results)

@@ -1,0 +1,74 @@
+"""The common course of the samplers that search by Gaussian processes."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from paretune.arguments import whole_number
+from paretune.kernels.arrays import Floats
+from paretune.samplers.base.beliefs import Beliefs, Learner
+from paretune.samplers.base.designs import latin_hypercube
+from paretune.samplers.base.pools import Pool, perturbed
+from paretune.samplers.base.problem import Known
+from paretune.samplers.base.sampler import Proposals, Sampler, State
+
+# The first trial lies this near the middle of each range, where users expect good values.
+FIRST_REACH = 0.1
+# Steps are drawn evenly on a log scale between these shares of a range.
+SHORTEST_STEP = 0.01
+LONGEST_STEP = 0.5
+# The rows of a larger lookup table are sampled.
+MAX_TABLE_ROWS = 4000
+
+
+class Believer(Sampler):
+    """Spreads a few trials over the space, then proposes one at a time, the best by its beliefs."""
+
+    def __init__(self, *, initial: int = 6, known: Known = None) -> None:
+        self.initial, self.known = whole_number(initial, "initial", 0), known
+
+    def start(self) -> None:
+        self._learner = Learner(self.problem)
+
+    def propose(self, count: int) -> Proposals:
+        problem = self.problem
+        if problem.spent < self.initial:
+            return Proposals(problem.space.decode(self._design(self.initial - problem.spent)))
+        if (beliefs := self._learner.beliefs()) is None:
+            return Proposals(problem.untried.uniform(count, self.rng))
+        pool, scores = self.search(beliefs)
+        return Proposals(pool.cells[[scores.argmax()]] if len(scores) else pool.cells)
+
+    @abstractmethod
+    def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
+        """Return candidates and their scores, of which the highest wins; none if nothing is left."""
+
+    def neighbours(self, centres: Floats, count: int, longest: float = LONGEST_STEP) -> Floats:
+        """Return unit codes near `centres`, at all scales, and with from one to all settings moved."""
+        space, (scale, breadth) = self.problem.space, self.rng.random((2, count))
+        return perturbed(
+            space,
+            centres[self.rng.integers(len(centres), size=count)],
+            SHORTEST_STEP * (longest / SHORTEST_STEP) ** scale,
+            float(len(space)) ** -breadth,
+            self.rng,
+            clip=True,
+        )
+
+    @property
+    def batch_size(self) -> int:
+        return 4
+
+    def state(self) -> State:
+        return self._learner.state()
+
+    def restore(self, state: State) -> None:
+        self._learner.restore(state)
+
+    def _design(self, count: int) -> Floats:
+        space = self.problem.space
+        unit = latin_hypercube(count, len(space), self.rng)
+        if not self.problem.spent:
+            middle = 0.5 + self.rng.uniform(-FIRST_REACH, FIRST_REACH, len(space))
+            unit[0] = np.where(space.is_choice, unit[0], middle)
+        return unit

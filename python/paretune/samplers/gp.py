@@ -1,0 +1,92 @@
+"""Bayesian optimisation, for costly trials."""
+
+import numpy as np
+
+from paretune._core.gp import Acquisition
+from paretune.kernels.arrays import Floats
+from paretune.kernels.hypervolume import undominated_boxes
+from paretune.samplers.base.beliefs import Beliefs
+from paretune.samplers.base.believer import LONGEST_STEP, MAX_TABLE_ROWS, Believer
+from paretune.samplers.base.pools import Pool, pool_near, table_pool, uniform_pool
+
+# The first pool of candidates: near the best trials, and anywhere.
+NEAR = 300
+ANYWHERE = 40
+# Each round of refinement draws so many more around the best few.
+ROUNDS = 2
+REFINED = 60
+KEPT = 4
+# The best candidate then climbs the gradient in some of the settings that have at least so many values.
+MIN_CLIMBED_LEVELS = 17
+MAX_CLIMBED = 40
+CLIMB_EVALUATIONS = 15
+# Exact boxes number up to rows^(objectives // 2). Past this, random rays stand in for them.
+MAX_BOXES = 40_000
+RAYS = 32
+DARING = (1.0,)
+
+
+class GP(Believer):
+    """Models each objective by a Gaussian process, and tries what is expected to improve the front most.
+
+    Args:
+        initial: How many trials are spread over the space before the models take over.
+        known: Metrics that a formula gives, as `{"size": function_of_params}`. They need no model, and no
+            trial is spent on settings whose known metric breaks a limit.
+    """
+
+    def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
+        problem, rng = self.problem, self.rng
+        acquisition = Acquisition(
+            beliefs.objectives,
+            *self._open_boxes(beliefs),
+            beliefs.limits,
+            DARING[problem.spent % len(DARING)],
+        )
+
+        def scored(pool: Pool) -> tuple[Pool, Floats]:
+            return pool, acquisition.scores(pool.unit, beliefs.known(pool.cells).ravel())
+
+        if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
+            return scored(pool)
+        anywhere = rng.random((ANYWHERE, len(problem.space)))
+        pool = pool_near(problem, np.concatenate([anywhere, self.neighbours(beliefs.centres, NEAR)]))
+        if len(pool.cells) < KEPT:
+            return scored(uniform_pool(problem, ANYWHERE, rng))
+        best = _best_few(scored(pool))
+        for _ in range(ROUNDS):
+            unit = self.neighbours(best[0].unit, REFINED, LONGEST_STEP / 2)
+            best = _best_few(best, scored(pool_near(problem, unit)))
+        if None not in beliefs.objectives and (is_free := self._climbed_settings()).any():
+            unit = acquisition.climb(best[0].unit[:1], 0 * is_free, is_free, CLIMB_EVALUATIONS)
+            best = _best_few(best, scored(pool_near(problem, unit)))
+        return best
+
+    def _climbed_settings(self) -> Floats:
+        space = self.problem.space
+        is_free = ~space.is_choice & (space.levels >= MIN_CLIMBED_LEVELS)
+        if len(free := np.flatnonzero(is_free)) > MAX_CLIMBED:
+            is_free[self.rng.permutation(free)[MAX_CLIMBED:]] = False
+        return np.asarray(is_free, dtype=np.float64)
+
+    def _open_boxes(self, beliefs: Beliefs) -> tuple[Floats, Floats]:
+        """Return the lower and upper corners of boxes in which a result would improve the front."""
+        front, reference = beliefs.front, beliefs.reference
+        if len(reference) == 1:
+            return np.full((1, 1), -np.inf), front.min(axis=0, keepdims=True)
+        if len(front) ** (len(reference) // 2) <= MAX_BOXES:
+            return undominated_boxes(front, reference)
+        # Each ray leaves from below the front, and ends where it first meets what the front dominates.
+        origin = front.min(axis=0) - 0.1 * np.abs(reference)
+        rays = (np.abs(self.rng.standard_normal((RAYS, len(reference)))) + 0.01) * (reference - origin + 1e-9)
+        lengths = ((front[:, None] - origin) / rays).max(axis=2).min(axis=0)
+        upper = np.minimum(origin + lengths[:, None] * rays, reference)
+        return np.full_like(upper, -np.inf), upper
+
+
+def _best_few(*scored: tuple[Pool, Floats]) -> tuple[Pool, Floats]:
+    pools, scores = zip(*scored, strict=True)
+    cells, unit = (np.concatenate(arrays) for arrays in zip(*pools, strict=True))
+    merged = np.concatenate(scores)
+    best = np.argsort(-merged, kind="stable")[:KEPT]
+    return Pool(cells[best], unit[best]), merged[best]
