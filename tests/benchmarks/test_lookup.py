@@ -55,6 +55,11 @@ def test_repeats_are_averaged_and_failed_rows_cost_a_look_up():
     assert lookup.metrics(np.array([2, 1, 0]), initial=0)["ftb"] == 3
 
 
+def test_a_stopped_run_is_not_a_result():
+    lookup = LookupTable({"state": ["stopped", "complete"], "x": [1, 2], "loss": [0, 1]}, minimize="loss")
+    assert lookup.pareto_rows.tolist() == [1]
+
+
 def test_a_search_is_seeded_starts_alike_for_all_and_never_repeats():
     lookup = LookupTable(ROWS, minimize=["loss", "ms"])
     order = lookup.search(Auto(), trials=20, seed=4).tolist()

@@ -46,6 +46,8 @@ SAME_TABLE = {
     "title": "BLEU against ms, in May\n\n" + PLAIN,
     "title and crlf": ("Results;;;\n;;;\n\n" + GERMAN).replace("\n", "\r\n"),
     "title that is an objective": "BLEU\n" + PLAIN,
+    "note that names the objectives": "Objectives,BLEU,ms,\n,,,\n" + PLAIN,
+    "long preamble": "note,1\n" * 150 + PLAIN,
     "sep line": "sep=;\n" + GERMAN,
     "empty rows": HEADER + "\n" + FIRST + ",,,\n   \n" + SECOND + "\n\n",
     "case and spaces": "name , lr, bleu ,M S\n" + FIRST + SECOND,
@@ -86,6 +88,10 @@ def test_a_failed_run_is_nan(read, cell):
     assert_array_equal(read(PLAIN.replace("21.5", cell))["BLEU"], [np.nan, 23.25])
 
 
+def test_numpy_writes_its_header_as_a_comment(read):
+    assert read("# BLEU,ms\n1.0e+00,2.0e+00\n") == {"BLEU": [1], "ms": [2]}
+
+
 def test_numbers_are_exact(read):
     cells = "0.30000000000000004\n5e-324\n-inf\n\u22121.5\n"
     assert read("a\n" + cells, "a") == {"a": [0.1 + 0.2, 5e-324, -np.inf, -1.5]}
@@ -99,6 +105,8 @@ def test_numbers_are_exact(read):
         (PLAIN.replace("23.25", '"23,25"'), "'23,25' in column 'BLEU'"),
         (PLAIN.replace("23.25", "23,25"), "row 2 below the header has more cells"),
         (PLAIN.replace("small", '"small'), "row 1 below the header opens a quote"),
+        ('"Title\n' + PLAIN, "a line above the header opens a quote"),
+        ("Title\n\n" + PLAIN.replace("21.5", "x1"), "row 1 below the header has 'x1'"),
         (PLAIN.replace("BLEU", "BLUE"), "no column 'BLEU'; did you mean 'BLUE'"),
         (PLAIN.replace("lr", "ms"), "columns 2 and 4 could both be 'ms'"),
         ("BLEU\tms\n1\t1,250\n", "decimal comma or a thousands comma"),

@@ -17,7 +17,7 @@ from paretune.samplers import Sampler
 from paretune.space import Cells, Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
-from paretune.tables import Columns, read_table
+from paretune.tables import Columns, has_result, read_table
 
 # The default of ftc's tolerance, as a share of the best value.
 CLOSE_SHARE = 0.01
@@ -32,7 +32,8 @@ class LookupTable:
         settings: The columns to search, as names or as a space. By default they are the columns before
             the first objective, without labels and constants.
 
-    Rows with equal settings become one, with their mean results. A row with no result is a trial that fails.
+    Rows with equal settings become one, with their mean results. A row with no result, or whose
+    "state" says that it was stopped, is a trial that fails.
     """
 
     def __init__(
@@ -51,7 +52,8 @@ class LookupTable:
         given = given if isinstance(given, Mapping) else list(given)
         columns = read_table(table, self.objectives, given)
         results = np.column_stack([columns[name] for name in self.objectives])
-        if np.isnan(results).any(axis=1).all():
+        results[~has_result(columns, self.objectives)] = np.nan
+        if np.isnan(results).all():
             raise ValueError(f"no row of the table has a result for {' and '.join(self.objectives)}")
         for name in set(given) & set(self.objectives):
             raise ValueError(f"{name!r} cannot be both a setting and an objective")

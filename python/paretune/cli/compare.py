@@ -3,11 +3,14 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from paretune import samplers as methods
 from paretune.cli.config import build
 from paretune.cli.options import FormatOption, Names, TableOptions, split_names
 from paretune.cli.output import note, show
 from paretune.cli.reading import NO_TABLE_OPTIONS
+from paretune.space import Column
 from paretune.tables import read_table
 
 LEGEND = """\
@@ -68,12 +71,14 @@ def compare(
         )
     result = found.table(tolerance=tolerance, pareto_budget=pareto_budget)
     if format == "table":
-        rounded = {
-            n: c if c.dtype == object else c.round(2 if n != "regret" else 4) for n, c in result.items()
-        }
-        show({name: column for name, column in rounded.items() if not name.endswith("_std")}, format)
+        show({name: _rounded(column) for name, column in result.items() if not name.endswith("_std")}, format)
         note("\n".join(LEGEND.format(pareto_budget).split("\n")[: 3 if "fto" in result else 2]))
     else:
         show(result, format)
     if plot:
         found.plot().write_html(plot)
+
+
+def _rounded(column: Column) -> Column:
+    """Means over a few seeds do not deserve more than three digits."""
+    return column if column.dtype == object else np.array([float(f"{value:.3g}") for value in column])

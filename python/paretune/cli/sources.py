@@ -12,12 +12,10 @@ from paretune.cli.output import note
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.study import Study
-from paretune.tables import Columns, read_table
+from paretune.tables import Columns, has_result, read_table
 
 STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 SQLITE_START = b"SQLite format 3\0"
-# The states in our own exports and in Optuna's. Such a row's metrics are not those of a whole run.
-UNFINISHED = ("running", "stopped", "failed", "RUNNING", "PRUNED", "FAIL", "WAITING")
 
 
 def is_study(source: str) -> bool:
@@ -61,11 +59,9 @@ def chosen_rows(
     """Return all columns of the rows that `choose` picks, given the metrics and the rows with a result."""
 
     def select(named: Columns) -> Indices:
-        has_result = ~np.any([np.isnan(named[name]) for name in goal.required], axis=0)
-        if "state" in named and named["state"].dtype == object:
-            has_result &= ~np.isin(named["state"], np.array(UNFINISHED, dtype=object))
-        if isinstance(table, str) and not has_result.all():
-            note(f"{(~has_result).sum():,} of {len(has_result):,} rows have no whole result and are left out")
-        return choose(named, np.flatnonzero(has_result))
+        rows, count = np.flatnonzero(has_result(named, goal.required)), len(named[goal.required[0]])
+        if isinstance(table, str) and len(rows) < count:
+            note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
+        return choose(named, rows)
 
     return read_table(table, goal.required, ["state"], select=select, **options.dialect)

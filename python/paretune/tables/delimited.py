@@ -78,11 +78,12 @@ class _Sheet:
         types = dict.fromkeys(ids, "VARCHAR")
         self._database.execute(
             f"""CREATE TABLE sheet AS SELECT {cells} FROM read_csv(
-                ?, skip = ?, delim = ?, encoding = ?, columns = ?, header = true, auto_detect = false,
+                ?, delim = ?, encoding = ?, columns = ?, header = false, auto_detect = false,
                 quote = '"', escape = '"', comment = '', strict_mode = false, null_padding = true,
                 parallel = false, hive_partitioning = false, compression = 'none')""",
-            [literal(path), header.lines_above, header.separator, self._request.encoding, types],
+            [literal(path), header.separator, self._request.encoding, types],
         )
+        self._drop_header()
 
     def tidy(self) -> None:
         """Refuse rows whose cells have slipped, and drop those that are not results."""
@@ -101,15 +102,11 @@ class _Sheet:
         if found := self._first(is_total, first_cell):
             warnings.warn(f"{found[0]} is left out, since it is labelled {found[1]!r}", stacklevel=5)
             self._database.execute(f"DELETE FROM sheet WHERE {is_total}")
-        # Files that were joined repeat their header.
-        name = self._request.numbers[0]
-        if re.search(r"[^\W\d]", self._titles[name]):
-            self._database.execute(f"DELETE FROM sheet WHERE {self._ids[name]} = ?", [self._titles[name]])
 
     def columns(self) -> Columns:
         request = self._request
         decimal = request.decimal or decimal_mark(
-            self._cells_with_marks(), filter(self._is_numeric, self._ids), self._header.separator
+            self._telling_cells(), filter(self._is_numeric, self._ids), self._header.separator
         )
         names = [
             n for n, cell in self._ids.items() if self._titles[n] or self._first(f"{cell} NOTNULL", cell)
@@ -120,15 +117,29 @@ class _Sheet:
             named = {name: column[rows] for name, column in named.items()}
         return {name: named[name] if name in named else self._column(name, decimal) for name in names}
 
+    def _drop_header(self) -> None:
+        """Drop the header, all above it, and its repeats in files that were joined."""
+        titles = {
+            self._ids[name]: title for name, title in self._titles.items() if title and "\n" not in title
+        }
+        is_header = " AND ".join(f"trim({cell}, '\" ') = ?" for cell in titles) or "rowid = 0"
+        values = [title.strip('" ') for title in titles.values()]
+        found = self._database.execute(f"SELECT rowid FROM sheet WHERE {is_header}", values).fetchall()
+        if not found:
+            raise ValueError("a line above the header opens a quote that it does not close")
+        (self._header_row,) = found[0]
+        self._database.execute("DELETE FROM sheet WHERE rowid <= ?", [self._header_row])
+        if len(found) > 1 and any(title[0].isalpha() for title in titles.values()):
+            self._database.execute(f"DELETE FROM sheet WHERE {is_header}", values)
+
     def _refuse_open_quote(self) -> None:
         """A quote that is never closed turns the rows after it into one cell."""
         mark, numbers = re.escape(self._header.separator), self._request.numbers
         row = mark.join("[ 0-9.,eE+-]+" if name in numbers else f"[^\r\n{mark}]*" for name in self._ids)
-        for cell in self._ids.values():
-            if (found := self._first(f"chr(10) IN {cell}", cell)) and (
-                found := self._first(f"regexp_matches({cell}, $$\n{row}(\r|\n|\\z)$$)", cell)
-            ):
-                raise ValueError(f"{found[0]} opens a quote that it does not close")
+        cells = f"concat_ws(chr(13), {', '.join(self._ids.values())})"
+        swallows = f"chr(10) IN {cells} AND regexp_matches({cells}, $$\n{row}(\r|\n|\\z)$$)"
+        if found := self._first(swallows, cells):
+            raise ValueError(f"{found[0]} opens a quote that it does not close")
 
     def _keep(self, rows: Indices) -> None:
         ids = self._fetch("rowid")[rows]
@@ -139,12 +150,16 @@ class _Sheet:
     def _is_numeric(self, name: str) -> bool:
         return name in self._request.numbers or isinstance(self._request.settings.get(name), Float | Int)
 
-    def _cells_with_marks(self) -> dict[str, list[str]]:
-        query = f"SELECT {{0}} FROM sheet WHERE '.' IN {{0}} OR ',' IN {{0}} LIMIT {SAMPLED_CELLS}"
-        return {
-            name: [text for (text,) in self._database.execute(query.format(cell)).fetchall()]
-            for name, cell in self._ids.items()
-        }
+    def _telling_cells(self) -> dict[str, list[str]]:
+        """Return cells that may show the decimal mark: the first rows', and later ones of numeric columns."""
+        query = f"SELECT {', '.join(self._ids.values())} FROM sheet LIMIT {SAMPLED_CELLS}"
+        rows = self._database.execute(query).fetchall()
+        cells = {name: [row[index] for row in rows if row[index]] for index, name in enumerate(self._ids)}
+        for name in filter(self._is_numeric, self._ids):
+            cell = self._ids[name]
+            query = f"SELECT {cell} FROM sheet WHERE '.' IN {cell} OR ',' IN {cell} LIMIT {SAMPLED_CELLS}"
+            cells[name] = [text for (text,) in self._database.execute(query).fetchall()]
+        return cells
 
     def _column(self, name: str, decimal: str) -> NDArray[Any]:
         cell, setting = self._ids[name], self._request.settings.get(name)
@@ -173,17 +188,24 @@ class _Sheet:
         numeral = plain_numeral(cell, decimal, groups=False)
         is_code = f"({cell} >= '00' AND {cell} < '0:') OR {_is_too_long(cell)}"
         is_text = f"{numeral} IS NULL AND NOT regexp_full_match({cell}, '{NOT_AVAILABLE}')"
-        has_number = self._first(f"{numeral} NOTNULL", cell)
-        if has_number and not self._first(f"({is_text}) OR {is_code}", cell):
-            return self._numbers(numeral, may_be_whole=True)
-        if not self._first(f"lower({cell}) NOT IN ('true', 'false')", cell):
+        if not self._first(f"({is_text}) OR {is_code}", cell):
+            numbers = self._numbers(numeral, may_be_whole=True)
+            # A column of nothing but "NA" may hold a country's code.
+            if numbers.dtype != object or any(number is not None for number in numbers):
+                return numbers
+        elif not self._first(f"lower({cell}) NOT IN ('true', 'false')", cell):
             return self._fetch(f"CAST({cell} AS BOOLEAN)")
         return self._text(cell)
 
     def _numbers(self, numeral: str, may_be_whole: bool) -> NDArray[Any]:
-        if may_be_whole and not self._first(f"NOT {_is_whole(numeral)}", numeral):
+        floats = self._fetch(f"coalesce(CAST({numeral} AS DOUBLE), 'nan')")
+        if (
+            may_be_whole
+            and not (floats > np.floor(floats)).any()
+            and not self._first(f"NOT {_is_whole(numeral)}", numeral)
+        ):
             return self._fetch(f"CAST({numeral} AS BIGINT)")
-        return self._fetch(f"coalesce(CAST({numeral} AS DOUBLE), 'nan')")
+        return floats
 
     def _text(self, cell: str) -> NDArray[Any]:
         is_guarded = f"starts_with({cell}, $$'$$) AND regexp_matches({cell}, $$^'{GUARDED}$$)"
@@ -198,7 +220,7 @@ class _Sheet:
         """Return the place of the first row that meets a condition, and a value from it."""
         query = f"SELECT rowid, {shown} FROM sheet WHERE {condition} LIMIT 1"
         found = self._database.execute(query).fetchone()
-        return (f"row {found[0] + 1:,} below the header", found[1]) if found else None
+        return (f"row {found[0] - self._header_row:,} below the header", found[1]) if found else None
 
 
 def _is_too_long(cell: str) -> str:

@@ -12,34 +12,44 @@ from paretune.arguments import suggestion
 # The first that occurs in the header wins, since names hold commas more often than the others.
 SEPARATORS = "\t;,|"
 MAX_LINES_ABOVE = 200
+# Below these, only a line that mentions a required name can be the header.
+FIRST_LINES = 20
+_WORD = re.compile(r"\W*[^\W\d]")
 
 
 class Header(NamedTuple):
-    lines_above: int
     separator: str
     cells: list[str]
 
 
 def fold(name: str) -> str:
-    """Return a name without its case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """Return a name without its case, spaces, underscores and hyphens, or the # that NumPy puts before it."""
+    return re.sub(r"^#|[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
-    """Return the first row that holds most of the required names, preferring one with several cells."""
+    """Return the row that holds most of the required names; with none to go by, the first of several cells.
+
+    A note above the header may hold them too, as in "objective,BLEU", so the row with most words wins a tie.
+    """
     sniffer, rows = csv.Sniffer(), []
     sniffer.preferred = list(SEPARATORS)
     wanted = set(map(fold, required))
     for position, line in enumerate(lines):
+        folded = fold(line)
+        if not folded.strip(SEPARATORS + '"') or (
+            position > FIRST_LINES and not any(n in folded for n in wanted)
+        ):
+            continue
         separator = ","
         with suppress(csv.Error):  # a single column has no separator
             separator = sniffer.sniff(re.sub('"[^"]*"', "", line), SEPARATORS).delimiter
         cells = next(csv.reader(lines[position:], delimiter=separator, skipinitialspace=True))
-        found, filled = len(wanted.intersection(map(fold, cells))), sum(bool(cell.strip()) for cell in cells)
-        rows.append(((found, min(filled, 2)), Header(position, separator, cells)))
-        if found == len(wanted) and filled > 1:
-            break
-    if not any(filled for (_, filled), _ in rows):
+        found = len(wanted.intersection(map(fold, cells)))
+        words = sum(bool(_WORD.match(cell)) for cell in cells)
+        merit = words if found else min(2, sum(bool(cell.strip()) for cell in cells))
+        rows.append(((found, merit), Header(separator, cells)))
+    if not rows:
         raise ValueError("the file is empty")
     return max(rows, key=lambda row: row[0])[1]
 
