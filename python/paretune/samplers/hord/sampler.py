@@ -20,6 +20,8 @@ MAX_CANDIDATES, MAX_POOL_VALUES = 5000, 1_000_000
 CANDIDATES_PER_PICK = 10
 # Times the root of the number of settings.
 MIN_DISTANCE = 0.001
+# Just above 1, since the two distances that it compares are rounded differently.
+FAILURE_REACH = 1.001
 # Past the first size, the RBF is fitted again to so many results nearest to the best.
 MAX_FITTED, LOCAL_FITTED = 1500, 1000
 # Candidates keep their distance from so many of the latest running trials.
@@ -99,7 +101,9 @@ class HORD(Sampler):
         self._first_counted = min(self._first_counted, problem.spent)
         standing = Standing.of(problem, results)
         pool = self._pool(results.unit[standing.leaders])
-        picks = self._pick(pool, results, standing, count) if len(pool.cells) else []
+        if not (picks := self._pick(pool, results, standing, count)):
+            pool = uniform_pool(problem, CANDIDATES_PER_SETTING, self.rng)
+            picks = self._pick(pool, results, standing, count)
         return Proposals(pool.cells[picks] if picks else problem.untried.uniform(1, self.rng))
 
     def _design_size(self) -> int:
@@ -136,14 +140,18 @@ class HORD(Sampler):
         # A front usually reaches the ends of some ranges, which a reflected move never lands on.
         clip = problem.objective_count > 1
         moved = perturbed(problem.space, centres, self._step.sigma, probability, self.rng, clip=clip)
-        pool = pool_near(problem, moved)
-        return pool if len(pool.cells) else uniform_pool(problem, size, self.rng)
+        return pool_near(problem, moved)
 
     def _pick(self, pool: Pool, results: Results, standing: Standing, count: int) -> list[int]:
         """Choose rows of the pool one by one, each of which then counts as tried."""
+        if not len(pool.cells):
+            return []
         objectives, points = self.problem.objective_count, self._points(pool.unit)
-        model = self._rbf.fitted(self._points(results.unit), standing.targets)
-        predicted, distances = model.predict_with_distance(points)
+        tried = self._points(results.unit)
+        predicted, distances = self._rbf.fitted(tried, standing.targets).predict_with_distance(points)
+        if results.failed.any():
+            # A candidate that lies nearest to a failed trial would probably fail too, so it counts as tried.
+            distances[nearest_distances(points, tried[results.failed]) < FAILURE_REACH * distances] = 0
         if len(running := self.problem.running()[-MAX_RUNNING:]):
             distances = np.minimum(distances, nearest_distances(points, self._points(running)))
         violations = predicted_violations(predicted, objectives)

@@ -74,7 +74,7 @@ class OPAL(Sampler):
 
         standing = Standing.of(problem, results)
         # Failure is learned as one more limit. As the worst loss, it would blur the good trials beside it.
-        targets = np.column_stack([standing.targets, np.where(results.failed, 1.0, -1.0)])
+        targets = np.column_stack([standing.targets, results.failed - 1 / (2 + results.failed.sum())])
         # Known objectives stay unwarped, since a formula may give values far below those seen.
         targets[:, self._known_columns] = standing.losses[:, self._known_columns]
         deviation = targets.std(axis=0)
