@@ -6,7 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 import paretune as pt
 from paretune.samplers import HORD
 from paretune.samplers.hord import sampler as hord
-from paretune.samplers.hord.merit import best_candidate, nearest_distances
+from paretune.samplers.hord.merit import best_candidate
+from paretune.samplers.hord.neighbours import nearest_distances
 from paretune.samplers.hord.schedule import StepSize, is_success, move_probability
 
 
@@ -136,6 +137,21 @@ def test_one_blow_up_does_not_hurt(blow_up):
         return np.median([searched(4, objective, 50, seed).best().metrics["loss"] - 1 for seed in range(7)])
 
     assert typical_gap(lambda trial: blow_up if trial.number == 3 else bowl(trial)) < 3 * typical_gap(bowl)
+
+
+def test_crashes_by_chance_do_not_stall_it():
+    def flaky(trial):
+        return np.nan if trial.number % 5 == 4 else bowl(trial)
+
+    assert np.median([searched(5, flaky, 70, seed).best().metrics["loss"] for seed in range(5)]) < 1.002
+
+
+def test_it_fails_less_and_less():
+    def objective(trial):
+        return x if (x := trial.params["x0"]) >= 0.3 else np.nan
+
+    failed = np.array([np.isnan(searched(1, objective, 60, seed).table()["loss"]) for seed in range(5)])
+    assert failed[:, 30:].sum() < 0.6 * failed[:, :30].sum()
 
 
 def test_it_widens_or_restarts_on_a_plateau():

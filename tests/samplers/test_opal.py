@@ -70,6 +70,15 @@ def test_when_every_objective_is_known_each_step_extends_the_front():
     assert all(pt.is_nondominated(values[: n + 1])[n] for n in range(10, 30))
 
 
+def test_it_fails_less_and_less():
+    failed = np.zeros(60)
+    for seed in range(3):
+        study = pt.Study({"x": pt.Float(0, 1)}, minimize="loss", sampler=OPAL(), seed=seed)
+        study.optimize(lambda trial: x if (x := trial.params["x"]) >= 0.3 else np.nan, trials=60)
+        failed += np.isnan(study.table()["loss"])
+    assert failed[30:].sum() < failed[:30].sum()
+
+
 def test_a_formula_may_be_infinite():
     known = {"cost": lambda params: np.inf if params["layers"] == 2 else cost(params)}
     study = pt.Study(SPACE, minimize=["error", "cost"], sampler=OPAL(known=known), seed=0)

@@ -6,8 +6,6 @@ from paretune.kernels.arrays import Floats, Mask
 
 #: The weight of the prediction goes round these, one step with each proposal.
 WEIGHTS = (0.3, 0.5, 0.8, 0.95)
-# Bounds the memory of a matrix of distances.
-POINTS_PER_BLOCK = 5000
 
 
 def best_candidate(predictions: Floats, distances: Floats, weight: float, is_eligible: Mask) -> int:
@@ -15,14 +13,6 @@ def best_candidate(predictions: Floats, distances: Floats, weight: float, is_eli
     rows = np.flatnonzero(is_eligible)
     scores = weight * _rescaled(predictions[rows]) + (1 - weight) * (1 - _rescaled(distances[rows]))
     return int(rows[scores.argmin()])
-
-
-def nearest_distances(points: Floats, others: Floats) -> Floats:
-    """Return each point's distance to the nearest of `others`."""
-    norms = np.square(others).sum(axis=1, keepdims=True)
-    blocks = np.split(points, range(POINTS_PER_BLOCK, len(points), POINTS_PER_BLOCK))
-    squares = np.concatenate([(norms - 2 * others @ block.T).min(axis=0) for block in blocks])
-    return np.asarray(np.sqrt(np.maximum(squares + np.einsum("ij,ij->i", points, points), 0)))
 
 
 def _rescaled(values: Floats) -> Floats:

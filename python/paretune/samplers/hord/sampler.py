@@ -8,7 +8,8 @@ from paretune.samplers.base import Proposals, Results, Sampler, State
 from paretune.samplers.base.designs import latin_hypercube
 from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.base.standing import Standing, margins, predicted_violations
-from paretune.samplers.hord.merit import WEIGHTS, best_candidate, nearest_distances
+from paretune.samplers.hord.merit import WEIGHTS, best_candidate
+from paretune.samplers.hord.neighbours import locally_worst, nearest_distances
 from paretune.samplers.hord.schedule import StepSize, is_success, move_probability
 from paretune.surrogates.growing_rbf import GrowingRBF
 from paretune.surrogates.targets import tamed
@@ -22,6 +23,8 @@ CANDIDATES_PER_PICK = 10
 MIN_DISTANCE = 0.001
 # Just above 1, since the two distances that it compares are rounded differently.
 FAILURE_REACH = 1.001
+# A failed trial gets the worst values of so many results around it.
+FAILURE_NEIGHBOURS = 5
 # Past the first size, the RBF is fitted again to so many results nearest to the best.
 MAX_FITTED, LOCAL_FITTED = 1500, 1000
 # Candidates keep their distance from so many of the latest running trials.
@@ -148,7 +151,8 @@ class HORD(Sampler):
             return []
         objectives, points = self.problem.objective_count, self._points(pool.unit)
         tried = self._points(results.unit)
-        predicted, distances = self._rbf.fitted(tried, standing.targets).predict_with_distance(points)
+        targets = locally_worst(tried, standing.targets, results.failed, FAILURE_NEIGHBOURS)
+        predicted, distances = self._rbf.fitted(tried, targets).predict_with_distance(points)
         if results.failed.any():
             # A candidate that lies nearest to a failed trial would probably fail too, so it counts as tried.
             distances[nearest_distances(points, tried[results.failed]) < FAILURE_REACH * distances] = 0

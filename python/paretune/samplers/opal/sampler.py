@@ -73,7 +73,7 @@ class OPAL(Sampler):
             return Proposals(problem.untried.uniform(count, self.rng))
 
         standing = Standing.of(problem, results)
-        # Failure is learned as one more limit. As the worst loss, it would blur the good trials beside it.
+        # Failure is one more limit, which tightens with each. As the worst loss, it would blur good results.
         targets = np.column_stack([standing.targets, results.failed - 1 / (2 + results.failed.sum())])
         # Known objectives stay unwarped, since a formula may give values far below those seen.
         targets[:, self._known_columns] = standing.losses[:, self._known_columns]
