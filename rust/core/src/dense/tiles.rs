@@ -10,8 +10,8 @@ use crate::Rows;
 
 /// Centres in a tile.
 pub const GROUP: usize = 4;
-/// Vectors of queries in a full tile: with `GROUP`, that fills the 16 registers of AVX2.
-const VECTORS: usize = 3;
+/// With fewer registers than this, a tile of three vectors spills one to memory, which nearly halves the speed.
+const REGISTERS_FOR_WIDE_TILES: usize = 32;
 
 /// Queries, transposed: `V` vectors for each coordinate, then their squared norms.
 pub struct Strip<'a, S: Simd, const V: usize> {
@@ -91,14 +91,24 @@ impl<Job: StripJob> WithSimd for Sweep<'_, Job> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let count = self.queries.len();
-        let in_full_strips = count - count % (VECTORS * S::F64_LANES);
-        self.strips::<S, VECTORS>(simd, 0, in_full_strips);
-        self.strips::<S, 1>(simd, in_full_strips, count);
+        if S::REGISTER_COUNT >= REGISTERS_FOR_WIDE_TILES {
+            self.cover::<S, 3>(simd);
+        } else {
+            self.cover::<S, 2>(simd);
+        }
     }
 }
 
 impl<Job: StripJob> Sweep<'_, Job> {
+    /// Full strips of `V` vectors, and single vectors for the rest.
+    #[inline(always)]
+    fn cover<S: Simd, const V: usize>(&mut self, simd: S) {
+        let count = self.queries.len();
+        let in_full_strips = count - count % (V * S::F64_LANES);
+        self.strips::<S, V>(simd, 0, in_full_strips);
+        self.strips::<S, 1>(simd, in_full_strips, count);
+    }
+
     #[inline(always)]
     fn strips<S: Simd, const V: usize>(&mut self, simd: S, start: usize, end: usize) {
         let (width, lanes) = (self.queries.width(), V * S::F64_LANES);
