@@ -8,6 +8,7 @@ from paretune.samplers.grid import Grid, ladder
 from paretune.samplers.hord import HORD
 from paretune.samplers.opal import OPAL, network_cost
 from paretune.samplers.pareto_cma import ParetoCMA
+from paretune.samplers.ppe import PPE, ppe_score
 from paretune.samplers.random import Random
 from paretune.samplers.scalarized import Scalarized
 
@@ -15,6 +16,7 @@ __all__ = [
     "GP",
     "HORD",
     "OPAL",
+    "PPE",
     "Auto",
     "Expanding",
     "Grid",
@@ -24,4 +26,5 @@ __all__ = [
     "Scalarized",
     "ladder",
     "network_cost",
+    "ppe_score",
 ]

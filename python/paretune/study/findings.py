@@ -19,6 +19,7 @@ from paretune.results.reference import Reference, reference_losses
 from paretune.results.summary import summary_of
 from paretune.results.table import table_of
 from paretune.space import Column, Setting
+from paretune.study.expected import expected_front
 
 if TYPE_CHECKING:
     from paretune.report.source import Results
@@ -85,6 +86,14 @@ class Findings:
         with self._reading():
             numbers = np.arange(self._history.count) if trials is None else trials.numbers
             return table_of(self._history, self._goal, numbers, times)
+
+    def expected_front(self) -> dict[str, Column]:
+        """Return the front of noisy objectives by a Gaussian process's means, which luck does not reach.
+
+        It is a table like `table(front)`, with a column `expected_<metric>` for each objective and limit.
+        """
+        with self._reading():
+            return expected_front(self._history, self._goal)
 
     def reference_point(self) -> dict[str, float]:
         """Return the default reference of `hypervolume`: a tenth of each span beyond the worst trial."""

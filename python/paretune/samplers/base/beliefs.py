@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paretune._core.gp import Acquisition
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers.base.observed import Results
@@ -64,6 +65,12 @@ class Beliefs:
         return np.column_stack(
             [next(known) if p is None else p.unwarp(p.forecast(unit)[0]) for p in self.objectives]
         )
+
+    def weighed(self, worths: Floats, unit: Floats) -> Floats:
+        """Return scores that rank candidates by their worth times their chance to meet the limits."""
+        # A known loss of minus the worth, in the one box below 0, improves by just that worth.
+        acquisition = Acquisition([None], np.full((1, 1), -np.inf), np.zeros((1, 1)), self.limits, 1.0)
+        return acquisition.scores(unit, -worths)
 
 
 class Learner:

@@ -1,0 +1,23 @@
+"""The front of a noisy study, by a model's means."""
+
+import numpy as np
+
+from paretune.history import COMPLETE, Goal, History
+from paretune.results.front import front_of
+from paretune.results.table import table_of
+from paretune.space import Column
+from paretune.surrogates.denoise import denoised
+
+
+def expected_front(history: History, goal: Goal) -> dict[str, Column]:
+    """Return the table of the settings whose expected metrics are within the limits and non-dominated."""
+    space, numbers = history.space, history.numbers_in(COMPLETE)
+    numbers = numbers[space.contains(history.cells[numbers])]
+    cells, expected = history.cells[numbers], {}
+    for name in goal.required:
+        sign = -1 if name in goal.maximize or (name in goal.at_least and name not in goal.minimize) else 1
+        values = history.metrics[name][numbers] if len(numbers) else np.empty(0)
+        expected[name] = sign * denoised(space, space.encode(cells), sign * values)
+    rows = front_of(goal, expected, np.unique(cells, axis=0, return_index=True)[1])
+    table = table_of(history, goal, numbers[rows], False)
+    return table | {f"expected_{name}": column[rows] for name, column in expected.items()}

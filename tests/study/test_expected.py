@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import paretune as pt
+from paretune.errors import TooLargeError
+from paretune.surrogates import denoise
+
+SPACE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
+
+
+def noisy_study(count, **goal):
+    rng = np.random.default_rng(0)
+    x, y = rng.random((2, count))
+    study = pt.Study(SPACE, minimize="cost", maximize="score", **goal)
+    study.add_trials({"x": x, "y": y, "cost": x, "score": x - y + rng.normal(0, 0.2, count)})
+    return study
+
+
+@pytest.mark.parametrize("count", [150, 1500])
+def test_the_expected_front_is_free_of_luck(count):
+    study = noisy_study(count)
+    expected, lucky = study.expected_front(), study.table(study.front)
+    assert expected["y"].mean() < 0.6 * lucky["y"].mean()
+    assert expected["expected_score"] == pytest.approx(expected["x"] - expected["y"], abs=0.1)
+    assert expected["expected_cost"] == pytest.approx(expected["x"], abs=1e-3)
+    assert (np.diff(expected["expected_cost"]) >= 0).all()
+
+
+def test_limits_hold_for_the_means():
+    assert noisy_study(150, at_least={"score": 0.5}).expected_front()["expected_score"].min() >= 0.5
+
+
+def test_repeats_give_one_row():
+    sampler = pt.samplers.Random()
+    study = pt.Study({"n": pt.Int(1, 3)}, minimize="loss", allow_repeats=True, sampler=sampler, seed=0)
+    study.optimize(lambda t: abs(t.params["n"] - 2) + np.random.default_rng(t.seed).normal(), trials=90)
+    table = study.expected_front()
+    assert table["n"].tolist() == [2] and abs(table["expected_loss"][0]) < 0.4
+
+
+@pytest.mark.parametrize("losses", [[], [1.0], [1.0, 1.0], [np.inf, 2.0, 1.0]])
+def test_few_or_odd_results(losses):
+    study = pt.Study(SPACE, minimize="loss")
+    for loss in losses:
+        study.tell(study.ask(), loss)
+    table = study.expected_front()
+    assert set(table["loss"]) == set(losses[-1:]) and np.isfinite(table["expected_loss"]).all()
+
+
+def test_too_many_trials_are_refused(monkeypatch):
+    monkeypatch.setattr(denoise, "MAX_TRIALS", 10)
+    with pytest.raises(TooLargeError, match="up to 10 trials"):
+        noisy_study(11).expected_front()
