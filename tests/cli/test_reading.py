@@ -109,6 +109,20 @@ def test_an_export_gives_the_same_front_and_goes_back_in(paretune, study):
     assert pt.Study(study.space, minimize="cost", maximize="gain").add_trials("all.csv") == 6
 
 
+def test_names_that_clash_do_not_change_a_study_s_front(paretune):
+    space = {"size": pt.Int(1, 3), "state": pt.Choice(["stopped"])}
+    study = pt.Study(space, minimize="size", storage="tune.db")
+    assert paretune("front tune.db --format json").rows == []
+    study.optimize(lambda trial: -trial.params["size"], trials=3)
+    assert [row["size"] for row in paretune("front tune.db --format json").rows] == [3]
+
+
+def test_compare_takes_a_study_with_its_space(paretune, study):
+    outcome = paretune("compare tune.db --seeds 1 --samplers Random")
+    assert "7 distinct rows; settings: x" in outcome.err
+    assert outcome.out.splitlines()[1].startswith("Random")
+
+
 def test_stopped_rows_never_reach_the_front(paretune):
     Path("t.csv").write_text("state,loss\nstopped,0\nPRUNED,1\ncomplete,2\n")
     assert paretune("front t.csv --minimize loss --format json").rows == [{"state": "complete", "loss": 2}]

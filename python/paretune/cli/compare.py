@@ -7,11 +7,12 @@ import numpy as np
 
 from paretune import samplers as methods
 from paretune.cli.config import build
-from paretune.cli.options import FormatOption, Names, TableOptions, split_names
+from paretune.cli.options import FormatOption, Names, StudyName, TableOptions, split_names
 from paretune.cli.output import note, show
-from paretune.cli.reading import NO_TABLE_OPTIONS
+from paretune.cli.reading import NO_LIMITS, NO_TABLE_OPTIONS, Source
+from paretune.cli.sources import all_rows, open_source
 from paretune.space import Column
-from paretune.tables import read_table
+from paretune.study import Study
 
 LEGEND = """\
 regret: what is still missing at the end; times_fewer: look-ups of random search over the sampler's
@@ -20,7 +21,7 @@ fto, fta: look-ups to the first and the last Pareto row; fbp: Pareto rows in {} 
 
 
 def compare(
-    source: Path,
+    source: Source,
     /,
     *,
     table: TableOptions = NO_TABLE_OPTIONS,
@@ -31,6 +32,7 @@ def compare(
     tolerance: float | None = None,
     pareto_budget: int = 50,
     plot: Path | None = None,
+    name: StudyName = None,
     format: FormatOption = "table",
 ) -> None:
     """Compare samplers on a table of old results, with no training.
@@ -40,7 +42,6 @@ def compare(
     Example: paretune compare runs.csv --maximize BLEU --minimize ms
 
     Args:
-        source: A CSV, JSON or Parquet table with a row per run.
         settings: The columns to search. By default, those before the first objective.
         samplers: Their names. By default, Auto and Random.
         seeds: Runs of each sampler.
@@ -56,13 +57,15 @@ def compare(
 
     if plot and plot.suffix.lower() != ".html":
         raise ValueError(f"--plot must name an .html file, not {plot}")
-    names = split_names(settings)
     built = [
-        build(methods, methods.Sampler, name, "sampler")
-        for name in split_names(samplers) or ("Auto", "Random")
+        build(methods, methods.Sampler, kind, "sampler")
+        for kind in split_names(samplers) or ("Auto", "Random")
     ]
-    columns = read_table(source, table.require_objectives(), names, **table.dialect)
-    lookup = benchmarks.LookupTable(columns, **table.objectives, settings=names)
+    data, goal = open_source(source, name, table, NO_LIMITS)
+    searched = split_names(settings) or (data.space if isinstance(data, Study) else None)
+    lookup = benchmarks.LookupTable(
+        all_rows(data, goal, table), minimize=goal.minimize, maximize=goal.maximize, settings=searched
+    )
     note(f"{len(lookup):,} distinct rows; settings: {', '.join(lookup.space)}")
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("runs", total=len(built) * seeds)

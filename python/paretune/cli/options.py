@@ -21,13 +21,13 @@ class TableOptions:
     Args:
         minimize: Columns in which lower is better.
         maximize: Columns in which higher is better.
-        decimal: The decimal mark, for a file that does not show which it uses.
+        decimal: The decimal mark, '.' or ',', if the file does not show it.
         encoding: The file's encoding.
     """
 
     minimize: Names = None
     maximize: Names = None
-    decimal: Annotated[str | None, Parameter(show_choices=False)] = None
+    decimal: str | None = None
     encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
 
     @property
@@ -37,11 +37,6 @@ class TableOptions:
     @property
     def dialect(self) -> dict[str, Any]:
         return {"decimal": self.decimal, "encoding": self.encoding}
-
-    def require_objectives(self) -> list[str]:
-        if not (names := split_names(self.minimize) + split_names(self.maximize)):
-            raise ValueError("name the table's objectives, as in --maximize accuracy --minimize latency")
-        return names
 
 
 @Parameter(name="*")

@@ -9,13 +9,13 @@ from cyclopts import Parameter
 
 from paretune.cli.options import FormatOption, LimitOptions, StudyName, TableOptions
 from paretune.cli.output import Format, note, printable, show
-from paretune.cli.sources import chosen_rows, is_study, load_study, locate, table_and_goal
+from paretune.cli.sources import all_rows, chosen_rows, is_study, load_study, locate, open_source
 from paretune.history import STATE_NAMES, Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.best import best_of
 from paretune.results.front import front_of
 from paretune.study import Study
-from paretune.tables import Columns, as_columns, read_table, write_table
+from paretune.tables import Columns, as_columns, write_table
 from paretune.tables.header import fold
 
 Source = Annotated[
@@ -56,14 +56,14 @@ def front(
 
     Example: paretune front results.csv --maximize BLEU --minimize ms
     """
-    data, goal = table_and_goal(source, name, table, limits)
+    data, goal = open_source(source, name, table, limits)
 
     def choose(metrics: Columns, rows: Indices) -> Indices:
         if not len(found := front_of(goal, metrics, rows)):
             note("the front is empty: no row has a whole result" + " within the limits" * bool(goal.limits))
         return found
 
-    show(_without_empty_error(chosen_rows(data, goal, table, choose)), format)
+    show(chosen_rows(data, goal, table, choose), format)
 
 
 def best(
@@ -83,10 +83,10 @@ def best(
     Args:
         metric: The objective to be best in.
     """
-    data, goal = table_and_goal(source, name, table, limits)
+    data, goal = open_source(source, name, table, limits)
     metric, noun = metric and _objective(metric, goal), "row" if isinstance(data, str) else "trial"
     found = chosen_rows(data, goal, table, lambda m, rows: np.array([best_of(goal, m, rows, metric, noun)]))
-    show(_without_empty_error(found), format)
+    show(found, format)
 
 
 def report(
@@ -109,9 +109,8 @@ def report(
     if is_study(source) and (table, limits) == (NO_TABLE_OPTIONS, NO_LIMITS):
         print(reports.write(load_study(source, name), output))
         return
-    data, goal = table_and_goal(source, name, table, limits)
-    columns = read_table(data, goal.required, **table.dialect)
-    print(reports.write(reports.from_table(columns, **goal.arguments()), output))
+    data, goal = open_source(source, name, table, limits)
+    print(reports.write(reports.from_table(all_rows(data, goal, table), **goal.arguments()), output))
 
 
 def export(
@@ -143,8 +142,3 @@ def export(
 def _objective(metric: str, goal: Goal) -> str:
     alike = [name for name in goal.objectives if fold(name) == fold(metric)]
     return alike[0] if len(alike) == 1 else metric
-
-
-def _without_empty_error(columns: Columns) -> Columns:
-    is_empty = "state" in columns and "error" in columns and all(error is None for error in columns["error"])
-    return {name: column for name, column in columns.items() if not (is_empty and name == "error")}

@@ -8,6 +8,7 @@ from paretune.arguments import whole_number
 from paretune.cli.config import read_config
 from paretune.cli.options import FormatOption
 from paretune.cli.output import Format, cell_text, note, show
+from paretune.cli.sources import without_bookkeeping
 from paretune.history import Trial
 from paretune.study import Study
 
@@ -76,13 +77,8 @@ def run(
 
 def conclude(study: Study, form: Format) -> None:
     """Print a search's front, and its summary as a remark."""
-    front = study.table(study.front)
-    show({name: column for name, column in front.items() if name not in _bookkeeping(study)}, form)
+    show(without_bookkeeping(study, study.table(study.front)), form)
     note(f"\n{study.summary()}" + "\nEvery setting has been tried." * study.exhausted)
-
-
-def _bookkeeping(study: Study) -> set[str]:
-    return {"state", "error"} - {*study.space, *study._history.metrics}
 
 
 def _study(arguments: dict[str, Any], enqueue: list[Any]) -> Study:

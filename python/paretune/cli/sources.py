@@ -9,10 +9,13 @@ import numpy as np
 from paretune.cli.config import read_config
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
-from paretune.history import Goal
+from paretune.history import COMPLETE, Goal
 from paretune.kernels.arrays import Indices
 from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
+
+#: Takes the metrics and the rows with a whole result, and returns some of those rows.
+Choose = Callable[[Columns, Indices], Indices]
 
 STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 SQLITE_START = b"SQLite format 3\0"
@@ -41,27 +44,52 @@ def load_study(source: str, name: str | None) -> Study:
     return Study.load(*locate(source, name))
 
 
-def table_and_goal(
+def open_source(
     source: str, name: str | None, table: TableOptions, limits: LimitOptions
-) -> tuple[Any, Goal]:
-    """Return what `read_table` takes, and the goal. A study brings its own objectives and limits."""
+) -> tuple[Study | str, Goal]:
+    """Return a study or a table's path, and the goal. A study brings its own objectives and limits."""
     if not is_study(source):
-        table.require_objectives()
+        if not any(table.objectives.values()):
+            raise ValueError("name the table's objectives, as in --maximize accuracy --minimize latency")
         return source, Goal(**table.objectives, **limits.limits)
     study = load_study(source, name)
     arguments = study._goal.arguments() | (table.objectives if any(table.objectives.values()) else {})
-    return study.table(), Goal(**arguments).tightened(**limits.limits)
+    return study, Goal(**arguments).tightened(**limits.limits)
 
 
-def chosen_rows(
-    table: Any, goal: Goal, options: TableOptions, choose: Callable[[Columns, Indices], Indices]
-) -> Columns:
-    """Return all columns of the rows that `choose` picks, given the metrics and the rows with a result."""
+def all_rows(source: Study | str, goal: Goal, options: TableOptions) -> Columns:
+    """Return every row and column."""
+    return read_table(
+        source.table() if isinstance(source, Study) else source, goal.required, **options.dialect
+    )
+
+
+def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: Choose) -> Columns:
+    """Return all columns of the rows that `choose` picks."""
+    if isinstance(source, Study):
+        return _chosen_trials(source, goal, choose)
 
     def select(named: Columns) -> Indices:
         rows, count = np.flatnonzero(has_result(named, goal.required)), len(named[goal.required[0]])
-        if isinstance(table, str) and len(rows) < count:
+        if len(rows) < count:
             note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
         return choose(named, rows)
 
-    return read_table(table, goal.required, ["state"], select=select, **options.dialect)
+    return read_table(source, goal.required, ["state"], select=select, **options.dialect)
+
+
+def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
+    table, history = study.table(), study._history
+    # A goal may name settings too. Where a metric has a setting's name, it means the metric.
+    named = table | {name: column[: history.count] for name, column in history.metrics.items()}
+    named = read_table(named, goal.required)
+    metrics = {name: named[name] for name in goal.required}
+    is_complete = history.states[: history.count] == COMPLETE
+    rows = choose(metrics, np.flatnonzero(is_complete & has_result(metrics, metrics)))
+    return without_bookkeeping(study, {name: column[rows] for name, column in table.items()})
+
+
+def without_bookkeeping(study: Study, table: Columns) -> Columns:
+    """Drop the state and the error, which say nothing of complete trials."""
+    dropped = {"state", "error"} - {*study.space, *study._history.metrics}
+    return {name: column for name, column in table.items() if name not in dropped}
