@@ -132,4 +132,4 @@ def test_one_diverged_trial_does_not_flatten_the_others():
 
     figure = report.plot_front(searched(objective, {"x": pt.Float(0, 1)}, minimize="loss"))
     assert -0.6 < figure.layout.yaxis.range[0] < figure.layout.yaxis.range[1] < 0.6
-    assert "1 more" in figure.layout.meta["left_out"][0]
+    assert figure.layout.updatemenus[0].buttons[1].args[0] == {"yaxis.autorange": True}

@@ -59,7 +59,7 @@ def write(study: Source, path: str | os.PathLike[str] = "report.html", *, title:
 def importance_of(study: Source) -> dict[str, dict[str, float]]:
     """Return, for each objective, the share of its variation that each setting explains.
 
-    It is empty with fewer than 12 complete trials. It needs no plotly.
+    It is empty with fewer than 12 complete or stopped trials. It needs no plotly.
     """
     results = results_of(study)
     return importances(results, results.goal.objectives)

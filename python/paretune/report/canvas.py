@@ -12,7 +12,6 @@ from paretune.report.view import Role, View
 
 INK, MUTED, GRID = "#1c2433", "#5d6879", "#e9ecf1"
 BLUE, ORANGE, GREY, RED, PURPLE = "#2563c9", "#f08a00", "#a3adbd", "#cf4446", "#9a6fc9"
-SERIES = [BLUE, ORANGE, "#1a9c82", PURPLE, RED, "#7a8699", "#5fb4e5", "#b5a012"]
 FONT = "Inter, system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif"
 MARKERS: dict[Role, dict[str, Any]] = {
     Role.STOPPED: {"color": PURPLE, "size": 6, "symbol": "square-open", "opacity": 0.7},
@@ -40,13 +39,25 @@ TEMPLATE = {
         "font": {"family": FONT, "color": INK, "size": 12},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
-        "margin": {"l": 56, "r": 20, "t": 36, "b": 48},
+        "margin": {"l": 56, "r": 34, "t": 40, "b": 48},
+        "modebar": {"orientation": "v"},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "reversed"},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}, "align": "left"},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
     }
+}
+VIEW_BUTTONS = {
+    "type": "buttons",
+    "direction": "right",
+    "x": 1,
+    "y": 1,
+    "xanchor": "right",
+    "yanchor": "bottom",
+    "pad": {"b": 4},
+    "bordercolor": GRID,
+    "font": {"size": 11, "color": MUTED},
 }
 PANEL_GAP = 76
 
@@ -73,7 +84,10 @@ class Canvas:
 
     def axes(self, x: Scale, y: Scale, panel: int = 0) -> None:
         for letter, scale in (("x", x), ("y", y)):
-            self.layout[f"{letter}axis{_suffix(panel)}"] = scale.axis()
+            name = f"{letter}axis{_suffix(panel)}"
+            self.layout[name] = scale.axis()
+            if scale.window is not None:
+                self._offer_both_views(name, scale.window)
             for infinity in scale.infinities:
                 self.rule(letter, scale.place(np.array([infinity])).item(), text_of(infinity), MUTED, panel)
 
@@ -115,6 +129,13 @@ class Canvas:
             if limit.metric == name and scale.low <= scale.coordinates(bound).item() <= scale.high:
                 text = f"{'≤' if limit.sign > 0 else '≥'} {text_of(limit.bound)} "
                 self.rule(letter, limit.bound, text, RED, panel)
+
+    def _offer_both_views(self, axis: str, window: tuple[float, float]) -> None:
+        """Add an axis that opens zoomed in to the buttons that say so and undo it."""
+        buttons = [{"label": label, "method": "relayout", "args": [{}]} for label in ("Zoomed in", "All")]
+        (menu,) = self.layout.setdefault("updatemenus", [VIEW_BUTTONS | {"buttons": buttons}])
+        menu["buttons"][0]["args"][0][f"{axis}.range"] = list(window)
+        menu["buttons"][1]["args"][0][f"{axis}.autorange"] = True
 
 
 def marker(role: Role, count: int, size: float = 1) -> dict[str, Any]:

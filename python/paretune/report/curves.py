@@ -51,9 +51,9 @@ def learning_curves(view: View, metrics: Sequence[str] | None = None) -> Canvas:
         names = names[:MAX_METRICS]
     canvas = Canvas(380, len(names), min(len(names), 2))
     for panel, name in enumerate(names):
-        ends = np.array([own[-1] for own in values[name]])[view.roles[at] <= Role.STOPPED]
+        ends = np.array([own[-1] for own in values[name]])[view.roles[at] <= Role.FRONT]
         every = np.concatenate(values[name])
-        scale = Scale.of(plain(name), every, kept=ends[np.isfinite(ends)] if len(ends) else None)
+        scale = Scale.of(plain(name), every).around_bulk(every, ends[np.isfinite(ends)])
         canvas.axes(Scale("step", 1, max(map(len, curves))), scale, panel)
         for role in LINES:
             if len(own := np.flatnonzero(view.roles[at] == role)):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paretune.kernels.arrays import Floats
-from paretune.report.canvas import BLUE, INK, MUTED, ORANGE, SERIES, Canvas
+from paretune.report.canvas import BLUE, INK, ORANGE, Canvas
 from paretune.report.importance import MIN_TRIALS
 from paretune.report.scales import Scale, objective_scale, plain, setting_scale
 from paretune.report.variables import Variable, shortened, text_of
@@ -22,34 +22,56 @@ MAX_LABELS = 60
 MAX_LINES = 1_500
 COLUMNS = 4
 JITTER = 0.2
+SERIES = [BLUE, "#2bb39a", "#8a63c2"]
 
 
-def importance_bars(view: View, shares: Shares) -> Canvas:
+def importance(view: View, shares: Shares) -> Canvas:
+    """Draw each setting's shares: as bars, or with many objectives as shaded cells."""
     if not shares:
         return Canvas.saying(f"Importance needs settings, and {MIN_TRIALS} complete {view.noun}s.")
     names = [variable.name for variable in _by_importance(view.settings, shares)[:MAX_BARS]]
-    canvas = Canvas(90 + len(names) * (14 + 12 * len(shares)))
-    for index, (objective, own) in enumerate(shares.items()):
-        bars = {"x": [own[name] for name in names], "y": list(range(len(names))), "orientation": "h"}
-        texts = {
+    values, places = [[own[name] for name in names] for own in shares.values()], list(range(len(names)))
+    if len(shares) > len(SERIES):
+        canvas = Canvas(90 + 30 * len(names))
+        shades = {"colorscale": [[0, "#f7f9fc"], [1, BLUE]], "zmin": 0, "zmax": 1, "showscale": False}
+        cells = {
+            "z": np.transpose(values),
+            "texttemplate": "%{z:.0%}",
+            "xgap": 3,
+            "ygap": 3,
+            "hoverinfo": "skip",
+        }
+        canvas.data.append({"type": "heatmap", **cells, **shades})
+        x = {
+            "tickvals": list(range(len(shares))),
+            "ticktext": [plain(name, 20) for name in shares],
+            "side": "top",
+            "showgrid": False,
+            "showline": False,
+        }
+    else:
+        canvas = Canvas(100 + len(names) * (10 + 15 * len(shares)))
+        labels = {
             "texttemplate": "%{x:.0%}",
             "textposition": "outside",
-            "textfont": {"size": 11, "color": MUTED},
+            "constraintext": "none",
+            "textfont": {"size": 11},
         }
-        style = {"marker": {"color": SERIES[index % len(SERIES)]}, "hoverinfo": "x+name", "cliponaxis": False}
-        canvas.data.append({"type": "bar", "name": plain(objective), **bars, **texts, **style})
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [f"{plain(name)} " for name in names]}
-    canvas.layout |= {
-        "xaxis": {
-            "title": {"text": "share of the variation explained"},
-            "tickformat": ".0%",
-            "range": [0, 1.05],
-        },
-        "yaxis": ticks | {"autorange": "reversed", "showgrid": False, "tickfont": {"size": 12, "color": INK}},
-        "legend": {"traceorder": "normal"},
-        "showlegend": True,
-        "bargap": 0.3,
-    }
+        for objective, own, color in zip(shares, values, SERIES, strict=False):
+            bars = {
+                "x": own,
+                "y": places,
+                "orientation": "h",
+                "marker": {"color": color},
+                "hoverinfo": "skip",
+            }
+            canvas.data.append(
+                {"type": "bar", "name": plain(objective), "showlegend": True, **bars, **labels}
+            )
+        x = {"title": {"text": "share of the variation explained"}, "tickformat": ".0%", "range": [0, 1.05]}
+    y = {"tickvals": places, "ticktext": [f"{plain(name)} " for name in names], "autorange": "reversed"}
+    y |= {"showgrid": False, "showline": False, "tickfont": {"size": 12, "color": INK}}
+    canvas.layout |= {"xaxis": x, "yaxis": y, "legend": {"traceorder": "normal"}, "bargap": 0.25}
     return canvas
 
 
@@ -136,12 +158,21 @@ def _dimension(scale: Scale, values: Floats, name: str) -> dict[str, Any]:
 
 
 def _number_ticks(scale: Scale) -> dict[str, list[Any]]:
-    ends = np.unique(np.linspace(scale.low, scale.high, 5))
-    values = np.concatenate([10**ends if scale.log else ends, scale.infinities])
-    digits = next((n for n in range(3, 17) if len({text_of(value, n) for value in values}) == len(values)), 3)
+    """Mark round numbers: powers of ten on a long log scale, and else steps of 1, 2 or 5."""
+    low, high = scale.low, scale.high
+    if scale.log and high - low > 1:
+        powers = 10.0 ** np.arange(np.floor(low), high, (high - low) // 7 + 1)
+        values = np.outer(powers, [1, 2, 5] if high - low < 2.5 else [1]).ravel()
+    else:
+        low, high = (10**low, 10**high) if scale.log else (low, high)
+        steps = 10 ** np.floor(np.log10(high - low or 1)) * np.array([0.2, 0.5, 1, 2])
+        step = steps[((high - low) / steps <= 6).argmax()]
+        values = step * (np.floor(low / step) + np.arange(8)) if high > low else np.array([low])
+    coordinates = scale.coordinates(values)
+    values = np.append(values[(scale.low <= coordinates) & (coordinates <= scale.high)], scale.infinities)
     return {
         "tickvals": scale.coordinates(values).tolist(),
-        "ticktext": [text_of(value, digits) for value in values],
+        "ticktext": [text_of(value, 10) for value in values],
     }
 
 
@@ -156,6 +187,7 @@ def _drawable(view: View) -> list[Variable]:
 
 
 def _by_importance(variables: list[Variable], shares: Shares) -> list[Variable]:
+    """Sort by the greatest share, in whole percents, so that those without any keep the space's order."""
     return sorted(
-        variables, key=lambda variable: -max((own[variable.name] for own in shares.values()), default=0)
+        variables, key=lambda own: -round(max((of[own.name] for of in shares.values()), default=0), 2)
     )

@@ -71,7 +71,7 @@ def plot_settings(study: Source, objective: str | None = None) -> "Figure":
 def plot_importance(study: Source) -> "Figure":
     """Draw the share of each objective's variation that each setting explains."""
     view = _view(study)
-    return _figure(view, effects.importance_bars(view, importances(view.results, view.goal.objectives)))
+    return _figure(view, effects.importance(view, importances(view.results, view.goal.objectives)))
 
 
 def plot_curves(study: Source, metrics: str | Sequence[str] | None = None) -> "Figure":

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from paretune.kernels.arrays import Floats, Indices
-from paretune.report.canvas import BLUE, GRID, MARKERS, MUTED, Canvas, hovered, marker
+from paretune.report.canvas import BLUE, MARKERS, MUTED, Canvas, hovered, marker
 from paretune.report.progress import best_value
 from paretune.report.scales import Scale, objective_scale, plain
 from paretune.report.variables import text_of
 from paretune.report.view import Role, View, spread
 
-MAX_PAIRED = 5
+MAX_PAIRED = 4
 MAX_PATHS = 150
 
 
@@ -30,7 +30,7 @@ def pairs(view: View, names: Sequence[str]) -> Canvas:
     """Draw each objective against each other one."""
     if len(names) > MAX_PAIRED:
         view.omit(f"Pairs are drawn for the first {MAX_PAIRED} of {len(names)} objectives.")
-    scales = {name: objective_scale(view, name) for name in names[:MAX_PAIRED]}
+    scales = {name: objective_scale(view, name, near_front=True) for name in names[:MAX_PAIRED]}
     panels = list(combinations(scales, 2))
     canvas = Canvas(480) if len(panels) == 1 else Canvas(340, len(panels), 3)
     at = view.subsample(len(view.rows) if len(panels) <= 3 else 10_000 // len(panels))
@@ -62,7 +62,7 @@ def cube(view: View, names: Sequence[str]) -> Canvas:
             canvas.data.append(trace | {"marker": solid | {"line": {"width": 0}}} | hovered(view.rows[own]))
     axes = {
         f"{letter}axis": {
-            key: value for key, value in scale.axis().items() if key in ("title", "type", "range")
+            key: value for key, value in scale.axis().items() if key in ("title", "type", "tickformat")
         }
         | {"gridcolor": "#d5dae3", "zeroline": False}
         for letter, scale in zip("xyz", scales, strict=True)
@@ -88,7 +88,7 @@ def paths(view: View, names: Sequence[str]) -> Canvas:
     for index, name in enumerate(names):
         values = view.metric(name)
         sign = 1 if name in view.goal.maximize else -1
-        gains = sign * Scale.of(name, values[on_front]).coordinates(values)
+        gains = sign * Scale.of(name, values[on_front], log=False).coordinates(values)
         worst, best = on_front[gains[on_front].argmin()], on_front[gains[on_front].argmax()]
         span = gains[best] - gains[worst]
         heights[:, index] = (gains - gains[worst]) / span if span else 0.5
@@ -104,7 +104,6 @@ def paths(view: View, names: Sequence[str]) -> Canvas:
         "xaxis": ticks | {"range": [-0.3, len(names) - 0.7], "showline": False, "tickfont": {"size": 13}},
         "yaxis": {"range": [-0.1, 1.1], "tickvals": [0, 1], "ticktext": ["worst", "best"], "showline": False},
     }
-    canvas.layout["yaxis"]["gridcolor"] = GRID
     return canvas
 
 

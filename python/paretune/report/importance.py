@@ -9,6 +9,7 @@ diverged run does not decide everything.
 import numpy as np
 from numpy.typing import NDArray
 
+from paretune.history import COMPLETE, STOPPED
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.report.source import Results
 from paretune.report.variables import Variable
@@ -24,11 +25,14 @@ BINS = 16
 
 
 def importances(results: Results, objectives: list[str]) -> dict[str, dict[str, float]]:
-    """Return each setting's share for each objective; nothing with too few complete trials."""
+    """Return each setting's share for each objective; nothing with too few trials."""
     width = len(results.settings(np.arange(0)))
-    if not width or len(results.complete) < MIN_TRIALS:
+    # Without the stopped trials' last values, a setting that ruins a run would look harmless.
+    rows = np.flatnonzero(np.isin(results.states, (COMPLETE, STOPPED)))
+    rows = rows[~np.isnan(results.goal.losses(results.metrics, rows)).any(axis=1)]
+    if not width or len(rows) < MIN_TRIALS:
         return {}
-    rows = sample(results.complete, min(MAX_TRIALS, max(MAX_CELLS // width, MIN_TRIALS)))
+    rows = sample(rows, min(MAX_TRIALS, max(MAX_CELLS // width, MIN_TRIALS)))
     variables, rng = results.settings(rows), np.random.default_rng(0)
     bins = np.column_stack([_bins(variable, rng) for variable in variables])
     is_ordered = np.array([variable.is_ordered for variable in variables])

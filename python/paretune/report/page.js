@@ -68,7 +68,7 @@ async function draw() {
       displaylogo: false,
       showSendToCloud: false,
       scrollZoom: false,
-      modeBarButtonsToRemove: ["select2d", "lasso2d"],
+      modeBarButtonsToRemove: ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d"],
       toImageButtonOptions: { filename: name, scale: 2 },
     };
     const plot = await Plotly.newPlot(name, data, layout, config).catch(console.error);

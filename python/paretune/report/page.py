@@ -111,7 +111,8 @@ class _Page:
         )
         has_pick = bool(view.counts[Role.PICK])
         parts = [tag("div", figure, texts.card(view) if has_pick else "", class_="opening")]
-        parts += [tag("p", line, class_="warning") for line in texts.warnings(self._results)]
+        if warnings := texts.warnings(self._results):
+            parts.append(tag("div", *(tag("p", line) for line in warnings), class_="warning"))
         if len(view.rows) < len(self._results):
             parts.append(tag("p", view.omissions[0], class_="note"))
         if has_pick and len(names) == 3:
@@ -155,9 +156,7 @@ class _Page:
         parts = []
         if shares:
             caption = f"How much each setting explains among these {view.noun}s, alone or with others."
-            parts.append(
-                self._figure("importance", effects.importance_bars(view, shares), "Importance", caption)
-            )
+            parts.append(self._figure("importance", effects.importance(view, shares), "Importance", caption))
         if len(names) > MAX_EXPLAINED:
             view.omit(f"Settings are drawn against the first {MAX_EXPLAINED} of {len(names)} objectives.")
         for index, name in enumerate(names[:MAX_EXPLAINED] if view.settings else []):

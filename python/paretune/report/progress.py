@@ -71,9 +71,12 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
         points = np.concatenate([points, np.column_stack([results.metrics[name][part] for name in names])])
         points = points[is_nondominated(points * signs)]
         fronts.append(points[spread(np.argsort(points[:, 0] * signs[0]), MAX_STEPS // 4)])
-    drawn = np.concatenate(fronts).T
+    every = np.concatenate(fronts)
     x, y = (
-        Scale.of(objective_scale(view, name).title, values) for name, values in zip(names, drawn, strict=True)
+        Scale.of(titled.title, every[:, axis], titled.log and bool((every[:, axis] > 0).all())).around_front(
+            fronts[-1][:, axis], fronts[-1][:, axis]
+        )
+        for axis, titled in enumerate(objective_scale(view, name) for name in names)
     )
     canvas = Canvas(380)
     canvas.axes(x, y)
@@ -96,7 +99,13 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
             }
         )
     title = f"{view.noun.capitalize()}s" if size is None else "Generation"
-    canvas.layout["legend"] = {"title": {"text": title}, "orientation": "v", "x": 1.01, "yanchor": "top"}
+    canvas.layout["legend"] = {
+        "title": {"text": title},
+        "orientation": "v",
+        "x": 1.01,
+        "y": 0,
+        "yanchor": "bottom",
+    }
     return canvas
 
 

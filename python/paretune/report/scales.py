@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,10 @@ LARGEST = 1e300
 # An infinity is drawn this share of the span beyond the finite values.
 INFINITY_GAP = 0.12
 PADDING = 0.05
-# An axis opens on the front and on what lies within this many interquartile ranges of the middle half.
+# A far outlier lies more than this many interquartile ranges beyond the middle half.
 FENCE = 4
+# An axis opens zoomed in only if that leaves no more than this share of it.
+ZOOM_SHARE = 0.65
 MAX_TICKS = 16
 TICK_LENGTH = 18
 TITLE_LENGTH = 48
@@ -43,21 +45,36 @@ class Scale:
     window: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, title: str, values: Floats, log: bool | None = None, kept: Floats | None = None) -> "Scale":
-        """Fit a scale to `values`. With `kept`, far outliers other than those start out of view."""
+    def of(cls, title: str, values: Floats, log: bool | None = None) -> "Scale":
         log = suits_log(values) if log is None else log
         finite = _linear(values[np.isfinite(values)], log)
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-        infinities = tuple(end for end in (-np.inf, np.inf) if (values == end).any())
-        window = None
-        if kept is not None and len(finite) and np.isfinite(kept).all():
-            lower, upper = np.quantile(finite, [0.25, 0.75])
-            is_near = np.abs(finite - (lower + upper) / 2) <= (FENCE + 0.5) * (upper - lower)
-            near = np.concatenate([finite[is_near], _linear(kept, log)])
-            if len(near) and 0 < np.ptp(near) < (high - low) / 2:
-                padding = PADDING * np.ptp(near)
-                window = (float(near.min() - padding), float(near.max() + padding))
-        return cls(title, low, high, log, None, infinities, window)
+        return cls(
+            title, low, high, log, None, tuple(end for end in (-np.inf, np.inf) if (values == end).any())
+        )
+
+    def around_bulk(self, values: Floats, kept: Floats) -> "Scale":
+        """Open without the far outliers among `values`, but with all of `kept`."""
+        finite = self.coordinates(values[np.isfinite(values)])
+        if not len(finite):
+            return self
+        lower, upper = np.quantile(finite, [0.25, 0.75])
+        is_near = np.abs(finite - (lower + upper) / 2) <= (FENCE + 0.5) * (upper - lower)
+        return self._opening_on(np.append(finite[is_near], self.coordinates(kept)))
+
+    def around_front(self, front: Floats, complete: Floats) -> "Scale":
+        """Open on the front, as much again behind it, and the better half of the complete trials."""
+        if not len(front):
+            return self
+        ends, middle = self.coordinates(front), np.median(self.coordinates(complete))
+        reach = np.clip([ends.min() - np.ptp(ends), ends.max() + np.ptp(ends)], self.low, self.high)
+        return self._opening_on(np.concatenate([ends, reach, [middle]])) if np.ptp(ends) else self
+
+    def _opening_on(self, coordinates: Floats) -> "Scale":
+        span = np.ptp(coordinates) if len(coordinates) else 0
+        if not 0 < span < ZOOM_SHARE * (self.high - self.low):
+            return self
+        return replace(self, window=(coordinates.min() - PADDING * span, coordinates.max() + PADDING * span))
 
     def coordinates(self, values: Floats) -> Floats:
         """Return distances along the axis, with infinities just beyond the ends."""
@@ -72,11 +89,6 @@ class Scale:
             np.where(np.isinf(values), 10 ** coordinates.clip(-300, 300), values) if self.log else coordinates
         )
 
-    def count_hidden(self, values: Floats) -> int:
-        low, high = self.window or (-np.inf, np.inf)
-        coordinates = self.coordinates(values)
-        return int(((coordinates < low) | (coordinates > high)).sum())
-
     def ticks(self, write: Callable[[str, int], str] = plain) -> dict[str, Any]:
         """Name listed values. Plotly's own category axis would merge 0, 0.0 and "0"."""
         if self.labels is None:
@@ -90,27 +102,23 @@ class Scale:
             axis |= {"range": [-0.5, len(self.labels) - 0.5], "showgrid": False}
         if self.window is not None:
             axis["range"] = list(self.window)
+        if not self.log and 1e3 < max(-self.low, self.high) < 1e12:
+            axis["exponentformat"] = "SI"
         if self.log:
+            axis["tickformat"] = "~g" if self.high < 6 or self.low < 0 else "~s"
             low, high = self.window or (self.low, self.high)
-            if high - low > 0.7:
-                axis |= {
-                    "dtick": "D2" if high - low < 2 else int((high - low) // 5) + 1,
-                    "minorloglabels": "complete",
-                }
+            # Left to itself, plotly labels every digit of such a span.
+            axis |= {"dtick": "D2" if high - low < 2.2 else 1} if 0.9 < high - low < 5 else {}
         return axis
 
 
-def objective_scale(view: View, name: str) -> Scale:
+def objective_scale(view: View, name: str, near_front: bool = False) -> Scale:
     values = view.metric(name)
-    arrow = "↑" if name in view.goal.maximize else "↓"
-    kept = values[view.roles <= Role.FRONT]
-    scale = Scale.of(f"{plain(name)} {arrow}", values[view.roles <= Role.STOPPED], kept=kept)
-    if hidden := scale.count_hidden(values[view.roles <= Role.STOPPED]):
-        view.omit(
-            f"The axis of {name} opens on the bulk of the {view.noun}s; double-click a figure to take in "
-            f"{hidden:,} more that lie far off."
-        )
-    return scale
+    drawn, front = values[view.roles <= Role.STOPPED], values[view.roles <= Role.FRONT]
+    scale = Scale.of(f"{plain(name)} {'↑' if name in view.goal.maximize else '↓'}", drawn).around_bulk(
+        drawn, front
+    )
+    return scale.around_front(front, values[view.roles <= Role.DOMINATED]) if near_front else scale
 
 
 def setting_scale(variable: Variable) -> Scale:

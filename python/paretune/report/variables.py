@@ -18,7 +18,7 @@ MAX_TEXT = 200
 FEW_VALUES = 8
 # Positive values that span this factor, and crowd at the low end, are drawn on a log scale.
 LOG_SPAN = 30
-LOG_CROWDING = 0.25
+LOG_CROWDING = 0.15
 
 
 @dataclass(frozen=True)
