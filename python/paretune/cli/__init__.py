@@ -1,5 +1,19 @@
-"""The `paretune` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+"""The `paretune` command. Its overview loads no parser, and a command loads only what it needs."""
 
-from paretune.cli.app import main
+import sys
+from collections.abc import Sequence
+
+from paretune.cli.overview import OVERVIEW
 
 __all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default this process's, and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words in ([], ["--help"], ["-h"]):
+        print(OVERVIEW)
+        return 0
+    from paretune.cli.dispatch import dispatch
+
+    return dispatch(words)

@@ -4,20 +4,23 @@ from pathlib import Path
 
 import pytest
 
-from paretune.cli.app import COMMANDS
+import paretune as pt
+from paretune.cli.dispatch import COMMANDS
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(paretune, command):
     summary = command.__doc__.splitlines()[0][:40]
-    assert summary in paretune("--help").out
+    assert f"\n  {command.__name__} " in paretune("--help").out
     assert summary in paretune(f"{command.__name__} --help").out
 
 
 def test_help_loads_no_heavy_library():
     code = "import sys; from paretune.cli import main; main(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert {"duckdb", "loky", "plotly", "scipy", "sklearn", "sqlalchemy"}.isdisjoint(loaded.split())
+    assert {"cyclopts", "duckdb", "loky", "plotly", "scipy", "sklearn", "sqlalchemy"}.isdisjoint(
+        loaded.split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -26,6 +29,10 @@ def test_help_loads_no_heavy_library():
 def test_misuse_is_one_line(paretune, line, named):
     outcome = paretune(line)
     assert (outcome.status, named.lower() in outcome.refusal.lower()) == (2, True)
+
+
+def test_the_version(paretune):
+    assert paretune("--version").out.strip() == pt.__version__
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):

@@ -32,7 +32,6 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 def _app() -> App:
     app = App(
         name="paretune",
-        help="Tune any program for several objectives, and pick from the Pareto front.",
         version=__version__,
         help_format="plaintext",
         help_formatter="default" if sys.stdout.isatty() else "plain",
@@ -45,7 +44,7 @@ def _app() -> App:
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def dispatch(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Bad input gets one line on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -1,0 +1,27 @@
+"""What `paretune --help` says."""
+
+OVERVIEW = """\
+Usage: paretune COMMAND [OPTIONS]
+
+Tune any program for several objectives, and pick from the Pareto front.
+
+Search:
+  demo     Tune a small network on digits, for its error against its size.
+  run      Tune any program, as a TOML file describes it.
+
+Read a study, also while it runs:
+  status   Show how far it has come, and what it has found.
+  export   Write its trials as CSV or JSON.
+
+Read a study, or any table of results:
+  front    Print the Pareto front.
+  best     Print the best in one objective, or else the knee of the front.
+  report   Write one HTML page that works offline.
+  compare  Compare samplers on its rows, with no training.
+
+Examples:
+  paretune run tune.toml
+  paretune best tune.db accuracy --at-most latency=10
+  paretune front results.csv --maximize BLEU --minimize ms --format json
+
+See paretune COMMAND --help for its options, and paretune --version."""
