@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import threading
+import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -44,6 +45,23 @@ def test_threads_fill_the_executor_and_share_the_objective():
     assert sorted(seen) == list(range(9))
     assert [trial.number for trial in study.trials if trial.state != "complete"] == [4]
     assert "ZeroDivisionError" in study.trials[4].error
+
+
+def test_threads_end_at_their_next_report_once_the_search_is_interrupted():
+    is_running, verdicts = threading.Event(), []
+
+    def objective(trial):
+        if trial.number == 0:
+            is_running.wait(120)
+            raise KeyboardInterrupt
+        is_running.set()
+        verdicts.append(all(time.sleep(0.01) or trial.report(1.0) for _ in range(12_000)))
+
+    study = new_study()
+    with ThreadPoolExecutor(2) as executor, pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, trials=2, executor=executor)
+    assert verdicts == [False]
+    assert [trial.state for trial in study.trials] == ["running"] * 2
 
 
 def test_workers_bounds_the_trials_in_flight():

@@ -13,6 +13,7 @@ import pytest
 
 import paretune as pt
 from paretune.execution.interrupts import InterruptGate
+from paretune.execution.local import MAX_FAILED_STARTS
 from paretune.study.parallel import MAX_ATTEMPTS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
@@ -67,6 +68,36 @@ def test_a_killed_trial_is_retried_and_one_that_keeps_crashing_fails(tmp_path):
     assert len(study.trials[1].curve) == 2
     assert sorted(seen) == [0, 1, 2, 3, 4]
     wait_until(lambda: not is_alive(*pids_in(tmp_path)))
+
+
+def test_a_replacement_that_cannot_start_leaves_the_other_worker_to_finish(tmp_path, caplog):
+    def objective(trial):
+        (tmp_path / str(trial.number)).touch()
+        while not (tmp_path / ("enough" if trial.number else "1")).exists():
+            time.sleep(0.01)
+        if trial.number == 0 and not (tmp_path / "broken").exists():
+            (tmp_path / "broken").touch()
+            os._exit(1)
+        return 1.0
+
+    def load():
+        if (tmp_path / "broken").exists():
+            with (tmp_path / "broken").open("a") as file:
+                file.write("x")
+            if len((tmp_path / "broken").read_text()) == MAX_FAILED_STARTS:
+                (tmp_path / "enough").touch()
+            raise ImportError("the module has been edited")
+        return objective
+
+    class Fragile:
+        def __call__(self, trial): ...
+        def __reduce__(self):
+            return load, ()
+
+    study = new_study()
+    study.optimize(Fragile(), trials=3, workers=2)
+    assert [trial.state for trial in study.trials] == ["complete"] * 3
+    assert "one worker fewer" in caplog.text
 
 
 def test_a_worker_killed_between_trials_costs_no_trial():

@@ -238,16 +238,15 @@ def test_a_run_that_is_repeated_counts_once(kind):
 
 
 @every
-def test_a_stopper_that_is_shown_the_reports_again_judges_alike(kind):
+def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
     def objective(trial):
         return learning(trial, 2 + trial.seed % (3 + trial.number))
 
-    resumed, unbroken = new_study(kind()), new_study(kind())
+    unbroken = new_study(kind())
     unbroken.optimize(objective, trials=90)
     for total in (7, 30, 61, 90):
+        resumed = new_study(kind(), minimize="y", storage=tmp_path / "study.db")
         resumed.optimize(objective, trials=total)
-        ledger = resumed._ledger
-        ledger.stopper, ledger._reports_shown = kind().started(ledger.history, ledger.goal), 0
     assert steps(resumed) == steps(unbroken)
 
 

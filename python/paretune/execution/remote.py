@@ -38,8 +38,9 @@ class Task:
 
 def run_task(task: Task) -> list[Message] | WorkerError | None:
     """Return the reports that no line has carried, and then the outcome; None if the job has to be sent."""
+    own_job = own_jobs.get(task.token)
     try:
-        job = own_jobs.get(task.token) or _received_job(task)
+        job = own_job or _received_job(task)
     except WorkerError as error:
         return error
     if job is None:
@@ -51,7 +52,8 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
             if send is not None:
                 return send(pickle.dumps(report))
             messages.append(report)
-            return True
+            # A thread cannot be killed, but it can see that its search has ended.
+            return own_job is None or task.token in own_jobs
 
         if send is None or send(BEGAN):
             messages.append(job.attempt(task.packed, channel))
