@@ -246,7 +246,9 @@ def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
     unbroken.optimize(objective, trials=90)
     for total in (7, 30, 61, 90):
         resumed = new_study(kind(), minimize="y", storage=tmp_path / "study.db")
-        resumed.optimize(objective, trials=total)
+        # One commit for all of it keeps the test quick on a slow disk.
+        with resumed._ledger.guard:
+            resumed.optimize(objective, trials=total)
     assert steps(resumed) == steps(unbroken)
 
 

@@ -25,6 +25,8 @@ from paretune.execution.worker import BOOTED, GO_ON, LEAVE, READY, STOP, serve
 # Windows waits on at most 63 pipes; elsewhere each worker takes two of the usual 1,024 open files.
 MAX_WORKERS = 60 if sys.platform == "win32" else 480
 MAX_FAILED_STARTS = 3
+# After so many reports of one worker, the others get their turn.
+MAX_BACKLOG = 256
 # How long workers get to run their exit handlers, and one that has closed its pipe to give its status.
 EXIT_SECONDS = 5.0
 DYING_SECONDS = 0.5
@@ -47,6 +49,13 @@ class _Slot:
         self.packed = b""
         self.deadline = math.inf
         self.failed_starts = 0
+
+    def has_sent(self) -> bool:
+        """Tell whether reading would not block. On Windows, asking a closed pipe raises."""
+        try:
+            return bool(self.connection.poll())
+        except OSError:
+            return True
 
     def send(self, data: bytes) -> None:
         # If the worker has died, reading from it will show that.
@@ -98,11 +107,7 @@ class LocalPool:
             if self._trial_timeout is not None and now >= slot.deadline:
                 self._bury(slot, events, Raised.overdue(self._trial_timeout))
             elif slot.connection in readable:
-                if not self._receive(slot, events):
-                    wait([slot.process.sentinel], DYING_SECONDS)
-                    self._bury(slot, events)
-                elif slot.is_spoiled:
-                    self._kill(slot, events)
+                self._read(slot, events)
             # Native code can fork a child that keeps a dead worker's pipe open.
             elif not readable and slot.process is not None and not slot.process.is_alive():
                 self._bury(slot, events)
@@ -159,6 +164,18 @@ class LocalPool:
         slot.send(slot.packed)
         if self._trial_timeout is not None:
             slot.deadline = monotonic() + self._trial_timeout
+
+    def _read(self, slot: _Slot, events: list[Event]) -> None:
+        """Take a worker's next message, or its backlog of reports that need no verdict."""
+        for _ in range(MAX_BACKLOG):
+            if not self._receive(slot, events):
+                wait([slot.process.sentinel], DYING_SECONDS)
+                self._bury(slot, events)
+                return
+            if self._job.stopper or slot.number is None or not slot.is_ready or not slot.has_sent():
+                break
+        if slot.is_spoiled:
+            self._kill(slot, events)
 
     def _receive(self, slot: _Slot, events: list[Event]) -> bool:
         """Act on a worker's next message, and return whether there was one."""
@@ -223,9 +240,8 @@ class LocalPool:
     def _kill(self, slot: _Slot, events: list[Event]) -> int | None:
         """Kill a worker, take what it had sent before, and return its exit code."""
         guardian.kill_tree(slot.process.pid)
-        with suppress(OSError):
-            while slot.is_ready and slot.connection.poll() and self._receive(slot, events):
-                pass
+        while slot.is_ready and slot.has_sent() and self._receive(slot, events):
+            pass
         return self._reap(slot)
 
     def _reap(self, slot: _Slot) -> int | None:

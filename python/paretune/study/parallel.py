@@ -65,33 +65,41 @@ class _Dispatcher:
     def take_news(self) -> None:
         """Record what has arrived."""
         self._pool.collect(self._events)
+        for number, may_continue in self._record_reports():
+            self._pool.answer(number, may_continue)
         while self._events:
             number, message = self._events.pop(0)
-            if isinstance(message, Reported):
-                self._pool.answer(number, self._run.ledger.report(number, message.metrics))
-                continue
             self._next_ask = 0.0
             if isinstance(message, Returned):
                 self._feed.returned(number, message.metrics)
             elif isinstance(message, Lost):
                 self._retry(number, message.reason)
-            elif isinstance(message.error, KeyboardInterrupt):
-                raise message.error
-            else:
+            elif isinstance(message, Raised):
+                if isinstance(message.error, KeyboardInterrupt):
+                    raise message.error
                 self._feed.raised(number, message)
 
     def salvage(self) -> None:
         """After Ctrl-C or an error, end the running work and keep every result that had been sent."""
         try:
             self._pool.abort(self._events)
+            self._record_reports()
             for number, message in self._events:
-                if isinstance(message, Reported):
-                    self._run.ledger.report(number, message.metrics)
-                elif isinstance(message, Returned):
+                if isinstance(message, Returned):
                     with suppress(MetricError):
                         self._feed.save(number, message.metrics)
         finally:
             self._feed.abandon()
+
+    def _record_reports(self) -> list[tuple[int, bool]]:
+        """Take the reports out of the events, record them in one commit, and return the verdicts."""
+        reports = [(number, message) for number, message in self._events if isinstance(message, Reported)]
+        if not reports:
+            return []
+        self._events = [event for event in self._events if not isinstance(event[1], Reported)]
+        ledger = self._run.ledger
+        with ledger.guard:
+            return [(number, ledger.report(number, report.metrics)) for number, report in reports]
 
     def _retry(self, number: int, reason: str) -> None:
         self._crashes[number] += 1
