@@ -6,7 +6,7 @@ import importlib
 from benches.timing import use_one_thread
 
 # Each is a module of this package with `main(arguments: list[str])`.
-QUICK = ["grid", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
+QUICK = ["grid", "approximate", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
 SLOW = ["quality", "stopping"]
 
 

@@ -104,16 +104,28 @@ def test_worked_contributions():
     assert pt.hypervolume_contributions([(1, 4), (2, 2), (4, 1)], inf).tolist() == [inf, 4, inf]
 
 
-@pytest.mark.parametrize("m", [2, 3, 4, 7])
+@pytest.mark.parametrize("m", [2, 3, 4, 7, 9])
 def test_a_tiny_contribution_keeps_its_precision(m):
     points = np.vstack([np.eye(m) * 1e-30, np.zeros(m)])
     assert pt.hypervolume_contributions(points, 1e6)[-1] == pytest.approx(1e-30**m, 1e-12, 0)
+
+
+def test_hundreds_of_columns():
+    points = np.random.default_rng(0).random((11, 200)) / 20
+    rows, reference = points.tolist(), [1] * 200
+    assert pt.hypervolume(points, 1) == pytest.approx(slow.hypervolume(rows, reference), 1e-12, 0)
+    assert_allclose(
+        pt.hypervolume_history(points[:6], 1), slow.hypervolume_history(rows[:6], reference), 1e-12
+    )
 
 
 KERNELS = {
     "hypervolume": pt.hypervolume,
     "contributions": pt.hypervolume_contributions,
     "history": pt.hypervolume_history,
+    "estimate": lambda points, reference, **options: pt.hypervolume_estimate(
+        points, reference, samples=1, seed=0, **options
+    ),
     "subset": lambda points, reference, **options: pt.select_subset(points, 3, reference, **options),
 }
 each_kernel = pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)

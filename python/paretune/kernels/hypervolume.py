@@ -7,6 +7,9 @@ values, and NaN raises a `ValueError` that names the row. An exact result that w
 quarter of an hour raises a `TooLargeError` at once.
 """
 
+import os
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,14 +17,30 @@ from paretune._core import hypervolume as native
 from paretune.arguments import whole_number
 from paretune.kernels.arrays import Floats, Indices, Maximize, as_floats, as_points, signs
 
-__all__ = ["hypervolume", "hypervolume_contributions", "hypervolume_history", "select_subset"]
+__all__ = [
+    "hypervolume",
+    "hypervolume_contributions",
+    "hypervolume_estimate",
+    "hypervolume_history",
+    "select_subset",
+]
+
+MAX_SAMPLES = 2**31
+
+
+class Estimate(NamedTuple):
+    """An unbiased estimate, and about how far it typically lies from the truth."""
+
+    value: float
+    standard_error: float
 
 
 def hypervolume(points: ArrayLike, reference: ArrayLike, *, maximize: Maximize = False) -> float:
     """Return the exact volume that the rows dominate, up to `reference`. No rows give 0.
 
-    It takes O(n log n) for up to three columns. Beyond, it adds up the boxes of a decomposition (Lacour,
-    Klamroth and Fonseca, arXiv:1510.01963), of which m columns can have O(n^⌊m/2⌋).
+    It takes O(n log n) for up to three columns. Up to six, it adds up the O(n^⌊m/2⌋) boxes of a
+    decomposition (Lacour, Klamroth and Fonseca, arXiv:1510.01963), and beyond that it splits the problem
+    around its largest box, again and again. The time thus grows steeply with the number of columns.
 
     >>> hypervolume([[1, 3], [3, 1]], [4, 4])
     5.0
@@ -35,13 +54,35 @@ def hypervolume_contributions(
     """Return the hypervolume that is lost when each row alone is removed.
 
     Dominated and repeated rows get 0. They still count for the others: a row loses nothing that a row
-    behind it would cover in its place. It takes O(n log n) for up to three columns, and beyond that one
-    small hypervolume for each non-dominated row.
+    behind it would cover in its place. It takes O(n log n) for up to three columns, and beyond that about
+    five to ten times as long as the hypervolume.
 
     >>> hypervolume_contributions([[1, 4], [2, 2], [3, 3], [4, 1]], [5, 5])
     array([1., 3., 0., 1.])
     """
     return native.contributions(*_minimized(points, reference, maximize))
+
+
+def hypervolume_estimate(
+    points: ArrayLike,
+    reference: ArrayLike,
+    *,
+    samples: int = 100_000,
+    seed: int | None = None,
+    maximize: Maximize = False,
+) -> Estimate:
+    """Return an estimate of the hypervolume and its standard error, for any number of columns.
+
+    It measures the dominated region along at least `samples` quasi-random rays from the reference, in
+    O(samples n m). The error falls with the square root of `samples` or faster. A `seed` fixes the result.
+
+    >>> value, standard_error = hypervolume_estimate([[1, 3], [3, 1]], [4, 4], seed=0)
+    >>> round(value, 3), standard_error < 1e-3
+    (5.0, True)
+    """
+    samples = whole_number(samples, "samples", 1, MAX_SAMPLES)
+    seed = int.from_bytes(os.urandom(8)) if seed is None else whole_number(seed, "seed", 0) % 2**64
+    return Estimate(*native.estimate(*_minimized(points, reference, maximize), samples, seed))
 
 
 def hypervolume_history(points: ArrayLike, reference: ArrayLike, *, maximize: Maximize = False) -> Floats:

@@ -37,6 +37,14 @@ fn contributions<'py>(points: Points<'py>, reference: Reference) -> Column<'py, 
 }
 
 #[pyfunction]
+fn estimate(points: Points, reference: Reference, samples: usize, seed: u64) -> PyResult<(f64, f64)> {
+    let estimate = run(&points, &reference, samples.max(1000), |points, reference, runtime| {
+        kernels::estimate(points, reference, samples, seed, runtime)
+    })?;
+    Ok((estimate.value, estimate.standard_error))
+}
+
+#[pyfunction]
 fn history<'py>(points: Points<'py>, reference: Reference) -> Column<'py, f64> {
     Ok(PyArray1::from_vec(points.py(), run(&points, &reference, 2, kernels::history)?))
 }
@@ -62,6 +70,7 @@ fn undominated_boxes<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(hypervolume, module)?)?;
     module.add_function(wrap_pyfunction!(contributions, module)?)?;
+    module.add_function(wrap_pyfunction!(estimate, module)?)?;
     module.add_function(wrap_pyfunction!(history, module)?)?;
     module.add_function(wrap_pyfunction!(select_subset, module)?)?;
     module.add_function(wrap_pyfunction!(undominated_boxes, module)?)

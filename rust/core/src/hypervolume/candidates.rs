@@ -1,25 +1,28 @@
 //! Cheap passes that drop rows which cannot change a result. What they keep is under the reference.
 
-use super::{box_volume, by_width, covers, is_under, known_or};
+use super::{box_volume, by_width, covers, is_under, known_or, pivot};
 use crate::order::{break_ties, key, sorted_by_key};
 use crate::{Result, Rows, Runtime, pareto};
 
 /// Past this many rows, the exact filter would cost more than it saves, or put off a refusal.
 const MAX_FILTERED: usize = 1 << 16;
+/// A sweep passes over fewer rows than this faster than the filter does.
+const MIN_FILTERED: usize = 512;
 
 /// Rows that together dominate all that the points do, ascending.
 pub fn covering(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
     let mut rows = pareto::cull(points, false);
     let was_mostly_dominated = rows.len() <= points.len() / 2;
     by_width!(points.width(), thin(points, reference, &mut rows, false));
-    // Up to three columns, a sweep passes over dominated rows as fast as a filter does.
-    if points.width() > 3 && was_mostly_dominated && rows.len() <= MAX_FILTERED {
+    // Up to three columns, a sweep is as fast as the filter. With many, the filter costs next to nothing.
+    let pays = points.width() >= pivot::MIN_WIDTH || (points.width() > 3 && was_mostly_dominated);
+    if pays && (MIN_FILTERED..=MAX_FILTERED).contains(&rows.len()) {
         keep_nondominated(points, &mut rows, runtime)?;
     }
     Ok(rows)
 }
 
-pub fn keep_nondominated(points: Rows, rows: &mut Vec<u32>, runtime: &Runtime) -> Result<()> {
+fn keep_nondominated(points: Rows, rows: &mut Vec<u32>, runtime: &Runtime) -> Result<()> {
     let values = gather(points, rows);
     let mut kept = pareto::nondominated(Rows::new(&values, points.width()), false, runtime)?.into_iter();
     rows.retain(|_| kept.next() == Some(true));
@@ -95,8 +98,17 @@ fn gather_rows<const WIDTH: usize>(points: Rows, rows: &[u32]) -> Vec<f64> {
     values
 }
 
-/// The distinct `rows`, sorted by their columns from the last. A row thus follows those that dominate it.
-pub fn by_last_column(points: Rows, rows: &[u32]) -> Vec<f64> {
+/// The edges of the box from each of `rows` to the reference.
+pub fn edges(points: Rows, rows: &[u32], reference: &[f64]) -> Vec<f64> {
+    let mut edges = gather(points, rows);
+    edges.iter_mut().zip(reference.iter().cycle()).for_each(|(value, top)| *value = top - *value);
+    edges
+}
+
+/// `rows` sorted by their columns from the last, with at most so many `copies` of equal ones.
+///
+/// A row thus follows those that dominate it.
+pub fn by_last_column(points: Rows, rows: &[u32], copies: usize) -> Vec<u32> {
     let last = points.width() - 1;
     let key_of = |row: u32, column: usize| key(points.row(row as usize)[last - column]);
     let mut order = sorted_by_key(rows.len(), |index| (key_of(rows[index], 0), rows[index]), |item| item.0);
@@ -104,6 +116,8 @@ pub fn by_last_column(points: Rows, rows: &[u32]) -> Vec<f64> {
         0 => first,
         _ => key_of(row, column),
     });
-    order.dedup_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize));
-    gather(points, &order.iter().map(|item| item.1).collect::<Vec<_>>())
+    let equal = order.chunk_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize));
+    let mut sorted = Vec::with_capacity(rows.len());
+    equal.for_each(|run| sorted.extend(run.iter().take(copies).map(|item| item.1)));
+    sorted
 }

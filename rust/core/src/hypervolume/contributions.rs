@@ -1,13 +1,9 @@
 //! What the hypervolume loses when one row alone is removed.
 
-use super::exclusive::{Neighbourhood, require_affordable};
-use super::kd_tree::KdTree;
-use super::{candidates, check, strips};
+use super::exclusive::{Rivals, one_by_one};
+use super::sweep::{Piece, Scope, Sweep};
+use super::{candidates, check, least_corner, measure, pivot, strips};
 use crate::{Result, Rows, Runtime};
-
-/// A point's work grows by about this factor with each column; a job holds about `JOB_WORK` of it.
-const WORK_PER_COLUMN: usize = 3;
-const JOB_WORK: usize = 1 << 13;
 
 /// The volume that each row dominates and no other does. Dominated and repeated rows get 0.
 pub fn contributions(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
@@ -18,24 +14,29 @@ pub fn contributions(points: Rows, reference: &[f64], runtime: &Runtime) -> Resu
         _ if rows.is_empty() => {}
         [x, y] => strips::areas(points, &rows, [x, y], &mut volumes),
         [x, y, z] => strips::volumes(points, &rows, [x, y, z], &mut volumes, runtime)?,
-        _ => one_by_one(&KdTree::new(points, &rows, runtime)?, reference, &mut volumes, runtime)?,
+        _ if points.width() >= pivot::MIN_WIDTH => {
+            one_by_one(points, &rows, Rivals::All, reference, &mut volumes, runtime)?;
+        }
+        _ => swept(points, &candidates::by_last_column(points, &rows, 2), reference, &mut volumes, runtime)?,
     }
     Ok(volumes)
 }
 
-fn one_by_one(tree: &KdTree, reference: &[f64], volumes: &mut [f64], runtime: &Runtime) -> Result<()> {
-    require_affordable(tree, tree.len(), reference, runtime)?;
-    let job_len = JOB_WORK.div_ceil(WORK_PER_COLUMN.saturating_pow(tree.width() as u32));
-    let mut by_slot = vec![0.0; tree.len()];
-    let jobs = by_slot.chunks_mut(job_len).enumerate();
-    runtime.for_each(jobs.len() / 4, jobs, Neighbourhood::default, |around, (job, part)| {
-        for (slot, volume) in (job * job_len..).zip(part) {
-            *volume = around.exclusive_volume(tree, slot, reference, 1, runtime)?;
-        }
-        Ok(())
-    })?;
-    for (slot, volume) in by_slot.into_iter().enumerate() {
-        volumes[tree.row(slot) as usize] = volume;
-    }
+/// In order of the last column, a point has what it is first to cover in the others until a second comes.
+fn swept(
+    points: Rows,
+    rows: &[u32],
+    reference: &[f64],
+    volumes: &mut [f64],
+    runtime: &Runtime,
+) -> Result<()> {
+    let (sorted, last) = (candidates::gather(points, rows), points.width() - 1);
+    let sorted = Rows::new(&sorted, points.width());
+    let levels: Vec<f64> = sorted.iter().chain([reference]).map(|point| point[last]).collect();
+    let credit = |Piece { volume, taker, owner }| (owner, measure(volume * (levels[taker] - levels[owner])));
+    let mut by_owner = vec![0.0; levels.len()];
+    let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Scope::CoveredTwice, runtime)?;
+    sweep.add_up(&mut by_owner, credit, runtime)?;
+    rows.iter().zip(by_owner).for_each(|(&row, volume)| volumes[row as usize] = volume);
     Ok(())
 }

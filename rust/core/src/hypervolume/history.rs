@@ -1,22 +1,19 @@
 //! The hypervolume of every prefix of the rows, from what each row adds.
 
-use super::sweep::{Leftover, Sweep};
-use super::{candidates, check, least_corner, staircase};
+use super::exclusive::{Rivals, one_by_one};
+use super::sweep::{Scope, Sweep};
+use super::{candidates, check, least_corner, pivot, staircase};
 use crate::{Result, Rows, Runtime};
+
+/// In no particular order, a sweep searches as far as the points are many. Past this many, a tree is faster.
+const MAX_SWEPT: usize = 1 << 17;
 
 /// Element `i` is the hypervolume of the rows `0..=i`.
 pub fn history(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
     check(points, reference)?;
     let rows = candidates::improving(points, reference);
-    let gains = match *reference {
-        _ if rows.is_empty() => Vec::new(),
-        [x, y] => staircase::gains(points, &rows, [x, y], runtime)?,
-        _ => {
-            let values = candidates::gather(points, &rows);
-            let kept = Rows::new(&values, points.width());
-            Sweep::new(kept, &least_corner(kept), reference, Leftover::Skip, runtime)?.gains(runtime)?
-        }
-    };
+    let values = candidates::gather(points, &rows);
+    let gains = gains(Rows::new(&values, points.width()), reference, runtime)?;
     let (mut history, mut total) = (Vec::with_capacity(points.len()), 0.0);
     for (row, gain) in rows.into_iter().zip(gains) {
         history.resize(row as usize, total);
@@ -24,4 +21,20 @@ pub fn history(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec
     }
     history.resize(points.len(), total);
     Ok(history)
+}
+
+/// What each point adds to those before it.
+fn gains(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
+    if let [x, y] = *reference {
+        return staircase::gains(points, [x, y], runtime);
+    }
+    let mut gains = vec![0.0; points.len()];
+    if points.width() >= pivot::MIN_WIDTH || points.len() > MAX_SWEPT {
+        let rows: Vec<u32> = (0..points.len() as u32).collect();
+        one_by_one(points, &rows, Rivals::Earlier, reference, &mut gains, runtime)?;
+    } else if !points.is_empty() {
+        let sweep = Sweep::new(points, &least_corner(points), reference, Scope::Covered, runtime)?;
+        sweep.add_up(&mut gains, |piece| (piece.taker, piece.volume), runtime)?;
+    }
+    Ok(gains)
 }

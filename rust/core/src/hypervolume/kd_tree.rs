@@ -10,7 +10,7 @@ use crate::{Result, Rows, Runtime};
 
 const LEAF_LEN: usize = 8;
 /// Marks a point, or a whole node, that searches pass over.
-const HIDDEN: u32 = u32::MAX;
+pub const HIDDEN: u32 = u32::MAX;
 
 /// A complete binary tree: node 1 is the root, and node `i` has the children `2i` and `2i + 1`.
 pub struct KdTree {
@@ -132,45 +132,21 @@ impl KdTree {
         &self.corners[node * width..][..width]
     }
 
-    /// The least row under `ceiling`, or `none` if that is less.
-    #[inline(always)]
-    pub fn least_row_under<const WIDTH: usize>(&self, ceiling: &[f64], none: u32) -> u32 {
-        let ceiling = &ceiling[..known_or::<WIDTH>(self.width)];
-        let (mut least, mut pending) = (none, Pending::root());
-        while let Some(node) = pending.pop() {
-            if self.least_rows[node] >= least {
-                continue;
-            }
-            if node >= self.leaves {
-                for slot in self.slots(node) {
-                    let under = is_under(self.point::<WIDTH>(slot), ceiling);
-                    least = least.min(self.visible[slot] | u32::from(under).wrapping_sub(1));
-                }
-            } else {
-                let first = 2 * node + usize::from(self.least_rows[2 * node + 1] < self.least_rows[2 * node]);
-                for child in [first ^ 1, first] {
-                    let under = is_under(self.corner::<WIDTH>(child), ceiling);
-                    pending.push_if(under & (self.least_rows[child] < least), child);
-                }
-            }
-        }
-        least
-    }
-
-    /// Gives `visit` the other visible points under `ceiling`, roughly from near the point at `slot` to far.
+    /// Gives `visit` the other visible rows before `end` that are under `ceiling`, those near `slot` first.
     ///
     /// `visit` may lower the ceiling, and ends the search by returning false, which is then the result.
     #[inline(always)]
     pub fn visit_under<const WIDTH: usize>(
         &self,
         slot: usize,
+        end: u32,
         ceiling: &mut [f64],
         mut visit: impl FnMut(usize, &mut [f64]) -> bool,
     ) -> bool {
         let (centre, ceiling) = (self.point::<WIDTH>(slot), &mut ceiling[..known_or::<WIDTH>(self.width)]);
         let mut pending = Pending::root();
         while let Some(node) = pending.pop() {
-            if !is_under(self.corner::<WIDTH>(node), ceiling) {
+            if self.least_rows[node] >= end || !is_under(self.corner::<WIDTH>(node), ceiling) {
                 continue;
             }
             if node < self.leaves {
@@ -184,7 +160,7 @@ impl KdTree {
             }
             let (slots, mut hits) = (self.slots(node), 0u32);
             for (bit, other) in slots.clone().enumerate() {
-                let counts = (other != slot) & (self.visible[other] != HIDDEN);
+                let counts = (other != slot) & (self.visible[other] < end);
                 hits |= u32::from(counts & is_under(self.point::<WIDTH>(other), ceiling)) << bit;
             }
             while hits != 0 {

@@ -10,11 +10,18 @@ pub const MAX_SWEPT_COLUMNS: usize = 64;
 /// About a quarter of an hour on one core.
 pub const MAX_WORK: Work = Work(1e12);
 /// In the lower corners of the undominated boxes, and again in the upper ones: 256 MiB in all.
-const MAX_BOX_VALUES: usize = 1 << 24;
+pub const MAX_BOX_VALUES: usize = 1 << 24;
+
+const PRODUCTS_PER_NANOSECOND: f64 = 30.0;
 
 /// Very roughly, nanoseconds on one core.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Work(pub f64);
+
+impl Work {
+    /// Less does not pay for the start of a thread.
+    pub const PER_THREAD: Self = Self(2e5);
+}
 
 const ALTERNATIVE: &str = "use hypervolume_estimate, or fewer points or objectives";
 
@@ -41,12 +48,19 @@ pub fn require_little_work(work: Work) -> Result<()> {
     })
 }
 
-pub fn require_room_for_boxes(values: usize) -> Result<()> {
-    refuse_if(values > MAX_BOX_VALUES, || {
-        "the boxes that points leaves undominated need more than the limit of 256 MiB; \
-         keep fewer points with select_subset"
+/// `products` is the number of rays times the number of coordinates that each meets.
+pub fn require_few_rays(products: usize) -> Result<()> {
+    refuse_if(Work(products as f64 / PRODUCTS_PER_NANOSECOND) > MAX_WORK, || {
+        "samples is too large for this many points: the estimate would take more than the limit of about \
+         15 minutes on one core; ask for fewer samples"
             .into()
     })
+}
+
+pub fn too_many_boxes() -> Error {
+    let message = "the boxes that points leaves undominated need more memory than is free, or than the limit of \
+                   256 MiB; keep fewer points with select_subset";
+    Error::TooLarge(message.into())
 }
 
 fn refuse_if(is_too_large: bool, message: impl Fn() -> String) -> Result<()> {

@@ -1,15 +1,17 @@
 //! The hypervolume: how much of the space below a reference point a set of points dominates.
 //!
-//! The exact kernels add up disjoint boxes and never subtract, so a small result is as precise as a large
-//! one, and infinities need no special case. Every public function checks its input.
+//! The exact kernels add up disjoint parts and never subtract one large volume from another, so a small
+//! result keeps its precision. Every public function checks its input, and chooses the algorithm.
 
 mod boxes;
 mod candidates;
 mod contributions;
+mod estimate;
 mod exclusive;
 mod history;
 mod kd_tree;
 mod limits;
+mod pivot;
 mod staircase;
 mod strips;
 mod subset;
@@ -17,10 +19,11 @@ mod sweep;
 
 pub use boxes::undominated_boxes;
 pub use contributions::contributions;
+pub use estimate::{Estimate, estimate};
 pub use history::history;
 pub use subset::select_subset;
 
-use self::sweep::{Leftover, Sweep};
+use self::sweep::{Scope, Sweep};
 use crate::{Error, Result, Rows, Runtime};
 
 /// The volume that the points dominate below `reference`.
@@ -33,18 +36,24 @@ pub fn hypervolume(points: Rows, reference: &[f64], runtime: &Runtime) -> Result
         (_, &[x]) => Ok(rows.iter().map(|&row| x - points.values()[row as usize]).fold(0.0, f64::max)),
         (_, &[x, y]) => Ok(staircase::area(points, &rows, [x, y])),
         (_, &[x, y, z]) => staircase::volume(points, &rows, [x, y, z], runtime),
+        _ if points.width() >= pivot::MIN_WIDTH && rows.len() <= pivot::MAX_BOXES => {
+            let edges = candidates::edges(points, &rows, reference);
+            if edges.contains(&f64::INFINITY) {
+                return Ok(f64::INFINITY);
+            }
+            pivot::union_volume(Rows::new(&edges, points.width()), runtime)
+        }
         _ => swept_volume(points, &rows, reference, runtime),
     }
 }
 
 /// In order of the last column, what a point is first to cover in the others reaches up to the reference.
 fn swept_volume(points: Rows, rows: &[u32], reference: &[f64], runtime: &Runtime) -> Result<f64> {
-    let sorted = candidates::by_last_column(points, rows);
+    let sorted = candidates::gather(points, &candidates::by_last_column(points, rows, 1));
     let sorted = Rows::new(&sorted, points.width());
     let last = points.width() - 1;
-    let heights: Vec<f64> = sorted.iter().map(|point| reference[last] - point[last]).collect();
-    let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Leftover::Skip, runtime)?;
-    sweep.weighted_volume(&heights, usize::MAX, runtime)
+    let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Scope::Covered, runtime)?;
+    sweep.volume(|taker| reference[last] - sorted.row(taker)[last], runtime)
 }
 
 fn check(points: Rows, reference: &[f64]) -> Result<()> {
@@ -91,6 +100,12 @@ fn least_corner(points: Rows) -> Vec<f64> {
     corner
 }
 
+/// The greatest value of each column.
+fn greatest_corner(points: Rows) -> Vec<f64> {
+    let greatest = |column| points.iter().map(|point| point[column]).fold(f64::NEG_INFINITY, f64::max);
+    (0..points.width()).map(greatest).collect()
+}
+
 #[inline(always)]
 fn lower_to(corner: &mut [f64], point: &[f64]) {
     for (least, &value) in corner.iter_mut().zip(point) {
@@ -119,3 +134,6 @@ use by_width;
 fn known_or<const WIDTH: usize>(width: usize) -> usize {
     if WIDTH == 0 { width } else { WIDTH }
 }
+
+#[cfg(test)]
+mod tests;

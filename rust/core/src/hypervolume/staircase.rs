@@ -40,19 +40,19 @@ pub fn volume(points: Rows, rows: &[u32], [x, y, ceiling]: [f64; 3], runtime: &R
     Ok(volume)
 }
 
-/// The area that each of `rows` adds to those before it, in two columns.
-pub fn gains(points: Rows, rows: &[u32], reference: [f64; 2], runtime: &Runtime) -> Result<Vec<f64>> {
+/// The area that each point adds to those before it, in two columns.
+pub fn gains(points: Rows, reference: [f64; 2], runtime: &Runtime) -> Result<Vec<f64>> {
     let points = points.values().as_chunks::<2>().0;
     let step = |index: usize| {
-        let [x, y] = points[rows[index] as usize];
+        let [x, y] = points[index];
         Step { x: key(x), y, link: index as u64 }
     };
-    let steps = sorted_by_key(rows.len(), step, |step| step.x);
-    let mut ranks = vec![0; rows.len()];
+    let steps = sorted_by_key(points.len(), step, |step| step.x);
+    let mut ranks = vec![0; points.len()];
     for (rank, step) in steps.iter().enumerate() {
         ranks[step.link as usize] = rank as u32;
     }
-    let (mut staircase, mut gains) = (Staircase::new(steps, reference), Vec::with_capacity(rows.len()));
+    let (mut staircase, mut gains) = (Staircase::new(steps, reference), Vec::with_capacity(points.len()));
     for block in ranks.chunks(ROWS_PER_CHECK) {
         runtime.check()?;
         gains.extend(block.iter().map(|&rank| staircase.insert(rank as usize)));

@@ -2,18 +2,17 @@
 //!
 //! Bit `i` of a set stands for point `i`. The points under a bound are the AND of one set per column.
 
-use crate::hypervolume::kd_tree::KdTree;
 use crate::hypervolume::limits::Work;
 use crate::order::{key, sort_by_key};
 use crate::{Result, Rows, Runtime};
 
 /// Up to this many points, comparing all pairs is cheaper than sorting.
 const MAX_COMPARED: usize = 24;
-const MAX_EXACT: usize = 512;
-/// Coarse sets are read from end to end, which past this many points costs more than a tree.
-const MAX_COARSE: usize = 1 << 16;
-/// Coarse sets per column.
-const BUCKETS: usize = 256;
+const MAX_EXACT: usize = 64 * CHUNK;
+/// Coarse sets per column, and with up to `NARROW` columns, where points lie closer together.
+const BUCKETS: usize = 64;
+const NARROW_BUCKETS: usize = 256;
+const NARROW: usize = 3;
 /// Words of the coarse sets that are read at a time.
 const CHUNK: usize = 8;
 
@@ -24,7 +23,6 @@ pub enum Search {
         words: usize,
     },
     Coarse(Coarse),
-    Tree(KdTree),
 }
 
 /// Sets for every `1 << shift`th rank only, in linear memory. They admit a few points too many.
@@ -43,33 +41,24 @@ impl Search {
         Ok(if len <= MAX_EXACT {
             let words = len.div_ceil(64).next_power_of_two();
             Self::Exact { sets: exact_sets(rows, len, words), words }
-        } else if len <= MAX_COARSE {
-            Self::Coarse(Coarse::new(rows, len))
         } else {
-            Self::Tree(KdTree::new(rows, &(0..len as u32).collect::<Vec<_>>(), runtime)?)
+            Self::Coarse(Coarse::new(rows, len, runtime)?)
         })
     }
 
     /// The cost of the searches for one bound's children.
     pub fn work_per_bound(&self, width: usize) -> Work {
         let per_column = match self {
-            Self::Exact { .. } => 2,
-            Self::Coarse(coarse) => 8 + coarse.chunks / 2,
-            Self::Tree(_) => 50 * width,
+            Self::Exact { .. } => 3,
+            Self::Coarse(coarse) => 9 + coarse.chunks / 3,
         };
         Work((width * per_column) as f64)
     }
 
-    /// Replaces the taker of each bound's parent with its own, or with `len` if it has none.
+    /// Replaces the taker in each claim with the next point under that bound, or with `len` if there is none.
     #[inline(always)]
-    pub fn find_takers<const W: usize>(
-        &self,
-        rows: &[[f64; W]],
-        len: usize,
-        bounds: &[[u32; W]],
-        takers: &mut [u32],
-    ) {
-        let pairs = bounds.iter().zip(takers);
+    pub fn find_takers<const W: usize>(&self, len: usize, bounds: &[[u32; W]], claims: &mut [[u32; 2]]) {
+        let pairs = bounds.iter().zip(claims).map(|(defining, [taker, _])| (defining, taker));
         match self {
             Self::Exact { sets, words: 1 } => find_exact::<W, 1>(sets, len, pairs),
             Self::Exact { sets, words: 2 } => find_exact::<W, 2>(sets, len, pairs),
@@ -78,12 +67,6 @@ impl Search {
             Self::Coarse(coarse) => {
                 for (defining, taker) in pairs {
                     *taker = coarse.first_under(defining, *taker as usize).unwrap_or(len) as u32;
-                }
-            }
-            Self::Tree(tree) => {
-                for (defining, taker) in pairs {
-                    let bound: [f64; W] = std::array::from_fn(|j| rows[defining[j] as usize][j]);
-                    *taker = tree.least_row_under::<W>(&bound, len as u32);
                 }
             }
         }
@@ -102,7 +85,7 @@ fn exact_sets(rows: Rows, len: usize, words: usize) -> Vec<u64> {
     let mut sets = vec![0; rows.len() * width * words];
     sets[len * width * words..].fill(u64::MAX);
     if len <= MAX_COMPARED {
-        // No earlier point is under a bound that this one defines.
+        // A search starts past the points that define the bound.
         for (row, (sets, point)) in sets.chunks_exact_mut(width).zip(rows.iter()).take(len).enumerate() {
             for later in row + 1..len {
                 for ((set, value), other) in sets.iter_mut().zip(point).zip(rows.row(later)) {
@@ -134,7 +117,7 @@ fn find_exact<'a, const W: usize, const WORDS: usize>(
 ) {
     let sets = sets.as_chunks::<WORDS>().0.as_chunks::<W>().0;
     for (defining, taker) in pairs {
-        let mut under = [u64::MAX; WORDS];
+        let mut under: [u64; WORDS] = std::array::from_fn(|word| LATER[*taker as usize % MAX_EXACT][word]);
         for (column, &row) in defining.iter().enumerate() {
             intersect(&mut under, &sets[row as usize][column]);
         }
@@ -156,14 +139,16 @@ fn first_member<const WORDS: usize>(set: &[u64; WORDS]) -> usize {
 }
 
 impl Coarse {
-    fn new(rows: Rows, len: usize) -> Self {
+    fn new(rows: Rows, len: usize, runtime: &Runtime) -> Result<Self> {
         let (width, chunks) = (rows.width(), len.div_ceil(64 * CHUNK));
-        let shift = len.div_ceil(BUCKETS).next_power_of_two().ilog2();
+        let shift =
+            len.div_ceil(if width <= NARROW { NARROW_BUCKETS } else { BUCKETS }).next_power_of_two().ilog2();
         let mut ranks = vec![len as u32; rows.values().len()];
         let mut sets = vec![[0; CHUNK]; (len.div_ceil(1 << shift) + 1) * width * chunks];
         let mut order = Vec::with_capacity(len);
         for column in 0..width {
             sort_column(rows, len, column, &mut order);
+            runtime.check()?;
             for (bucket, members) in order.chunks(1 << shift).enumerate() {
                 let [below, start] = [bucket, bucket + 1].map(|bucket| (bucket * width + column) * chunks);
                 sets.copy_within(below..below + chunks, start);
@@ -174,7 +159,7 @@ impl Coarse {
                 }
             }
         }
-        Self { ranks, shift, sets, chunks }
+        Ok(Self { ranks, shift, sets, chunks })
     }
 
     #[inline(always)]

@@ -3,82 +3,71 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Bounds, Scratch, Sweep};
+use super::tally::Tally;
+use super::{Bounds, Piece, Scratch, Sweep};
 use crate::hypervolume::limits::{MAX_WORK, Work, require_little_work};
 use crate::hypervolume::measure;
+use crate::order::sorted_by_key;
 use crate::{Result, Runtime};
 
 /// Bounds split at a time.
 pub const BATCH: usize = 32;
-/// Bounds split between two looks at Ctrl-C, and before a walk takes on threads.
-const STRETCH: usize = 1 << 14;
-/// A walk forecasts its size after this many stretches, when the forecast costs little beside them.
-const STRETCHES_BEFORE_FORECAST: usize = 32;
+/// The work between two looks at Ctrl-C, and before a walk takes on threads.
+const STRETCH: Work = Work(4e5);
 /// The most stretches in one job. What a job leaves undone is shared out again.
 const STRETCHES_PER_JOB: usize = 16;
 /// About how many jobs a round of a threaded walk has. It is fixed, so that sums keep their order.
-const JOBS: usize = 256;
-/// Bounds per level of the tree that a forecast follows.
-const BEAM: usize = 256;
+const JOBS: usize = 128;
+/// The most bounds that a forecast follows at a time.
+const BEAM: usize = 512;
 
 impl Sweep {
-    /// The sum over the boxes of their volume times `weights[taker]`.
-    pub fn weighted_volume(&self, weights: &[f64], max_threads: usize, runtime: &Runtime) -> Result<f64> {
-        let work_on = |stretches: usize, scratch: &mut Scratch, (bounds, sum): &mut (Bounds, f64)| {
-            for _ in 0..stretches {
-                self.walk_stretch(bounds, scratch, |takers, volumes| {
-                    let weigh = |(&taker, volume): (&u32, &f64)| measure(volume * weights[taker as usize]);
-                    *sum += takers.iter().zip(volumes).map(weigh).sum::<f64>();
-                });
-                if bounds.len() == 0 {
-                    break;
-                }
-                runtime.check()?;
-            }
-            Ok(())
-        };
-        let mut start = (self.root(), 0.0);
-        work_on(1, &mut Scratch::default(), &mut start)?;
-        if start.0.len() == 0 {
-            return Ok(start.1);
-        }
-        let (mut total, mut unfinished) = (start.1, vec![start.0]);
-        for round in 0.. {
-            let mut jobs = self.share_out(&unfinished);
-            if jobs.is_empty() {
-                break;
-            }
+    /// For each box, `credit` names one of the `accounts` and an amount to add to it.
+    pub fn add_up(
+        &self,
+        accounts: &mut [f64],
+        credit: impl Fn(Piece) -> (usize, f64) + Sync,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let mut unfinished = [self.root()];
+        self.walk_stretch(&mut unfinished[0], &mut Scratch::default(), |piece| {
+            let (account, amount) = credit(piece);
+            accounts[account] += amount;
+        });
+        let (mut jobs, mut round) = (self.share_out(&unfinished), 0);
+        while !jobs.is_empty() {
             // The first round is short, so that a hopeless walk is refused soon.
             let stretches = if round == 0 { 1 } else { STRETCHES_PER_JOB };
             if round == 1 {
-                self.require_small(runtime)?;
+                require_little_work(self.forecast(1.0, runtime)?)?;
             }
-            runtime.for_each(max_threads, jobs.iter_mut(), Scratch::default, |scratch, job| {
-                work_on(stretches, scratch, job)
+            runtime.for_each(usize::MAX, jobs.iter_mut(), Scratch::default, |scratch, job| {
+                // On the thread's own stack, it shares no cache line with the next job.
+                let (mut bounds, mut tally) = (std::mem::take(&mut job.0), Tally::new());
+                for _ in 0..stretches {
+                    self.walk_stretch(&mut bounds, scratch, |piece| tally.add(credit(piece)));
+                    if bounds.is_empty() {
+                        break;
+                    }
+                    runtime.check()?;
+                }
+                *job = (bounds, Some(tally));
+                Ok(())
             })?;
-            total += jobs.iter().map(|job| job.1).sum::<f64>();
-            unfinished = jobs.into_iter().map(|job| job.0).collect();
+            let (unfinished, tallies): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
+            tallies.into_iter().flatten().for_each(|tally| tally.post(accounts));
+            (jobs, round) = (self.share_out(&unfinished), round + 1);
         }
-        Ok(total)
+        Ok(())
     }
 
-    /// The volume that each point is the first to cover.
-    pub fn gains(&self, runtime: &Runtime) -> Result<Vec<f64>> {
-        let mut gains = vec![0.0; self.len];
-        let (mut bounds, mut scratch) = (self.root(), Scratch::default());
-        for stretch in 0.. {
-            self.walk_stretch(&mut bounds, &mut scratch, |takers, volumes| {
-                takers.iter().zip(volumes).for_each(|(&taker, volume)| gains[taker as usize] += volume);
-            });
-            if bounds.len() == 0 {
-                break;
-            }
-            runtime.check()?;
-            if stretch == STRETCHES_BEFORE_FORECAST {
-                self.require_small(runtime)?;
-            }
-        }
-        Ok(gains)
+    /// The sum over the boxes of their volume times their taker's height.
+    pub fn volume(&self, height: impl Fn(usize) -> f64 + Sync, runtime: &Runtime) -> Result<f64> {
+        // With several sums, an addition seldom waits for the one before.
+        let mut sums = [0.0; 8];
+        let credit = |piece: Piece| (piece.taker % 8, measure(piece.volume * height(piece.taker)));
+        self.add_up(&mut sums, credit, runtime)?;
+        Ok(sums.iter().sum())
     }
 
     /// Gives `visit` the lower and upper edges, in the first `columns`, of each box that no point covers.
@@ -89,71 +78,68 @@ impl Sweep {
         mut visit: impl FnMut(&[(f64, f64)]) -> Result<()>,
     ) -> Result<()> {
         let (mut bounds, mut scratch, mut edges) = (self.root(), Scratch::default(), Vec::new());
-        while bounds.len() > 0 {
+        while !bounds.is_empty() {
             let count = bounds.len().min(BATCH);
-            for index in bounds.len() - count..bounds.len() {
-                let (defining, taker) = bounds.get(index, self.width);
-                if taker as usize == self.len {
-                    edges.clear();
-                    edges.extend((0..columns).map(|column| self.edges(defining, taker, column)));
-                    visit(&edges)?;
-                }
+            let batch = bounds.defining.rchunks(self.width).zip(bounds.claims.iter().rev()).take(count);
+            for (defining, _) in batch.filter(|(_, [taker, _])| *taker as usize == self.len) {
+                edges.clear();
+                edges.extend((0..columns).map(|column| self.edges(defining, column)));
+                visit(&edges)?;
             }
-            self.split(&mut bounds, count, &mut scratch, |_, _| ());
+            self.split(&mut bounds, count, &mut scratch, |_| ());
             runtime.check()?;
         }
         Ok(())
     }
 
     /// An estimate of the work of so many `walks`. It ends early once that is past the limit.
-    ///
-    /// It descends level by level with a random sample of the bounds, each of which stands for those left out.
     pub fn forecast(&self, walks: f64, runtime: &Runtime) -> Result<Work> {
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-        let (mut level, mut scratch) = (self.root(), Scratch::default());
-        let per_bound = (self.width * self.width) as f64 / 2.0 + self.search.work_per_bound(self.width).0;
-        let (mut work, mut weight) = (Work(0.0), walks * per_bound);
-        while level.len() > 0 && work <= MAX_WORK {
-            let count = level.len();
-            work.0 += weight * count as f64;
-            self.split(&mut level, count, &mut scratch, |_, _| ());
-            if level.len() > BEAM {
-                let step = level.len() as f64 / BEAM as f64;
-                let draws =
-                    (0..BEAM).map(|slot| ((slot as f64 + f64::from(random.random::<f32>())) * step) as usize);
-                level = level.pick(draws, self.width);
-                weight *= step;
-            }
-            runtime.check()?;
-        }
-        Ok(work)
+        let per_bound = walks * self.work_per_bound().0;
+        Ok(Work(per_bound * self.count_bounds(MAX_WORK.0 / per_bound, runtime)?))
     }
 
-    fn require_small(&self, runtime: &Runtime) -> Result<()> {
-        require_little_work(self.forecast(1.0, runtime)?)
+    /// An estimate of the number of bounds, which ends early once that is past `most`.
+    ///
+    /// It follows a random sample of the bounds, each of which stands for those left out, in the order of
+    /// their takers. Bounds that are alive at one time have subtrees of like size, which keeps it steady.
+    pub fn count_bounds(&self, most: f64, runtime: &Runtime) -> Result<f64> {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        let (mut alive, mut scratch) = (self.root(), Scratch::default());
+        let (mut bounds, mut weight) = (0.0, 1.0);
+        while !alive.is_empty() && bounds <= most {
+            let count = alive.len().div_ceil(2);
+            bounds += weight * count as f64;
+            self.split(&mut alive, count, &mut scratch, |_| ());
+            let order =
+                sorted_by_key(alive.len(), |index| index, |&index| u64::from(!alive.claims[index][0]));
+            let step = alive.len().div_ceil(BEAM).max(1);
+            alive =
+                alive.pick(order.into_iter().skip(random.random_range(0..step)).step_by(step), self.width);
+            weight *= step as f64;
+            runtime.check()?;
+        }
+        Ok(bounds)
+    }
+
+    fn work_per_bound(&self) -> Work {
+        Work((self.width * self.width) as f64 / 2.0 + self.search.work_per_bound(self.width).0)
     }
 
     /// Goes on depth first for about one stretch.
-    fn walk_stretch(
-        &self,
-        bounds: &mut Bounds,
-        scratch: &mut Scratch,
-        mut inspect: impl FnMut(&[u32], &[f64]),
-    ) {
-        let mut done = 0;
-        while done < STRETCH && bounds.len() > 0 {
+    fn walk_stretch(&self, bounds: &mut Bounds, scratch: &mut Scratch, mut visit: impl FnMut(Piece)) {
+        let (most, mut done) = ((STRETCH.0 / self.work_per_bound().0) as usize, 0);
+        while done <= most && !bounds.is_empty() {
             let count = bounds.len().min(BATCH);
-            self.split(bounds, count, scratch, &mut inspect);
+            self.split(bounds, count, scratch, &mut visit);
             done += count;
         }
     }
 
     /// Deals the bounds into jobs like cards, because the large subtrees lie at the bottom of a stack.
-    fn share_out(&self, stacks: &[Bounds]) -> Vec<(Bounds, f64)> {
-        let stacks = || stacks.iter().filter(|stack| stack.len() > 0);
-        let hands = JOBS.div_ceil(stacks().count().max(1));
-        let deal = |stack| deal(stack, hands, self.width);
-        stacks().flat_map(deal).map(|hand| (hand, 0.0)).collect()
+    fn share_out(&self, stacks: &[Bounds]) -> Vec<(Bounds, Option<Tally>)> {
+        let stacks = || stacks.iter().filter(|stack| !stack.is_empty());
+        let hands = (JOBS / stacks().count().max(1)).max(1);
+        stacks().flat_map(|stack| deal(stack, hands, self.width)).map(|hand| (hand, None)).collect()
     }
 }
 

@@ -3,11 +3,13 @@
 //! What a point adds only shrinks as others are chosen, so its last known gain is an upper bound. Only the
 //! point at the top of a heap of such bounds needs a fresh look.
 
+mod plane;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use super::exclusive::{Neighbourhood, require_affordable};
+use super::exclusive::{Neighbourhood, Rivals, require_affordable};
 use super::kd_tree::KdTree;
 use super::{box_volume, candidates, check};
 use crate::order::key;
@@ -31,13 +33,18 @@ pub fn select_subset(points: Rows, count: usize, reference: &[f64], runtime: &Ru
     check(points, reference)?;
     let count = count.min(points.len());
     let rows = candidates::covering(points, reference, runtime)?;
-    if count > 1 && !rows.is_empty() {
-        // Evenly spaced rows stand in for the final choice, which each row may have to be measured against.
-        let len = count.min(rows.len());
-        let stand_ins: Vec<u32> = (0..len).map(|index| rows[index * rows.len() / len]).collect();
-        require_affordable(&KdTree::new(points, &stand_ins, runtime)?, rows.len(), reference, runtime)?;
-    }
-    let mut chosen = choose(KdTree::hidden(points, &rows, runtime)?, count, reference, runtime)?;
+    let mut chosen = match *reference {
+        _ if rows.is_empty() || count == 0 => Vec::new(),
+        [x, y] => plane::choose(points, &rows, count, [x, y], runtime)?,
+        _ => {
+            // Evenly spaced rows stand in for the final choice, against which each row may be measured.
+            let len = count.min(rows.len());
+            let stand_ins: Vec<u32> = (0..len).map(|index| rows[index * rows.len() / len]).collect();
+            let sample = KdTree::new(points, &stand_ins, runtime)?;
+            require_affordable(&sample, rows.len(), Rivals::All, reference, runtime)?;
+            choose(KdTree::hidden(points, &rows, runtime)?, count, reference, runtime)?
+        }
+    };
     // The other rows all add nothing.
     let mut is_free = vec![true; points.len()];
     chosen.iter().for_each(|&row| is_free[row as usize] = false);
@@ -64,7 +71,7 @@ fn choose(mut tree: KdTree, count: usize, reference: &[f64], runtime: &Runtime) 
             tree.reveal(slot);
             continue;
         }
-        bid.gain = key(around.exclusive_volume(&tree, slot, reference, usize::MAX, runtime)?);
+        bid.gain = key(around.exclusive_volume(&tree, slot, Rivals::All, reference, runtime)?);
         bid.round = round;
         looks += 1;
         if looks.is_multiple_of(LOOKS_PER_CHECK) {
