@@ -55,6 +55,11 @@ def test_repeats_are_averaged_and_failed_rows_cost_a_look_up():
     assert lookup.metrics(np.array([2, 1, 0]), initial=0)["ftb"] == 3
 
 
+def test_a_diverged_run_on_the_front_does_not_spoil_regret():
+    lookup = LookupTable({"x": [1, 2, 3], "loss": [np.inf, 2, 1], "ms": [1, 2, 3]}, minimize=["loss", "ms"])
+    assert lookup.regret(np.arange(3)) == pytest.approx([1, 1 - 0.11 / 0.21, 0])
+
+
 def test_a_stopped_run_is_not_a_result():
     lookup = LookupTable({"state": ["stopped", "complete"], "x": [1, 2], "loss": [0, 1]}, minimize="loss")
     assert lookup.pareto_rows.tolist() == [1]

@@ -74,7 +74,10 @@ class LookupTable:
         #: The numbers of the rows that no other dominates.
         self.pareto_rows: Indices = complete[is_nondominated(self._losses[complete])]
         finite = self._losses[np.isfinite(results).all(axis=1)]
-        self._regret = Regret(self._losses[self.pareto_rows], np.median(finite, axis=0) if len(finite) else 0)
+        if not len(finite):
+            raise ValueError(f"no row of the table has a finite result for {' and '.join(self.objectives)}")
+        self._regret = Regret(finite, np.median(finite, axis=0))
+        self._tolerance = CLOSE_SHARE * abs(finite[:, 0].min())
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -112,8 +115,7 @@ class LookupTable:
 
     def metrics(self, order: Indices, *, tolerance: float | None = None, **options: Any) -> dict[str, float]:
         """Return `lookup_metrics` of an order. The default `tolerance` is 1% of the main objective's best."""
-        if tolerance is None:
-            tolerance = CLOSE_SHARE * abs(self._losses[self.pareto_rows, 0].min())
+        tolerance = self._tolerance if tolerance is None else tolerance
         return lookup_metrics(order, self._losses, tolerance=tolerance, **options)
 
 

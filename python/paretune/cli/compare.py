@@ -14,10 +14,11 @@ from paretune.cli.sources import all_rows, open_source
 from paretune.space import Column
 from paretune.study import Study
 
-LEGEND = """\
-regret: what is still missing at the end; times_fewer: look-ups of random search over the sampler's
-ftb, ftc: look-ups to the best row, and to a close one; fb: the gap after 20 look-ups
-fto, fta: look-ups to the first and the last Pareto row; fbp: Pareto rows in {} look-ups"""
+LEGEND = """
+regret: what is still missing at the end
+times_fewer: look-ups of random search over the sampler's. Random's distance from 1 is noise; add --seeds
+ftb, ftc: look-ups to the best row, and to a close one; fb: the gap after 20 look-ups"""
+PARETO_LEGEND = "\nfto, fta: look-ups to the first and the last Pareto row; fbp: Pareto rows in {} look-ups"
 
 
 def compare(
@@ -75,7 +76,7 @@ def compare(
     result = found.table(tolerance=tolerance, pareto_budget=pareto_budget)
     if format == "table":
         show({name: _rounded(column) for name, column in result.items() if not name.endswith("_std")}, format)
-        note("\n".join(LEGEND.format(pareto_budget).split("\n")[: 3 if "fto" in result else 2]))
+        note(LEGEND + PARETO_LEGEND.format(pareto_budget) * ("fto" in result))
     else:
         show(result, format)
     if plot:
