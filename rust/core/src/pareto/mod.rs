@@ -11,6 +11,8 @@ mod peel;
 mod places;
 mod set;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 pub use crowding::crowding;
 pub use cull::cull;

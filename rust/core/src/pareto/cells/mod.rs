@@ -6,11 +6,13 @@
 //! each other are ranked on different threads. Memory is linear.
 
 mod axis;
+mod boxes;
 mod solver;
 mod split;
 
 use std::sync::OnceLock;
 
+use self::boxes::Boxes;
 use self::solver::{Ranked, Solver};
 use self::split::split;
 use super::ROWS_PER_THREAD;
@@ -64,12 +66,11 @@ pub fn fronts(
     let cells = cut_into_cells(&mut positions, &columns, threads, runtime)?;
     drop(columns);
 
-    let boxes = Boxes::new(&cells);
-    let (schedule, threads) =
-        if threads > 1 { boxes.waves(threads) } else { ((0..cells.len()).collect(), 1) };
+    let boxes = Boxes::new(&cells, last_front == u32::MAX);
+    let (schedule, fed) = if threads > 1 { boxes.waves() } else { ((0..cells.len()).collect(), 1) };
     let results: Vec<OnceLock<Ranked>> = cells.iter().map(|_| OnceLock::new()).collect();
-    runtime.for_each(threads, schedule.into_iter(), Solver::default, |solver, index| {
-        let (cell, rivals): (_, Vec<usize>) = (&cells[index], boxes.rivals(index).collect());
+    runtime.for_each(threads.min(fed), schedule.into_iter(), Solver::default, |solver, index| {
+        let (cell, rivals) = (&cells[index], boxes.rivals(index));
         // The index needs no fronts, so it is built while the rivals may still be under way.
         vectorised(
             #[inline(always)]
@@ -119,54 +120,5 @@ fn wait_for<'a>(result: &'a OnceLock<Ranked>, runtime: &Runtime) -> Result<&'a R
         }
         runtime.check()?;
         std::thread::yield_now();
-    }
-}
-
-/// Finds the cells that can beat a cell, from their bounding boxes.
-struct Boxes<'a> {
-    cells: &'a [Cell<'a>],
-    /// Every cell's low corner, column after column.
-    lows: Vec<u32>,
-}
-
-impl<'a> Boxes<'a> {
-    fn new(cells: &'a [Cell<'a>]) -> Self {
-        let columns = 0..cells[0].low.len();
-        Self { cells, lows: columns.flat_map(|j| cells.iter().map(move |cell| cell.low[j])).collect() }
-    }
-
-    /// The earlier cells whose low corner is below the high corner of cell `index`.
-    fn rivals(&self, index: usize) -> impl Iterator<Item = usize> {
-        let mut words = vec![0; index.div_ceil(64)];
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut is_rival = vec![true; index];
-                for (lows, &high) in self.lows.chunks_exact(self.cells.len()).zip(&self.cells[index].high) {
-                    is_rival.iter_mut().zip(lows).for_each(|(is_rival, &low)| *is_rival &= low < high);
-                }
-                for (word, flags) in words.iter_mut().zip(is_rival.chunks(64)) {
-                    *word = flags.iter().enumerate().fold(0, |word, (i, &flag)| word | u64::from(flag) << i);
-                }
-            },
-        );
-        words.into_iter().enumerate().flat_map(|(at, word): (usize, u64)| {
-            let rest = |&word: &u64| Some(word & word.wrapping_sub(1));
-            let bits = std::iter::successors(Some(word), rest).take_while(|&word| word != 0);
-            bits.map(move |word| 64 * at + word.trailing_zeros() as usize)
-        })
-    }
-
-    /// Orders the cells in waves, within which none is another's rival, and says how many threads that feeds.
-    fn waves(&self, threads: usize) -> (Vec<usize>, usize) {
-        let mut waves: Vec<usize> = Vec::with_capacity(self.cells.len());
-        for index in 0..self.cells.len() {
-            waves.push(self.rivals(index).map(|rival| waves[rival] + 1).max().unwrap_or(0));
-        }
-        let mut schedule: Vec<usize> = (0..waves.len()).collect();
-        schedule.sort_by_key(|&index| waves[index]);
-        let count = waves[schedule[waves.len() - 1]] + 1;
-        // Beside each thread that ranks a cell, another can index the next.
-        (schedule, threads.min(2 * waves.len() / count))
     }
 }

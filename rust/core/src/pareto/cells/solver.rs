@@ -8,6 +8,10 @@ use super::axis::Axis;
 use crate::pareto::peel::{Fronts, peel};
 use crate::pareto::set::Set;
 
+/// After a short front that beat nothing, up to this many of a rival's next points are tried at once.
+const LOOK_AHEAD: u32 = 64;
+const SHORT_FRONT: usize = 4;
+
 /// A cell's points, front by front.
 pub struct Ranked {
     pub fronts: Fronts,
@@ -79,19 +83,24 @@ impl Solver {
                 PeekMut::pop(next);
                 continue;
             }
-            let span = &ranked.fronts.runs[run as usize].1;
-            let mut beaten = Set::EMPTY;
-            for point in
-                ranked.places[span.start as usize * width..span.end as usize * width].chunks_exact(width)
-            {
-                beaten = beaten | above(point, &overlaps, within_reach);
+            let places = |point: u32| &ranked.places[point as usize * width..][..width];
+            let span = ranked.fronts.runs[run as usize].1.clone();
+            let (mut left, span_len, mut beaten) = (span.start, span.len(), Set::EMPTY);
+            for point in span {
+                beaten = beaten | above(places(point), &overlaps, within_reach);
             }
-            if !beaten.is_empty() {
+            if beaten.is_empty() {
+                // Where fronts are short, this passes over many without a turn in the heap for each.
+                let last = if span_len <= SHORT_FRONT { left.saturating_sub(LOOK_AHEAD) } else { left };
+                while left > last && above(places(left - 1), &overlaps, within_reach).is_empty() {
+                    left -= 1;
+                }
+            } else {
                 unbeaten = unbeaten & !beaten;
                 self.floors.push((front + 1, beaten));
             }
-            match run.checked_sub(1) {
-                Some(run) => *next = (ranked.fronts.runs[run as usize].0, next.1, run),
+            match ranked.fronts.runs[..run as usize].iter().rposition(|(_, span)| span.start < left) {
+                Some(run) => *next = (ranked.fronts.runs[run].0, next.1, run as u32),
                 None => drop(PeekMut::pop(next)),
             }
         }
