@@ -37,10 +37,9 @@ fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, boo
 
 #[pyfunction]
 fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
-    per_row(points, |points, _| {
+    per_row(points, |points, runtime| {
         points.require_no_nan("points")?;
-        pareto::require_within_limit(points)?;
-        Ok(pareto::crowding(points))
+        pareto::crowding_with(points, runtime)
     })
 }
 

@@ -1,20 +1,23 @@
 //! The crowding distance of NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002).
 
-use crate::Rows;
+use super::require_within_limit;
 use crate::order::{key, sorted_by_key, value};
+use crate::{Result, Rows, Runtime};
 
 /// For each row, the sum over the columns of the gap between its two neighbours, as a share of the
 /// column's finite range.
 ///
 /// A column's first and last rows get infinity, ties standing in row order, and so do the ends of its
 /// finite values. A constant column adds nothing. One or two rows are all ends.
-pub fn crowding(points: Rows) -> Vec<f64> {
+pub fn crowding_with(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
+    require_within_limit(points)?;
     let len = points.len();
     if len <= 2 {
-        return vec![f64::INFINITY; len];
+        return Ok(vec![f64::INFINITY; len]);
     }
     let mut distances = vec![0.0; len];
     for column in 0..points.width() {
+        runtime.check()?;
         let sorted = sorted_by_key(len, |row| (key(points.row(row)[column]), row), |entry| entry.0);
         if sorted[0].0 == sorted[len - 1].0 {
             continue;
@@ -38,5 +41,10 @@ pub fn crowding(points: Rows) -> Vec<f64> {
             }
         }
     }
-    distances
+    Ok(distances)
+}
+
+/// As [`crowding_with`], for part of a population that has been ranked, and so is within the limit.
+pub fn crowding(points: Rows) -> Vec<f64> {
+    crowding_with(points, &Runtime::new(1)).expect("nothing can interrupt this")
 }

@@ -14,7 +14,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use crowding::crowding;
+pub use crowding::{crowding, crowding_with};
 pub use cull::cull;
 
 use self::lexical::Lexical;
@@ -42,7 +42,7 @@ impl Beats {
 }
 
 /// Refuses more rows than these kernels can number.
-pub fn require_within_limit(points: Rows) -> Result<()> {
+fn require_within_limit(points: Rows) -> Result<()> {
     if points.len() <= MAX_ROWS {
         return Ok(());
     }
