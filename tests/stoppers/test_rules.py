@@ -98,6 +98,15 @@ def test_spread_decides_within_a_front(row, goes_on):
     assert verdicts(Halving(first_step=1), rows, minimize=["a", "b"])[-1] == goes_on
 
 
+@pytest.mark.parametrize(
+    ("row", "goes_on"), [((3.5, -3.5), False), ((50, -50), True), ((101, -101), True), ((3, -3.1), True)]
+)
+def test_a_crowded_first_front_takes_only_what_adds_to_it(row, goes_on):
+    rows = [(100, -100)] + [(2 * place - 1, 1 - 2 * place) for place in range(20)]
+    assert all(verdicts(Halving(first_step=1), [*rows[:11], row], minimize=["a", "b"]))
+    assert verdicts(Halving(first_step=1), [*rows, row], minimize=["a", "b"])[-1] == goes_on
+
+
 def test_a_runs_score_is_its_best_so_far_and_its_metrics_are_its_last_row():
     study = replay(Halving(), [[5] * 20, [1, 8, 9, *[9] * 17], [7, 6, 8, *[0] * 17]])
     assert steps(study) == [20, 20, 3]

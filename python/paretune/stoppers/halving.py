@@ -8,7 +8,7 @@ class Halving(RankingStopper):
     """At steps r, rη, rη², ... only the best 1/η of the runs that have reached the step go on.
 
     A run is judged as soon as it gets there, so no worker waits. Its score is its best value so far in each
-    objective. Runs are ordered by front and then by spread, and one that no other dominates always goes on.
+    objective. Runs are ordered by front and then by spread; the first front is thinned only if it is large.
 
     Args:
         eta: η, the factor by which the runs are thinned out.

@@ -7,8 +7,8 @@ from paretune.stoppers.ranking import RankingStopper
 class Median(RankingStopper):
     """Stops a run as soon as it is in the worse half of those that have reached the same step.
 
-    Its score is its best value so far in each objective. Runs are ordered by front and then by spread, and
-    one that no other dominates always goes on.
+    Its score is its best value so far in each objective. Runs are ordered by front and then by spread; the
+    first front is thinned only if it is large.
 
     Args:
         first_step: The first step that is judged. By default it is step 3: step 1 if whole runs have fewer

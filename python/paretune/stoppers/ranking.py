@@ -96,7 +96,9 @@ class RankingStopper(Stopper):
             scores = np.where(is_absent[row], -np.inf, scores)
         if np.count_nonzero(is_rival) < len(scores):
             scores, row = scores[is_rival], int(np.count_nonzero(is_rival[:row]))
-        return len(scores) < self.min_trials or is_within_share(*self._with_limits(scores), row, self._share)
+        if len(scores) < self.min_trials:
+            return True
+        return is_within_share(*self._with_limits(scores), row, self._share, self.history.count)
 
     def _with_limits(self, scores: Floats) -> tuple[Floats, Floats | None]:
         """Return the losses to rank by, and how far each run misses the limits that training will not meet.

@@ -3,11 +3,14 @@
 import numpy as np
 
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.kernels.pareto import crowding_distance, pareto_rank
+from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_rank
 
 # A run is compared with the latest so many at its step. That keeps the cost of a report flat, and the share
 # that goes on steady while the sampler's proposals get better.
 WINDOW = 200
+# A first front of up to so many runs always goes on whole. A large one is thinned out by spread, or else
+# nothing would be stopped with many objectives, or once the sampler has found the front.
+SMALL_FRONT = 12
 
 
 class Rung:
@@ -46,11 +49,12 @@ class Rung:
         return self._numbers[: len(self.rows)], self._scores[: len(self.rows)]
 
 
-def is_within_share(losses: Floats, misses: Floats | None, row: int, share: float) -> bool:
-    """Tell whether a row is among the best `share` of all, or has none ahead of it.
+def is_within_share(losses: Floats, misses: Floats | None, row: int, share: float, trials: int) -> bool:
+    """Tell whether a row is among the best `share` of all, or is one that the first front needs.
 
     Rows are ordered by how far they miss the limits, then by front, then by crowding distance. Rows that tie
-    stand at the middle of their places.
+    stand at the middle of their places. The first front may hold `share` of all the study's `trials`, not
+    just of those that came this far, so that it does not dwindle from rung to rung.
     """
     places, ahead = share * len(losses), 0
     if misses is not None:
@@ -59,15 +63,25 @@ def is_within_share(losses: Floats, misses: Floats | None, row: int, share: floa
     # With one objective the losses themselves order the fronts.
     fronts = losses[:, 0] if losses.shape[1] == 1 else pareto_rank(losses)
     ahead += _count(fronts < fronts[row])
-    if ahead == 0 or ahead >= places:
-        return ahead == 0
+    if ahead >= places:
+        return False
     is_level = fronts == fronts[row]
     level = _count(is_level)
+    if ahead == 0:
+        places = max(share * min(trials, WINDOW), SMALL_FRONT)
+        if level <= places or losses.shape[1] == 1 or _holds_the_front(losses, row):
+            return True
     if losses.shape[1] > 1 and ahead + level > places:
         room = crowding_distance(losses[is_level])
         own = room[_count(is_level[:row])]
         ahead, level = ahead + _count(room > own), _count(room == own)
     return ahead + level / 2 <= places
+
+
+def _holds_the_front(losses: Floats, row: int) -> bool:
+    """Tell whether a row matches or beats one that would be on the first front without it."""
+    others = np.delete(losses, row, axis=0)
+    return bool((losses[row] <= others[is_nondominated(others)]).all(axis=1).any())
 
 
 def _count(mask: Mask) -> int:
