@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paretune.arguments import whole_number
-from paretune.history import FAILED
+from paretune.history import FAILED, STOPPED
 from paretune.kernels.arrays import Floats
 from paretune.stoppers.lengths import Lengths
 from paretune.stoppers.rung import Rung, is_within_share
@@ -87,7 +87,8 @@ class RankingStopper(Stopper):
             return True
         numbers, scores = rung.entries()
         # A run that later failed must not keep out those that would have finished.
-        is_rival = self.history.states[numbers] != FAILED
+        states = self.history.states[numbers]
+        is_rival = states != FAILED
         is_absent = np.isnan(scores)
         if is_absent.any():
             is_rival &= ~(is_absent & ~is_absent[row]).any(axis=1)
@@ -95,10 +96,11 @@ class RankingStopper(Stopper):
             # What this run has not reported decides nothing: it is the same for all.
             scores = np.where(is_absent[row], -np.inf, scores)
         if np.count_nonzero(is_rival) < len(scores):
-            scores, row = scores[is_rival], int(np.count_nonzero(is_rival[:row]))
+            scores, states, row = scores[is_rival], states[is_rival], int(np.count_nonzero(is_rival[:row]))
         if len(scores) < self.min_trials:
             return True
-        return is_within_share(*self._with_limits(scores), row, self._share, self.history.count)
+        losses, misses = self._with_limits(scores)
+        return is_within_share(losses, misses, states == STOPPED, row, self._share, self.history.count)
 
     def _with_limits(self, scores: Floats) -> tuple[Floats, Floats | None]:
         """Return the losses to rank by, and how far each run misses the limits that training will not meet.

@@ -49,7 +49,9 @@ class Rung:
         return self._numbers[: len(self.rows)], self._scores[: len(self.rows)]
 
 
-def is_within_share(losses: Floats, misses: Floats | None, row: int, share: float, trials: int) -> bool:
+def is_within_share(
+    losses: Floats, misses: Floats | None, is_stopped: Mask, row: int, share: float, trials: int
+) -> bool:
     """Tell whether a row is among the best `share` of all, or is one that the first front needs.
 
     Rows are ordered by how far they miss the limits, then by front, then by crowding distance. Rows that tie
@@ -59,18 +61,20 @@ def is_within_share(losses: Floats, misses: Floats | None, row: int, share: floa
     places, ahead = share * len(losses), 0
     if misses is not None:
         ahead, is_level = _count(misses < misses[row]), misses == misses[row]
-        losses, row = losses[is_level], _count(is_level[:row])
+        losses, is_stopped, row = losses[is_level], is_stopped[is_level], _count(is_level[:row])
     # With one objective the losses themselves order the fronts.
     fronts = losses[:, 0] if losses.shape[1] == 1 else pareto_rank(losses)
     ahead += _count(fronts < fronts[row])
     if ahead >= places:
         return False
     is_level = fronts == fronts[row]
-    level = _count(is_level)
     if ahead == 0:
+        # A stopped run fills no gap in the front that the user gets.
+        is_level &= ~is_stopped
         places = max(share * min(trials, WINDOW), SMALL_FRONT)
-        if level <= places or losses.shape[1] == 1 or _holds_the_front(losses, row):
+        if losses.shape[1] == 1 or _count(is_level) <= places or _holds_the_front(losses, row):
             return True
+    level = _count(is_level)
     if losses.shape[1] > 1 and ahead + level > places:
         room = crowding_distance(losses[is_level])
         own = room[_count(is_level[:row])]
