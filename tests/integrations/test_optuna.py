@@ -84,6 +84,12 @@ def test_a_sampler_keeps_its_state_from_trial_to_trial():
     assert run(bowl, 250, pt.samplers.ParetoCMA()).best_value < 1e-4
 
 
+def test_the_default_beats_optunas_with_half_the_trials():
+    theirs = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+    theirs.optimize(bowl, n_trials=50)
+    assert run(bowl, 25).best_value < theirs.best_value
+
+
 def test_conditions_are_learned_and_the_space_settles():
     spy = Spy()
     study = run(network, 80, spy)
@@ -257,6 +263,13 @@ def test_an_import_keeps_directions_constraints_states_and_attributes():
     assert set(study.front.numbers) == {trial.number for trial in source.best_trials}
     assert [trial.state for trial in study.trials[:4]] == ["complete", "failed", "failed", "complete"]
     assert (len(study.trials), study.trials[5].metrics["path"]) == (30, "model-5")
+
+
+def test_importing_again_adds_only_the_new_trials(tmp_path):
+    source = optuna_study(bowl, 3)
+    from_optuna(source, storage=tmp_path / "tune.db")
+    source.optimize(bowl, n_trials=2)
+    assert len(from_optuna(source, storage=tmp_path / "tune.db").trials) == 5
 
 
 def test_an_import_spans_changed_ranges_and_says_which_trials_lack_a_setting():

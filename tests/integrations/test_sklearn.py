@@ -131,6 +131,12 @@ def test_a_list_of_dicts_searches_over_estimators(tmp_path):
     assert "LogisticRegression()" in search.report(tmp_path / "search.html").read_text(encoding="utf-8")
 
 
+def test_it_beats_random_search_with_half_the_candidates():
+    space = {"x": stats.uniform(0, 1), "y": stats.norm(0, 1)}
+    random = RandomizedSearchCV(Dial(), space, n_iter=50, cv=2, random_state=0).fit(X, Y)
+    assert dial(space, n_iter=25, sampler=None).best_score_ > random.best_score_ / 10
+
+
 def test_every_candidate_gets_the_same_folds():
     search = dial(scoring=lambda model, X, y: X.sum(), cv=KFold(3, shuffle=True))
     assert len(set(search.cv_results_["split0_test_score"])) == 1

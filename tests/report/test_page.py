@@ -117,7 +117,7 @@ def test_the_final_score_is_among_the_events(written):
 def test_a_large_study_is_thinned_and_keeps_its_pick_and_its_ends(objectives, written, tmp_path):
     study = sphere(objectives, 20_000)
     shown = written(study)
-    assert re.search(r"thinned to [23],\d\d\d of 20,000 trials", shown.text)
+    assert re.search(r"thinned to \d,\d\d\d of 20,000 trials", shown.text)
     kept = {study.best(name).number for name in [None, *study.objectives]}
     assert kept <= {int(row[0]) for row in shown.rows[1:]}
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
@@ -148,6 +148,19 @@ def test_a_plain_table_gets_the_same_page(written, tmp_path):
 @pytest.mark.parametrize("table", [{"a": [1, 2], "b": [2, 1]}, {"a": [], "b": [], "x": []}])
 def test_a_table_needs_neither_settings_nor_rows(table, written):
     assert len(written(report.from_table(table, minimize=["a", "b"])).rows[1:]) == len(table["a"])
+
+
+def test_a_tables_other_columns_may_hold_anything(written):
+    columns = {
+        "day": np.arange(20).astype("datetime64[D]"),
+        "layers": [[1, row] for row in range(20)],
+        "nothing": [None] * 20,
+        "huge": [10**400 + row for row in range(20)],
+        "exact": [2**53 + 1 + row for row in range(20)],
+        "endless": [np.inf] * 8 + list(range(12)),
+    }
+    first = written(report.from_table({"loss": range(20), **columns}, minimize="loss")).rows[1]
+    assert first[3:] == ["1970-01-01", "[1, 0]", "", "1" + "0" * 198 + "…", "9007199254740993", "∞"]
 
 
 @pytest.mark.parametrize("name", ["curves", "awkward"])

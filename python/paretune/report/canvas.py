@@ -132,7 +132,8 @@ class Canvas:
 
     def _offer_both_views(self, axis: str, window: tuple[float, float]) -> None:
         """Add an axis that opens zoomed in to the buttons that say so and undo it."""
-        buttons = [{"label": label, "method": "relayout", "args": [{}]} for label in ("Zoomed in", "All")]
+        labels = ("Zoomed in", "All")
+        buttons: list[dict[str, Any]] = [{"label": own, "method": "relayout", "args": [{}]} for own in labels]
         (menu,) = self.layout.setdefault("updatemenus", [VIEW_BUTTONS | {"buttons": buttons}])
         menu["buttons"][0]["args"][0][f"{axis}.range"] = list(window)
         menu["buttons"][1]["args"][0][f"{axis}.autorange"] = True

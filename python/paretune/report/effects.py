@@ -30,6 +30,10 @@ def importance(view: View, shares: Shares) -> Canvas:
     if not shares:
         return Canvas.saying(f"Importance needs settings, and {MIN_TRIALS} complete {view.noun}s.")
     names = [variable.name for variable in _by_importance(view.settings, shares)[:MAX_BARS]]
+    if len(view.settings) > MAX_BARS:
+        view.omit(
+            f"Importance is shown for the {MAX_BARS} most important of {len(view.settings):,} settings."
+        )
     values, places = [[own[name] for name in names] for own in shares.values()], list(range(len(names)))
     if len(shares) > len(SERIES):
         canvas = Canvas(90 + 30 * len(names))
@@ -129,7 +133,11 @@ def parallel(view: View, shares: Shares) -> Canvas:
         )
     # Lines with a higher colour value are drawn on top.
     colors = [[0, "#efcfd0"], [1 / 3, "#ccd3de"], [2 / 3, BLUE], [1, ORANGE]]
-    line = {"color": Role.BEYOND_LIMITS - view.roles[at], "colorscale": colors, "cmin": 0, "cmax": 3}
+    shades = (Role.BEYOND_LIMITS - view.roles[at]).astype(np.float64)
+    if view.is_single:  # With no front to pick out, the better trials are the bluer ones.
+        ranks = view.goal.losses(view.results.metrics, view.rows[at])[:, 0].argsort().argsort()
+        shades += (view.roles[at] == Role.DOMINATED) * (1 - ranks / len(at)) ** 3
+    line = {"color": shades, "colorscale": colors, "cmin": 0, "cmax": 3}
     fonts = {
         "labelfont": {"size": 12, "color": INK},
         "tickfont": {"size": 11, "color": INK},

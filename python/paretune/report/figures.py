@@ -47,9 +47,12 @@ def plot_progress(study: Source, *, by_time: bool = False) -> "Figure":
 def plot_generations(
     study: Source, objectives: Sequence[str] | None = None, *, size: int | None = None
 ) -> "Figure":
-    """Draw the front of two objectives after each generation of `size` trials, or after each doubling."""
+    """Draw the front after each generation of `size` trials, or else after each doubling of the trials.
+
+    Of more than two objectives, it shows the first and the last.
+    """
     view = _view(study)
-    x, y = _objectives(view, objectives, 2)[:2]
+    x, *_, y = _objectives(view, objectives, 2)
     return _figure(
         view, progress.generations(view, (x, y), None if size is None else whole_number(size, "size", 1))
     )

@@ -62,7 +62,9 @@ def cube(view: View, names: Sequence[str]) -> Canvas:
             canvas.data.append(trace | {"marker": solid | {"line": {"width": 0}}} | hovered(view.rows[own]))
     axes = {
         f"{letter}axis": {
-            key: value for key, value in scale.axis().items() if key in ("title", "type", "tickformat")
+            key: value
+            for key, value in scale.axis().items()
+            if key in ("title", "type", "tickformat", "dtick")
         }
         | {"gridcolor": "#d5dae3", "zeroline": False}
         for letter, scale in zip("xyz", scales, strict=True)

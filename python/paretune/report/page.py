@@ -33,7 +33,7 @@ def page_of(results: Results, title: str) -> bytes:
     while True:
         view = View(results, limit)
         page = _Page(view, shares).html(title).encode(errors="backslashreplace")
-        limit = len(view.rows) // 2
+        limit = len(view.rows) * 2 // 3
         if len(page) <= MAX_BYTES or limit < MIN_ROWS:
             return page
 
@@ -130,7 +130,7 @@ class _Page:
             return joined()
         point = zip(names, (reference_of(view) * view.goal.signs).tolist(), strict=True)
         reference = ", ".join(f"{name} = {text_of(value)}" for name, value in point)
-        which = "The front" if len(names) == 2 else "The front of the first two objectives"
+        which = "The front" if len(names) == 2 else "The front of two of the objectives"
         caption = f"{which} after each doubling of the {view.noun}s."
         return tag(
             "div",
@@ -142,7 +142,7 @@ class _Page:
             ),
             self._figure(
                 "generations",
-                progress.generations(view, (names[0], names[1])),
+                progress.generations(view, (names[0], names[-1])),
                 "Fronts by generation",
                 caption,
             ),
@@ -162,9 +162,8 @@ class _Page:
         for index, name in enumerate(names[:MAX_EXPLAINED] if view.settings else []):
             canvas = effects.effects(view, name, shares, EFFECT_POINTS // len(names[:MAX_EXPLAINED]))
             parts.append(self._figure(f"effects-{index}", canvas, f"{name} against each setting"))
-        caption = (
-            f"A line per {view.noun}, in the colours above. Drag along an axis to filter; click it to clear."
-        )
+        blue = "the better the bluer" if view.is_single else "blue on the front"
+        caption = f"A line per {view.noun}, {blue}. Drag along an axis to filter; click it to clear."
         return joined(
             *parts, self._figure("parallel", effects.parallel(view, shares), "Parallel coordinates", caption)
         )

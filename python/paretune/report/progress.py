@@ -10,6 +10,8 @@ from paretune.report.view import View, spread
 from paretune.report.volumes import volume_history
 
 MAX_STEPS = 1_000
+# Past this many trials, nearly all the gain would stand at the left edge of a linear axis.
+LONG_SEARCH = 10_000
 MAX_GENERATIONS = 24
 DOUBLINGS = 5
 EARLIEST, LATEST = np.array([196, 214, 242]), np.array([16, 56, 132])
@@ -43,6 +45,8 @@ def progress(view: View, by_time: bool = False) -> Canvas:
         return best_value(view, view.objective(None), by_time)
     clock, x = _clock(view, by_time)
     rows, volumes = _steps(*volume_history(view), len(view.results))
+    if len(clock) > LONG_SEARCH and not by_time:
+        clock, x = clock.clip(1), Scale(x.title, 0, np.log10(len(clock)), log=True)
     y, canvas = Scale.of("hypervolume", volumes, log=False), Canvas(380)
     canvas.axes(x, y)
     line = {"color": BLUE, "width": 2, "shape": "hv"}

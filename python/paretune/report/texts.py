@@ -15,6 +15,7 @@ DIGITS = 6
 MAX_KINDS_OF_ERROR = 25
 MAX_ERROR_LENGTH = 5_000
 MAX_NOTES = 50
+MAX_COLUMNS = 500
 NOTEBOOK_ROWS = 10
 NOTEBOOK_COLUMNS = 30
 
@@ -92,9 +93,11 @@ def table(view: View) -> Html:
     width = len(view.goal.objectives)
     kinds = {
         "objective": view.metrics[:width],
-        "setting": view.settings,
+        "setting": view.settings[:MAX_COLUMNS],
         "metric": view.metrics[width:] + view.results.others(view.rows),
     }
+    if len(view.settings) > MAX_COLUMNS:
+        view.omit(f"The table has the first {MAX_COLUMNS} of {len(view.settings):,} settings.")
     header = [tag("th", tag("button", name), scope="col") for name in (view.noun, "outcome")]
     header += [
         tag("th", tag("button", own.name), scope="col", class_=kind) for kind in kinds for own in kinds[kind]

@@ -1,5 +1,6 @@
 """A setting over some trials, in the one form that figures and tables need."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -47,7 +48,7 @@ def variable_of_column(name: str, column: Column) -> Variable:
     """Read a table's column, whose kind has to be told from its values."""
     values = column.tolist()
     known = {identity(value): value for value in values if not is_blank(value)}
-    is_numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in known.values())
+    is_numeric = all(map(_is_number, known.values()))
     if is_numeric and len(known) > FEW_VALUES:
         numbers = [None if is_blank(value) else value for value in values]
         return _numeric(name, numbers, suits_log(np.array(numbers, dtype=np.float64)))
@@ -77,6 +78,12 @@ def text_of(value: Any, digits: int = 4) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, int):
+        return not isinstance(value, bool) and abs(value) < sys.float_info.max
+    return isinstance(value, Real)
 
 
 def _numeric(name: str, numbers: list[Any], log: bool) -> Variable:

@@ -94,8 +94,7 @@ class Mirror:
         self._description, self._floating, self._running = description, floating, {}
         self.distributions = {name: own for name, own in seen.distributions.items() if name not in floating}
         self._space, self._goal = Space(settings), goal_of(self._names, self._directions, self._constraints)
-        unconditional = Space({name: setting.replace(when=None) for name, setting in settings.items()})
-        self._middle = unconditional.decode(np.full((1, len(settings)), 0.5))
+        self._middle = self._space.unconditional().decode(np.full((1, len(settings)), 0.5))
         self._proposer = self._start(self._space, self._goal, number)
         return True
 
