@@ -227,6 +227,27 @@ def test_another_search_is_refused_with_the_difference(storage, changed, message
     assert repr(pt.Study.load(storage).space) == repr(study.space)
 
 
+def test_a_misspelt_objective_loses_nothing_and_can_be_corrected(storage):
+    with pytest.raises(pt.errors.MetricError):
+        stored(storage, minimize="los").optimize(lambda trial: {"loss": 7}, trials=3)
+    stored(storage).optimize(loss, trials=3)
+    loaded = pt.Study.load(storage)
+    assert loaded.trials[0].metrics == {"loss": 7} and loaded.objectives == {"loss": "minimize"}
+
+
+def test_quick_reports_share_commits_and_the_result_has_its_own(tmp_path):
+    def objective(trial):
+        time.sleep(0.06)
+        yield from range(2000)
+
+    def check(study, trial):
+        assert whole(pt.Study.load(tmp_path / "tune.db")) == whole(study)
+
+    study = stored(tmp_path / "tune.db")
+    study.optimize(objective, trials=2, callbacks=check)
+    assert study._ledger.journal._replica.log.length() < 1000
+
+
 def test_a_loaded_study_proposes_nothing(storage):
     stored(storage).optimize(loss, trials=2)
     with pytest.raises(StorageError, match="to read it"):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paretune.history import Goal, History
+from paretune.history import FAILED, Goal, History
 from paretune.space import INACTIVE, Cells, Choice, Float, Int, Ordinal, Setting, Space
 from paretune.space.listed import Listed, identity
 from paretune.storage.plain import to_plain
@@ -44,14 +44,22 @@ def is_same(first: Any, second: Any) -> bool:
     return identity(first) == identity(second)
 
 
-def require_compatible(stored: Mapping[str, Any], space: Space, goal: Goal, subject: str) -> None:
-    """Refuse a space or goal in which the stored trials would lose their meaning, and show the difference."""
-    old_goal, old = Goal(**stored["goal"]), space_from_plain(stored["space"]).settings
+def require_same_objectives(stored: Mapping[str, Any], history: History, goal: Goal, subject: str) -> None:
+    """Refuse other objectives, unless every trial has failed, as it does when one is misspelt."""
+    if history.count and len(history.numbers_in(FAILED)) == history.count:
+        return
+    old_goal = Goal(**stored["goal"])
     differences = [
         f"it has {direction}={before}, not {after}"
         for direction in ("minimize", "maximize")
         if set(before := getattr(old_goal, direction)) != set(after := getattr(goal, direction))
     ]
+    _refuse(differences, subject)
+
+
+def require_same_settings(stored: Mapping[str, Any], space: Space, subject: str) -> None:
+    """Refuse a space in which the stored trials would lose their meaning."""
+    old, differences = space_from_plain(stored["space"]).settings, []
     for name in dict.fromkeys([*old, *space.settings]):
         if name not in space.settings:
             differences.append(f"it has the setting {name!r}, which is now missing")
@@ -59,8 +67,7 @@ def require_compatible(stored: Mapping[str, Any], space: Space, goal: Goal, subj
             differences.append(f"its trials have no value for the new setting {name!r}")
         elif name in old and _cell_kind(old[name]) is not _cell_kind(space.settings[name]):
             differences.append(f"its {name!r} is {old[name]!r}, not {space.settings[name]!r}")
-    if differences:
-        raise ValueError(f"{subject} is a different search: {'; '.join(differences)}. To go on, {REMEDY}")
+    _refuse(differences, subject)
 
 
 def require_same_activity(history: History, subject: str) -> None:
@@ -70,10 +77,8 @@ def require_same_activity(history: History, subject: str) -> None:
     should_be = history.space.apply_conditions(np.where(is_inactive, 0, cells)) == INACTIVE
     for number, index in np.argwhere(is_inactive != should_be)[:1]:
         name, has = history.space.names[index], "no" if is_inactive[number, index] else "a"
-        raise ValueError(
-            f"{subject} is a different search: its trial {number} has {has} value for {name!r}, "
-            f"against when={history.space.settings[name].when}. To go on, {REMEDY}"
-        )
+        when = history.space.settings[name].when
+        _refuse([f"its trial {number} has {has} value for {name!r}, against when={when}"], subject)
 
 
 class Translation:
@@ -106,6 +111,11 @@ class Translation:
                 column if indices is None else np.where(column < 0, column, indices[column.clip(0)])
             )
         return cells
+
+
+def _refuse(differences: list[str], subject: str) -> None:
+    if differences:
+        raise ValueError(f"{subject} is a different search: {'; '.join(differences)}. To go on, {REMEDY}")
 
 
 def _cell_kind(setting: Setting) -> type:

@@ -45,8 +45,9 @@ class Journal:
         # Within `optimize`: the longest that a group may be, and how many trials had finished before.
         self._window, self._finished_before = 0.0, 0
         self._are_trials_fast, self._judged = False, 0
-        # The open group: when it is due, and at how many trials it is full.
+        # The open group: when it is due, and at how many starts and ends in all it is full.
         self._due, self._full = 0.0, 0.0
+        self._committed_at = 0.0
         _journals.add(self)
 
     def __enter__(self) -> None:
@@ -62,7 +63,8 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         try:
             self._depth -= 1
-            if not self._depth and not (self._history.count < self._full and time() < self._due):
+            events = self._history.count + self._history.finished
+            if not self._depth and not (events < self._full and time() < self._due):
                 self._commit_or_group()
         finally:
             self._lock.release()
@@ -130,19 +132,15 @@ class Journal:
         return False
 
     def _commit_or_group(self) -> None:
-        history, position = self._history, self._replica.position
+        history = self._history
         if self._window and history.finished > self._judged:
             self._judged = history.finished
             self._are_trials_fast = (
                 time() - history.started[history.order[history.finished - 1]] < self._window
             )
-        if self._are_trials_fast and not self._due and monotonic() > self._replica.shared_at + SHARED_SECONDS:
-            is_any_unsaved = history.finished > position.finished
-            due = self._window + (
-                history.started.item(history.order[position.finished]) if is_any_unsaved else time()
-            )
-            full = position.started + GROUP_SHARE * (history.finished - self._finished_before)
-            if history.count < full and time() < due:
+        if self._window and not self._due and monotonic() > self._replica.shared_at + SHARED_SECONDS:
+            due, full = self._next_group()
+            if history.count + history.finished < full and time() < due:
                 self._due, self._full = due, full
                 self._call_clerk()
                 self._wake_clerk.set()
@@ -151,6 +149,18 @@ class Journal:
         self._commit()
         if was_long:
             sleep(PAUSE_SECONDS)
+
+    def _next_group(self) -> tuple[float, float]:
+        """Return when a group that began with the unsaved changes would be due, and when full."""
+        history, saved = self._history, self._replica.position
+        events = saved.started + saved.finished
+        if not self._are_trials_fast:
+            # Slow trials group only the reports that follow a commit closely.
+            is_reporting = len(history.reports) > saved.reports and len(history.handovers) == saved.handovers
+            return self._committed_at + self._window, events + is_reporting
+        is_any_unsaved = history.finished > saved.finished
+        began = history.started.item(history.order[saved.finished]) if is_any_unsaved else time()
+        return began + self._window, events + 2 * GROUP_SHARE * (history.finished - self._finished_before)
 
     def _commit(self) -> None:
         history, replica = self._history, self._replica
@@ -167,6 +177,7 @@ class Journal:
                 "release", np.concatenate([np.arange(start.started, history.count), *restarted])
             )
             raise
+        self._committed_at = time()
         if history.count > history.finished:
             self._call_clerk()
 

@@ -11,8 +11,9 @@ from paretune.storage.database import Database
 from paretune.storage.definition import (
     definition_of,
     is_same,
-    require_compatible,
     require_same_activity,
+    require_same_objectives,
+    require_same_settings,
     space_from_plain,
     space_to_plain,
 )
@@ -56,7 +57,7 @@ def open_journal(
         log = Log(database, (stored_studies(database) or {}).get(name) or create_study(database, name, first))
         record = log.latest("define")
         stored, subject = unpack(record.header, record.data)[0], f"the study {name!r} in {location}"
-        require_compatible(stored, given, goal, subject)
+        require_same_settings(stored, given, subject)
         history.seed = stored["seed"]
         if keep_moves and is_same(stored["given"], space_to_plain(given)):
             history.space = space_from_plain(stored["space"])
@@ -67,6 +68,7 @@ def open_journal(
         if is_same(stored, definition_of(history, goal, given)):
             replica.define(record)
         else:
+            require_same_objectives(stored, history, goal, subject)
             require_same_activity(history, subject)
             replica.define(None)
             replica.commit()

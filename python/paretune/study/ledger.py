@@ -115,12 +115,13 @@ class Ledger:
                 self._forget(number)
             return state
 
-    def fail_one(self, number: int, error: str) -> int | None:
-        """End a trial with an error. Returns as `finish_one` does."""
+    def fail_one(self, number: int, error: str, returned: Any = None) -> int | None:
+        """End a trial with an error, keeping any metrics that it returned. Returns as `finish_one` does."""
+        metrics = read_metrics(returned, self.goal) if isinstance(returned, Mapping) else {}
         with self.guard:
             if self.history.states.item(number) != RUNNING:
                 return None
-            self.history.finish_one(number, FAILED, {}, error)
+            self.history.finish_one(number, FAILED, metrics, error)
             self._forget(number)
             return FAILED
 

@@ -86,7 +86,7 @@ class Run:
         try:
             state = self.ledger.finish_one(trial.number, result)
         except MetricError as error:
-            self.raised(trial, error)
+            self.raised(trial, error, returned=result)
             return
         if state == FAILED:
             self._count_failure(f"trial {trial.number}", trial.error or "", None)
@@ -95,10 +95,12 @@ class Run:
         for listener in self._listeners:
             listener(trial)
 
-    def raised(self, trial: Trial, error: BaseException, text: str | None = None) -> None:
+    def raised(
+        self, trial: Trial, error: BaseException, text: str | None = None, returned: Any = None
+    ) -> None:
         """Record a trial's error; `text` describes one that was raised elsewhere."""
         text = text or describe_error(error)
-        self.ledger.fail_one(trial.number, text)
+        self.ledger.fail_one(trial.number, text, returned)
         self._count_failure(f"trial {trial.number}", text, error)
         for listener in self._listeners:
             listener(trial)
