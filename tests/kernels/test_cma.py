@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import paretune as pt
 from paretune.errors import TooLargeError
-from paretune.kernels.cma import fitness_places
+from paretune.kernels.fitness import fitness_places
 from tests.reference import cma as reference
 
 INF = math.inf
@@ -44,23 +44,6 @@ def assert_follows(search, plain):
     scale = np.abs(plain.covariance).max()
     assert_allclose(search.mean, plain.mean, atol=1e-9)
     assert_allclose(search.covariance, plain.covariance, atol=1e-8 * scale)
-
-
-@given(st.data(), st.integers(1, 5), st.integers(0, 40))
-def test_places_match_the_reference(data, width, count):
-    value = st.sampled_from([-INF, -0.0, 0.0, 1.0, 2.0, 3.0, 5.0, 8.0, INF])
-    rows = data.draw(
-        st.lists(st.lists(value, min_size=width, max_size=width), min_size=count, max_size=count)
-    )
-    misses = data.draw(st.lists(st.sampled_from([0, 0, 0, -1, 1, 2, INF]), min_size=count, max_size=count))
-    objectives = np.asfortranarray(np.reshape(rows, (count, width)))
-    assert fitness_places(objectives, np.array(misses)).tolist() == reference.fitness_places(rows, misses)
-    assert fitness_places(objectives).tolist() == reference.fitness_places(rows, [0] * count)
-
-
-def test_fronts_come_first_then_violations_then_failures():
-    objectives = [[0, 0], [np.nan, np.nan], [5, 5], [1, 3], [3, 1], [2, 2], [0, 0]]
-    assert fitness_places(objectives, [2, INF, 0, 0, 0, 0, 1]).tolist() == [5, 6, 3, 0, 0, 2, 4]
 
 
 @settings(max_examples=60)

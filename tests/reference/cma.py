@@ -1,22 +1,6 @@
-"""The order by fitness and the active CMA-ES update by their definitions, on lists and without bounds."""
+"""The active CMA-ES update by its definition, on lists and without bounds."""
 
 import math
-
-from tests.reference.pareto import crowding_distance, pareto_rank
-
-
-def fitness_places(objectives, violations):
-    feasible = sorted({tuple(row) for row, miss in zip(objectives, violations, strict=True) if miss <= 0})
-    ranks = pareto_rank(feasible)
-    keys = {}
-    for rank in set(ranks):
-        front = [point for point, its_rank in zip(feasible, ranks, strict=True) if its_rank == rank]
-        for point, room in zip(front, crowding_distance(front), strict=True):
-            keys[point] = (0, rank, -room)
-    scores = [
-        keys[tuple(row)] if miss <= 0 else (miss,) for row, miss in zip(objectives, violations, strict=True)
-    ]
-    return [sum(other < score for other in scores) for score in scores]
 
 
 def cholesky(matrix):

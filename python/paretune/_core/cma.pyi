@@ -4,11 +4,9 @@ from typing import Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Search", "places"]
+__all__ = ["Search"]
 
 _Floats: TypeAlias = NDArray[np.float64]
-
-def places(objectives: _Floats, violations: _Floats | None) -> NDArray[np.int64]: ...
 
 @final
 class Search:

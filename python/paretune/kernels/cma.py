@@ -1,4 +1,4 @@
-"""CMA-ES with bounds and ranking by Pareto fronts, and the order by fitness that it learns from."""
+"""CMA-ES with bounds and ranking by Pareto fronts."""
 
 import math
 from collections.abc import Mapping
@@ -9,22 +9,13 @@ from numpy.typing import ArrayLike
 
 from paretune._core import cma as native
 from paretune.arguments import whole_number
-from paretune.kernels.arrays import Floats, Indices, Maximize, as_floats, signs
+from paretune.kernels.arrays import Floats, Maximize, as_floats, signs
+from paretune.kernels.fitness import fitness_places
 
 __all__ = ["CMA"]
 
 # Far past the kernel's own limits, which have the better message, and within its integers.
 MAX_COUNT = 2**62
-
-
-def fitness_places(objectives: Floats, violations: Floats | None = None) -> Indices:
-    """Return for each row of minimised `objectives` the number of fitter rows. Tied rows share a place.
-
-    Rows with no violation (0 or less) come first: by front, then by the room around them in their front.
-    The others follow by violation alone, so infinity marks a failure, and their objectives may be NaN.
-    """
-    violations = None if violations is None else as_floats(violations, "violations")
-    return native.places(as_floats(objectives, "objectives"), violations)
 
 
 def default_population(coordinates: int) -> int:
@@ -116,7 +107,7 @@ class CMA:
 
     def _gather(self, points: Floats, values: Floats, misses: Floats | None) -> None:
         # Ordering the portion refuses bad results now, while the error can name the caller's own row.
-        native.places(values, misses)
+        fitness_places(values, misses)
         if bad := np.flatnonzero(~np.isfinite(points).all(axis=1)).tolist():
             raise ValueError(f"x has NaN or an infinity in row {bad[0]}; drop that row or give it a value")
         block = np.column_stack([points, np.zeros(len(points)) if misses is None else misses, values])

@@ -2,6 +2,7 @@
 
 from paretune.samplers.auto import Auto
 from paretune.samplers.base import Sampler
+from paretune.samplers.evolution import NSGA2, ParetoDE
 from paretune.samplers.expanding import Expanding
 from paretune.samplers.gp import GP
 from paretune.samplers.grid import Grid, ladder
@@ -15,12 +16,14 @@ from paretune.samplers.scalarized import Scalarized
 __all__ = [
     "GP",
     "HORD",
+    "NSGA2",
     "OPAL",
     "PPE",
     "Auto",
     "Expanding",
     "Grid",
     "ParetoCMA",
+    "ParetoDE",
     "Random",
     "Sampler",
     "Scalarized",

@@ -1,57 +1,14 @@
-//! Bindings of CMA-ES and of the order by fitness.
+//! Bindings of CMA-ES.
 
 use std::collections::BTreeMap;
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use paretune_core::cma::{Cma, Settings, State, require_size};
-use paretune_core::{Rows, fitness};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{matrix, rows};
 use crate::call::{call, to_exception};
-
-type Vector<'py> = PyReadonlyArray1<'py, f64>;
-
-/// About the nanoseconds that ordering spends on a value.
-const STEPS_PER_OBJECTIVE: usize = 30;
-
-/// Borrows the results of a generation. NaN is refused wherever the order would read it.
-fn results<'a>(
-    objectives: &'a PyReadonlyArray2<'_, f64>,
-    violations: &'a Option<Vector<'_>>,
-) -> PyResult<(Rows<'a>, &'a [f64])> {
-    let objectives = rows(objectives, "objectives")?;
-    let Some(violations) = violations else {
-        objectives.require_no_nan("objectives").map_err(to_exception)?;
-        return Ok((objectives, &[]));
-    };
-    let violations = violations.as_slice()?;
-    if violations.len() != objectives.len() {
-        return Err(PyValueError::new_err("violations must have one value per row of objectives"));
-    }
-    let is_unordered = |(values, violation): (&[f64], &f64)| {
-        violation.is_nan() || (*violation <= 0.0 && values.iter().any(|value| value.is_nan()))
-    };
-    match objectives.iter().zip(violations).position(is_unordered) {
-        None => Ok((objectives, violations)),
-        Some(row) => Err(PyValueError::new_err(format!(
-            "objectives or violations has NaN in row {row}; give a failed point an infinite violation"
-        ))),
-    }
-}
-
-#[pyfunction]
-fn places<'py>(
-    objectives: PyReadonlyArray2<'py, f64>,
-    violations: Option<Vector<'py>>,
-) -> PyResult<Bound<'py, PyArray1<i64>>> {
-    let py = objectives.py();
-    let (objectives, violations) = results(&objectives, &violations)?;
-    let steps = objectives.values().len() * STEPS_PER_OBJECTIVE;
-    let places = call(py, steps, |runtime| fitness::places(objectives, violations, runtime))?;
-    Ok(PyArray1::from_iter(py, places.into_iter().map(i64::from)))
-}
+use crate::fitness::{Vector, results};
 
 #[pyclass(module = "paretune._core.cma")]
 struct Search(Cma);
@@ -154,6 +111,5 @@ impl Search {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Search>()?;
-    module.add_function(wrap_pyfunction!(places, module)?)
+    module.add_class::<Search>()
 }

@@ -3,6 +3,8 @@
 mod arrays;
 mod call;
 mod cma;
+mod evolution;
+mod fitness;
 mod gp;
 mod hypervolume;
 mod pareto;
@@ -16,6 +18,8 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 const SUBMODULES: &[(&str, Register)] = &[
     ("cma", cma::register),
+    ("evolution", evolution::register),
+    ("fitness", fitness::register),
     ("gp", gp::register),
     ("hypervolume", hypervolume::register),
     ("pareto", pareto::register),

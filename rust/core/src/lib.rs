@@ -3,6 +3,7 @@
 pub mod cma;
 pub mod dense;
 pub mod error;
+pub mod evolution;
 pub mod fitness;
 pub mod gp;
 pub mod hypervolume;

@@ -6,7 +6,8 @@ import numpy as np
 
 from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Floats
-from paretune.kernels.cma import CMA, default_population, fitness_places
+from paretune.kernels.cma import CMA, default_population
+from paretune.kernels.fitness import fitness_order
 from paretune.samplers.base import Proposals, State
 from paretune.samplers.base.sampler import nested, part
 from paretune.samplers.generations import Generational, Members
@@ -82,7 +83,7 @@ class ParetoCMA(Generational):
 
     def _start_from(self, earlier: Members) -> None:
         """Centre the search on the best of the earlier results, as wide as those lie apart."""
-        order = fitness_places(earlier.losses, earlier.violations).argsort(kind="stable")
+        order = fitness_order(earlier.losses, earlier.violations)
         order = order[np.isfinite(earlier.violations[order])]
         if len(order) >= MIN_WARM_RESULTS:
             elite = earlier.genes[order[: max(MIN_WARM_RESULTS, int(ELITE_SHARE * len(order)))]]
@@ -111,7 +112,7 @@ class ParetoCMA(Generational):
         except TooLargeError as error:
             raise TooLargeError(
                 f"ParetoCMA needs a gene per number and per value of a Choice, {len(mean):,} in all, which "
-                "is too many at this population; use the sampler NSGA2"
+                "is too many at this population; use the sampler ParetoDE"
             ) from error
         return self._search
 

@@ -1,21 +1,53 @@
 //! The order of a generation by fitness, for any number of objectives and with limits.
 
+mod leads;
+mod thinning;
+
+pub use leads::leads;
+
 use crate::order::{break_ties, key, sorted_by_key};
 use crate::{Result, Rows, Runtime, pareto};
 
+/// How the rows of one front are told apart.
+#[derive(Clone, Copy, Debug)]
+pub enum Room {
+    /// By NSGA-II's crowding distance.
+    Crowding,
+    /// By dropping the row that adds least, again and again.
+    Thinning,
+}
+
 /// For each row, the number of rows that are fitter. Tied rows share a place.
 ///
-/// Rows without violation come first: by front, then by the room around them in their front. The
-/// others follow by `violations` alone, so an infinite one marks a failure. An empty `violations`
-/// means none. The objectives of rows in violation are not read, and the others hold no NaN.
+/// Rows without violation come first: by front, then by [`Room::Thinning`]. The others follow by
+/// `violations` alone, so an infinite one marks a failure. An empty `violations` means none. The
+/// objectives of rows in violation are not read, and the others hold no NaN.
 pub fn places(objectives: Rows, violations: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
+    all_places(objectives, violations, Rule { room: Room::Thinning, repeats_tie: true }, runtime)
+}
+
+/// The rows from the fittest on, as in [`places`] but with ties in row order.
+///
+/// With several objectives, the repeats of a row come last in its front, so that they crowd no other out.
+pub fn order(objectives: Rows, violations: &[f64], room: Room, runtime: &Runtime) -> Result<Vec<usize>> {
+    let places = all_places(objectives, violations, Rule { room, repeats_tie: false }, runtime)?;
+    Ok(sorted_by_key(places.len(), |row| row, |&row| u64::from(places[row])))
+}
+
+#[derive(Clone, Copy)]
+struct Rule {
+    room: Room,
+    repeats_tie: bool,
+}
+
+fn all_places(objectives: Rows, violations: &[f64], rule: Rule, runtime: &Runtime) -> Result<Vec<u32>> {
     if violations.iter().all(|&violation| violation <= 0.0) {
-        return feasible_places(objectives, runtime);
+        return feasible_places(objectives, rule, runtime);
     }
     let (feasible, rest): (Vec<usize>, Vec<usize>) =
         (0..objectives.len()).partition(|&row| violations[row] <= 0.0);
     let values = gather(objectives, &feasible);
-    let ahead = feasible_places(Rows::new(&values, objectives.width()), runtime)?;
+    let ahead = feasible_places(Rows::new(&values, objectives.width()), rule, runtime)?;
     let behind = places_by_key(rest.len(), |index| key(violations[rest[index]]));
     let mut places = vec![0; objectives.len()];
     for (&row, place) in feasible.iter().zip(ahead) {
@@ -28,13 +60,13 @@ pub fn places(objectives: Rows, violations: &[f64], runtime: &Runtime) -> Result
 }
 
 /// The values of the chosen rows, in that order.
-pub fn gather(rows: Rows, chosen: &[usize]) -> Vec<f64> {
+fn gather(rows: Rows, chosen: &[usize]) -> Vec<f64> {
     let mut values = Vec::with_capacity(chosen.len() * rows.width());
     chosen.iter().for_each(|&row| values.extend_from_slice(rows.row(row)));
     values
 }
 
-fn feasible_places(objectives: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
+fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Vec<u32>> {
     let (len, width) = (objectives.len(), objectives.width());
     if width == 1 {
         return Ok(places_by_key(len, |row| key(objectives.values()[row])));
@@ -44,7 +76,7 @@ fn feasible_places(objectives: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
     let mut places = vec![0; len];
     let mut ahead = 0;
     for front in order.chunk_by_mut(|&a, &b| fronts[a] == fronts[b]) {
-        // Equal rows count as one point, so that they tie and do not crowd each other out.
+        // Equal rows count as one point, so that they do not hide the room around it.
         break_ties(front, width + 1, |&row, column| {
             column.checked_sub(1).map_or(0, |column| key(objectives.row(row)[column]))
         });
@@ -53,8 +85,14 @@ fn feasible_places(objectives: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
             point_of.extend(equal.iter().map(|_| distinct.len() / width));
             distinct.extend_from_slice(objectives.row(equal[0]));
         }
-        let room = pareto::crowding(Rows::new(&distinct, width));
-        let within = places_by_key(front.len(), |index| !key(room[point_of[index]]));
+        let scores = match rule.room {
+            Room::Crowding => pareto::crowding(Rows::new(&distinct, width)),
+            Room::Thinning => thinning::lifetimes(Rows::new(&distinct, width), runtime)?,
+        };
+        let within = places_by_key(front.len(), |index| {
+            let is_repeat = index > 0 && point_of[index - 1] == point_of[index];
+            if is_repeat && !rule.repeats_tie { u64::MAX } else { !key(scores[point_of[index]]) }
+        });
         for (&row, place) in front.iter().zip(within) {
             places[row] = ahead + place;
         }

@@ -1,0 +1,91 @@
+//! The order within a front in which to drop its points, so that those left cover it best.
+
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
+use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
+use crate::order::key;
+use crate::{Result, Rows, Runtime, simd};
+
+/// For each row of a front, the share of the rows that are dropped before it.
+///
+/// The rows are distinct and in lexicographic order. Two objectives drop the least hypervolume
+/// contribution first, as SMS-EMOA does (Beume, Naujoks and Emmerich, 2007). More drop the least
+/// lead. That is quadratic, so a large front is thinned as interleaved samples.
+pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
+    let (len, width) = (front.len(), front.width());
+    if len <= 2 {
+        return Ok(vec![1.0; len]);
+    }
+    let scaled = unit_scaled(front);
+    let scaled = Rows::new(&scaled, width);
+    if width == 2 {
+        return Ok(by_area(scaled));
+    }
+    let samples = len.div_ceil(MAX_RIVALS);
+    let mut shares = vec![Vec::new(); samples];
+    runtime.for_each(
+        samples / 2,
+        shares.iter_mut().enumerate(),
+        || (),
+        |(), (sample, shares)| {
+            let rows: Vec<&[f64]> = scaled.iter().skip(sample).step_by(samples).collect();
+            *shares = simd::vectorised(
+                #[inline(always)]
+                || by_lead(&rows),
+            );
+            Ok(())
+        },
+    )?;
+    Ok((0..len).map(|row| shares[row % samples][row / samples]).collect())
+}
+
+/// The two ends stay to the last.
+fn by_area(front: Rows) -> Vec<f64> {
+    let len = front.len();
+    let mut neighbours: Vec<(usize, usize)> = (0..len).map(|row| (row.wrapping_sub(1), row + 1)).collect();
+    let area = |row: usize, (left, right): (usize, usize)| {
+        key((front.row(right)[0] - front.row(row)[0]) * (front.row(left)[1] - front.row(row)[1]))
+    };
+    let mut queue: BinaryHeap<_> =
+        (1..len - 1).map(|row| Reverse((area(row, neighbours[row]), row))).collect();
+    let mut shares = vec![1.0; len];
+    let mut dropped = 0.0;
+    // Areas only grow, so an entry that is out of date can go back in when it comes up.
+    while let Some(Reverse((queued, row))) = queue.pop() {
+        let (left, right) = neighbours[row];
+        let present = area(row, (left, right));
+        if present != queued {
+            queue.push(Reverse((present, row)));
+            continue;
+        }
+        (neighbours[left].1, neighbours[right].0) = (right, left);
+        shares[row] = dropped / len as f64;
+        dropped += 1.0;
+    }
+    shares
+}
+
+#[inline(always)]
+fn by_lead(points: &[&[f64]]) -> Vec<f64> {
+    let len = points.len();
+    let mut rivals = Rivals::new(points, points[0].len());
+    let mut shares = vec![1.0; len];
+    // Rows start without a lead, which sorts first, so that all are measured before any is dropped.
+    let mut queue: BinaryHeap<_> = (0..len).map(|row| Reverse((None, row))).collect();
+    while queue.len() > 1 {
+        let dropped = len - queue.len();
+        let Some(mut least) = queue.peek_mut() else { break };
+        let Reverse((nearest, row)) = *least;
+        rivals.set_first(row, f64::INFINITY);
+        // Leads only grow, so one whose rival is gone can be measured again when it comes up.
+        if nearest.is_some_and(|(_, rival): (u32, usize)| shares[rival] == 1.0) {
+            shares[row] = dropped as f64 / len as f64;
+            PeekMut::pop(least);
+        } else {
+            *least = Reverse((Some(rivals.nearest(points[row])), row));
+            rivals.set_first(row, points[row][0]);
+        }
+    }
+    shares
+}
