@@ -120,6 +120,17 @@ def test_lookalike_choices_get_five_places():
     assert (mixed.ticktext, set(mixed.values)) == (labels, {0, 1, 2, 3, 4})
 
 
+def test_parallel_axes_are_filtered_finely_and_mark_an_unset_setting():
+    axes = {axis.label: axis for axis in report.plot_parallel(STUDIES["one"]()).data[0].dimensions}
+    assert axes["<b>accuracy ↑</b>"].tickvals is None
+    assert len(set(axes["lr"].ticktext)) == len(axes["lr"].tickvals) > 40
+    assert axes["lr"].tickvals[axes["lr"].ticktext.index("0.001")] == -3
+    assert (axes["momentum"].ticktext[0], axes["momentum"].tickvals[0]) == (
+        "unset",
+        min(axes["momentum"].values),
+    )
+
+
 def test_infinities_are_drawn_beyond_the_finite_values():
     figure = report.plot_front(STUDIES["awkward"]())
     x = {

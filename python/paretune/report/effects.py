@@ -22,6 +22,8 @@ MAX_LABELS = 60
 MAX_LINES = 1_500
 COLUMNS = 4
 JITTER = 0.2
+FILTER_STEPS = 40
+UNSET_GAP = 0.12
 SERIES = [BLUE, "#2bb39a", "#8a63c2"]
 
 
@@ -154,22 +156,34 @@ def parallel(view: View, shares: Shares) -> Canvas:
 def _dimension(scale: Scale, values: Floats, name: str) -> dict[str, Any]:
     """Build an axis by hand, since parallel coordinates know no log scale, gap or infinity."""
     coordinates = scale.coordinates(values)
-    # Unlike every other label, these ticks are not read as markup.
-    ticks = scale.ticks(shortened) or _number_ticks(scale)
     ends = np.append(coordinates[~np.isnan(coordinates)], [scale.low, scale.high])
-    low, high = float(ends.min()), float(ends.max())
-    if np.isnan(coordinates).any():
-        low -= 0.12 * (high - low or 1)
-        ticks = {"tickvals": [low, *ticks["tickvals"]], "ticktext": ["unset", *ticks["ticktext"]]}
+    low, high, has_gaps = float(ends.min()), float(ends.max()), np.isnan(coordinates).any()
+    # Unlike every other label, these ticks are not read as markup.
+    listed = scale.ticks(shortened)
+    ticks = dict(zip(listed["tickvals"], listed["ticktext"], strict=True)) if listed else _number_ticks(scale)
+    if not listed:
+        # A filter snaps to the ticks, so blank ones go between those with a number.
+        ticks = dict.fromkeys(np.linspace(low, high, FILTER_STEPS).tolist(), "") | ticks
+    if has_gaps:
+        low -= UNSET_GAP * (high - low or 1)
+        ticks[low] = "unset"
     span = [low, high] if low < high else [low - max(abs(low), 1), high + max(abs(low), 1)]
-    return {"label": plain(name, 22), "values": np.nan_to_num(coordinates, nan=low), "range": span, **ticks}
+    dimension = {"label": plain(name, 22), "values": np.nan_to_num(coordinates, nan=low), "range": span}
+    if not (listed or has_gaps or scale.log or scale.infinities):
+        return dimension
+    texts: list[str] = []
+    for place in sorted(ticks):
+        texts.append(ticks[place])
+        while texts[-1] in texts[:-1]:  # Plotly would merge ticks with equal texts.
+            texts[-1] += " "
+    return dimension | {"tickvals": sorted(ticks), "ticktext": texts}
 
 
-def _number_ticks(scale: Scale) -> dict[str, list[Any]]:
+def _number_ticks(scale: Scale) -> dict[float, str]:
     """Mark round numbers: powers of ten on a long log scale, and else steps of 1, 2 or 5."""
     low, high = scale.low, scale.high
     if scale.log and high - low > 1:
-        powers = 10.0 ** np.arange(np.floor(low), high, (high - low) // 7 + 1)
+        powers = 10.0 ** np.arange(np.floor(low), high + 1, (high - low) // 7 + 1)
         values = np.outer(powers, [1, 2, 5] if high - low < 2.5 else [1]).ravel()
     else:
         low, high = (10**low, 10**high) if scale.log else (low, high)
@@ -178,10 +192,9 @@ def _number_ticks(scale: Scale) -> dict[str, list[Any]]:
         values = step * (np.floor(low / step) + np.arange(8)) if high > low else np.array([low])
     coordinates = scale.coordinates(values)
     values = np.append(values[(scale.low <= coordinates) & (coordinates <= scale.high)], scale.infinities)
-    return {
-        "tickvals": scale.coordinates(values).tolist(),
-        "ticktext": [text_of(value, 10) for value in values],
-    }
+    return dict(
+        zip(scale.coordinates(values).tolist(), (text_of(value, 10) for value in values), strict=True)
+    )
 
 
 def _drawable(view: View) -> list[Variable]:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from paretune.kernels.arrays import Floats
-from paretune.space import INACTIVE, Cells, Column, Ordinal, Setting
+from paretune.space import INACTIVE, Cells, Column, Int, Ordinal, Setting
 from paretune.space.listed import Listed, identity
 from paretune.space.numeric import Range
 from paretune.space.setting import is_blank
 
 MAX_TEXT = 200
-# A table's column with no more values than this is drawn like an `Ordinal`.
+# An `Int` or a table's column with no more values than this is drawn like an `Ordinal`.
 FEW_VALUES = 8
 # Positive values that span this factor, and crowd at the low end, are drawn on a log scale.
 LOG_SPAN = 30
@@ -39,6 +39,9 @@ def variable_of_setting(name: str, setting: Setting, cells: Cells) -> Variable:
     if isinstance(setting, Listed):
         positions = np.where(is_active, cells, np.nan)
         return _listed(name, positions, setting.known, isinstance(setting, Ordinal))
+    if isinstance(setting, Int) and setting.size <= FEW_VALUES:
+        levels = np.unique(cells[is_active])
+        return _listed(name, np.where(is_active, levels.searchsorted(cells), np.nan), levels.tolist(), True)
     numbers = np.full(len(cells), None)
     numbers[is_active] = setting.column(cells[is_active])
     return _numeric(name, numbers.tolist(), isinstance(setting, Range) and setting.log)
