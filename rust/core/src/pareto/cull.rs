@@ -2,6 +2,7 @@
 
 use super::pairs;
 use crate::Rows;
+use crate::order::{key, value};
 
 /// A pivot is the best of at most this many rows, or of one row in `CANDIDATE_STRIDE` if that is more.
 const MIN_CANDIDATES: usize = 256;
@@ -18,8 +19,9 @@ const BLOCK: usize = 256;
 const MAX_INTERLEAVED: usize = 8;
 /// Fewer rows are not worth another pivot.
 const MIN_ROWS: usize = 24;
-/// The columns' scales are read from this many rows.
-const SCALE_ROWS: usize = 8;
+/// The columns' scales are read from so many rows.
+const MIN_SCALE_ROWS: usize = 8;
+const MAX_SCALE_ROWS: usize = 128;
 
 /// The rows that survive the pivots, ascending: every row that [`nondominated`](super::nondominated) keeps,
 /// and some others. It costs next to nothing where few rows are dominated.
@@ -107,12 +109,18 @@ fn first_pass(values: &[f64], pivot: &[f64], weak: bool) -> Vec<u32> {
 }
 
 /// One over each column's spread, so that no column's units decide the pivot.
+///
+/// The spread is from the least value to the median: a heavy upper tail says nothing about the good rows.
 fn column_weights(points: Rows) -> Vec<f64> {
     let len = points.len();
+    let count = (len / MAX_SCALE_ROWS).clamp(MIN_SCALE_ROWS, MAX_SCALE_ROWS);
+    let mut sample = Vec::with_capacity(count);
     let weight = |column: usize| {
-        let sample = spread_over(len, SCALE_ROWS).map(|index| points.row(index)[column]);
-        let (low, high) = sample.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
-        if (high - low).is_normal() { 1.0 / (high - low) } else { 1.0 }
+        sample.clear();
+        sample.extend(spread_over(len, count).map(|index| key(points.row(index)[column])));
+        sample.sort_unstable();
+        let mut spreads = sample[sample.len() / 2..].iter().map(|&high| value(high) - value(sample[0]));
+        spreads.find(|spread| spread.is_normal()).map_or(1.0, f64::recip)
     };
     (0..points.width()).map(weight).collect()
 }
