@@ -120,15 +120,17 @@ def volume_and_overhead(search: Callable[..., None], name: str, objectives: int,
     return np.array([pt.hypervolume(points[pt.is_nondominated(points)], np.ones(objectives)), overhead])
 
 
+def pymoo_result(name: str, objectives: int, seed: int, is_fresh: bool) -> np.ndarray:
+    run = partial(volume_and_overhead, pymoo_nsga2, name, objectives, seed)
+    return run() if is_fresh else cached_array(f"pymoo-nsga2-{name}-{objectives}-{seed}", run)
+
+
 def vectorized_rows(options: argparse.Namespace) -> Iterator[list[object]]:
     for name, objectives in FRONTS:
         if options.tasks and name not in options.tasks:
             continue
         runs = [(name, objectives, seed) for seed in range(options.seeds)]
-        theirs = [
-            cached_array("pymoo-nsga2-{}-{}-{}".format(*run), partial(volume_and_overhead, pymoo_nsga2, *run))
-            for run in runs
-        ]
+        theirs = [pymoo_result(*run, options.fresh) for run in runs]
         their_volume, their_time = np.mean(theirs, axis=0)
         row: list[object] = [name, objectives, f"{their_volume:.6f}, {duration(their_time)}"]
         for sampler in options.samplers:
@@ -146,6 +148,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--fill", nargs="+", choices=SEARCHES, default=[], help="make these peers' runs")
     parser.add_argument("--vectorized", action="store_true", help="it makes pymoo's runs that are lacking")
+    parser.add_argument("--fresh", action="store_true", help="with --vectorized: time pymoo in this run too")
     options = parser.parse_args(arguments)
     warnings.simplefilter("ignore")
     if options.vectorized:

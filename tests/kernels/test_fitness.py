@@ -69,6 +69,8 @@ def test_the_order_puts_repeats_last_in_their_front(generation, crowding):
     rows, misses = generation
     order, tier_of = fitness_order(rows, misses, crowding=crowding).tolist(), tiers(rows, misses)
     assert sorted(order) == list(range(len(rows)))
+    for count in (1, len(rows) // 2, len(rows) - 1):
+        assert fitness_order(rows, misses, crowding=crowding, count=count).tolist() == order[:count]
     seen, keys = [], []
     for row in order:
         keys.append((tier_of[row], misses[row] <= 0 and rows[row] in seen))

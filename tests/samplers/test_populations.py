@@ -233,3 +233,52 @@ def test_the_choice_for_cheap_trials(width, objectives, kind):
     chosen = []
     pt.Study(cube(width), minimize=list(objectives), sampler=Probe()).ask()
     assert type(chosen[0]) is kind
+
+
+def tilted_valley(x):
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
+    return np.sqrt(((x - 0.6) @ rotation) ** 2 @ np.logspace(0, 4, 6)) ** 1.8
+
+
+def test_the_surrogate_saves_trials_on_a_smooth_loss():
+    plain, modelled = (
+        run_batches(ParetoCMA(surrogate=on), 6, tilted_valley, 700)[1].min() for on in (False, True)
+    )
+    assert modelled < plain / 1000
+
+
+def test_the_surrogate_rests_where_it_cannot_rank():
+    def noise(x):
+        return np.sin(1e6 * x.sum(axis=1))
+
+    plain, modelled = (run_batches(ParetoCMA(surrogate=on), 6, noise, 300)[0] for on in (False, True))
+    assert (plain == modelled).all()
+
+
+@pytest.mark.parametrize("odd", [1e308, np.inf, np.nan])
+def test_the_surrogate_survives_extreme_losses(odd):
+    def spoiled(x):
+        return np.where(np.sin(1e6 * x[:, 0]) > 0.95, odd, bowl(x))
+
+    assert np.nanmin(run_batches(ParetoCMA(surrogate=True), 3, spoiled, 500)[1]) < 1e-6
+
+
+def test_a_checkpoint_keeps_the_surrogate():
+    def run(is_broken):
+        study = pt.Study(cube(6), minimize="loss", sampler=ParetoCMA(surrogate=True), seed=0)
+        proposer = study._ledger.proposer
+
+        def restart(_, trial):
+            if is_broken and trial.number % 31 == 0:
+                saved = {name: np.array(array) for name, array in proposer.checkpoint().items()}
+                proposer.reset()
+                proposer.saved = saved
+
+        study.optimize(
+            lambda trial: tilted_valley(np.array([list(trial.params.values())]))[0],
+            trials=300,
+            callbacks=restart,
+        )
+        return study.table()["x0"].tolist()
+
+    assert run(True) == run(False)

@@ -19,13 +19,18 @@ def fitness_places(objectives: Floats, violations: Floats | None = None) -> Indi
     return native.places(as_floats(objectives, "objectives"), violations)
 
 
-def fitness_order(objectives: Floats, violations: Floats | None = None, *, crowding: bool = False) -> Indices:
-    """Return the rows from the fittest on. Ties stand in row order, and repeats last in their front.
+def fitness_order(
+    objectives: Floats, violations: Floats | None = None, *, crowding: bool = False, count: int | None = None
+) -> Indices:
+    """Return the rows from the fittest on, or `count` of them.
 
-    With `crowding`, a front is ordered by NSGA-II's crowding distance instead.
+    Ties stand in row order, and repeats last in their front. With `crowding`, a front is ordered by
+    NSGA-II's crowding distance instead.
     """
     violations = None if violations is None else as_floats(violations, "violations")
-    return native.order(as_floats(objectives, "objectives"), violations, crowding)
+    return native.order(
+        as_floats(objectives, "objectives"), violations, crowding, len(objectives) if count is None else count
+    )
 
 
 def leads_over(rivals: Floats, points: Floats) -> Floats:

@@ -15,7 +15,6 @@ from paretune.samplers.generations import Generational, Members, joined
 # The default population is SIZE_FACTOR * budget ** SIZE_EXPONENT: 16 for 1,000 trials, 250 for 100,000.
 SIZE_FACTOR = 0.25
 SIZE_EXPONENT = 0.6
-MIN_SIZE = 12
 MAX_DEFAULT_SIZE = 10_000
 # Where the caller's batches are larger than the default population, this share of one survives.
 BATCH_SURVIVORS = 0.25
@@ -23,11 +22,16 @@ BATCH_SURVIVORS = 0.25
 DESIGN_SHARE = 0.75
 
 OPERATORS = 6
+LABELS = 1 + OPERATORS
 # The operators' record fades over this many trials, or this many generations if that is longer.
 MEMORY_TRIALS = 500
 MEMORY_GENERATIONS = 5
-# The share of the children that is spread evenly over the operators, whatever their record.
-EVEN_SHARE = 0.2
+# The share of the children that each operator gets whatever its record.
+LEAST_SHARE = 0.03
+# Crossover's grows by this much over so many generations. The record undervalues it, since it polishes a
+# front that is already covered, by gains that are small.
+POLISH_SHARE = 0.35
+POLISH_GENERATIONS = 50
 
 
 class Elitist(Generational):
@@ -40,6 +44,8 @@ class Elitist(Generational):
     _crowding: ClassVar[bool]
     #: The mean number of genes of a child that mutate.
     _mutations: ClassVar[float]
+    #: The least default population.
+    _min_size: ClassVar[int]
 
     def start(self) -> None:
         super().start()
@@ -59,7 +65,7 @@ class Elitist(Generational):
             return self.population
         plan = self.problem.plan
         size = SIZE_FACTOR * (plan.budget or 2 * self.problem.spent) ** SIZE_EXPONENT
-        return max(MIN_SIZE, plan.workers, min(round(size), MAX_DEFAULT_SIZE))
+        return max(self._min_size, plan.workers, min(round(size), MAX_DEFAULT_SIZE))
 
     def _size(self) -> int:
         return self._capacity()
@@ -72,7 +78,7 @@ class Elitist(Generational):
         size = self.population or max(self._capacity(), int(BATCH_SURVIVORS * len(generation.genes)))
         # Children stand first and so win ties, which lets the population cross a plateau.
         everyone = joined([generation, self._parents])
-        fittest = fitness_order(everyone.losses, everyone.violations, crowding=self._crowding)[:size]
+        fittest = fitness_order(everyone.losses, everyone.violations, crowding=self._crowding, count=size)
         fittest = fittest[everyone.violations[fittest] < np.inf]
         self._credit(generation, fittest[fittest < len(generation.genes)])
         self._parents = everyone.take(fittest)
@@ -106,6 +112,7 @@ class NSGA2(Elitist):
 
     _crowding = True
     _mutations = 1.0
+    _min_size = 8
 
 
 class ParetoDE(Elitist):
@@ -117,11 +124,12 @@ class ParetoDE(Elitist):
 
     _crowding = False
     _mutations = 0.2
+    _min_size = 12
 
     def start(self) -> None:
         super().start()
         # By label, the fading sums of the children's gains and of their number.
-        self._record = np.zeros((2, 1 + OPERATORS))
+        self._record = np.zeros((2, LABELS))
 
     def _size(self) -> int:
         # Half generations put good children to use sooner, at twice the overhead.
@@ -129,7 +137,11 @@ class ParetoDE(Elitist):
 
     def _shares(self) -> list[float]:
         merits = [((gains + 1) / (uses + 1)) ** 2 for gains, uses in self._record.T[1:].tolist()]
-        return [EVEN_SHARE / OPERATORS + (1 - EVEN_SHARE) * merit / sum(merits) for merit in merits]
+        polish = POLISH_SHARE * min(self.problem.spent / (POLISH_GENERATIONS * self._capacity()), 1)
+        scale = (1 - OPERATORS * LEAST_SHARE - polish) / sum(merits)
+        shares = [LEAST_SHARE + scale * merit for merit in merits]
+        shares[0] += polish
+        return shares
 
     def _credit(self, children: Members, survivors: Indices) -> None:
         """Reward how far survivors pass their parents: survival alone would favour timid steps."""
@@ -138,8 +150,8 @@ class ParetoDE(Elitist):
         gains = leads_over(parents.losses[parents.violations <= 0], children.losses[survivors])
         if total := gains.sum():
             self._record *= np.exp(-min(len(labels) / MEMORY_TRIALS, 1 / MEMORY_GENERATIONS))
-            self._record[0] += np.bincount(labels[survivors], gains * (len(labels) / total), 1 + OPERATORS)
-            self._record[1] += np.bincount(labels, minlength=1 + OPERATORS)
+            self._record[0] += np.bincount(labels[survivors], gains * (len(labels) / total), LABELS)
+            self._record[1] += np.bincount(labels, minlength=LABELS)
 
     def state(self) -> State:
         return {**super().state(), "record": self._record.copy()}

@@ -15,4 +15,4 @@ def population_sampler(problem: Problem) -> Sampler:
     earlier results before its first proposal, the sampler starts from the best of them.
     """
     has_few_genes = len(problem.space.owners) <= MAX_CMA_GENES
-    return ParetoCMA() if problem.objective_count == 1 and has_few_genes else ParetoDE()
+    return ParetoCMA(surrogate=True) if problem.objective_count == 1 and has_few_genes else ParetoDE()

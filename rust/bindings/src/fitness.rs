@@ -56,12 +56,13 @@ fn order<'py>(
     objectives: PyReadonlyArray2<'py, f64>,
     violations: Option<Vector<'py>>,
     crowding: bool,
+    wanted: usize,
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let py = objectives.py();
     let (objectives, violations) = results(&objectives, &violations)?;
     let room = if crowding { Room::Crowding } else { Room::Thinning };
     let steps = objectives.values().len() * STEPS_PER_OBJECTIVE;
-    let order = call(py, steps, |runtime| fitness::order(objectives, violations, room, runtime))?;
+    let order = call(py, steps, |runtime| fitness::order(objectives, violations, room, wanted, runtime))?;
     Ok(PyArray1::from_iter(py, order.into_iter().map(|row| row as i64)))
 }
 

@@ -1,7 +1,7 @@
 //! Variation for the population samplers: children of parents in the unit cube.
 
 use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
+use rand_distr::{Exp1, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::{Error, Result, Rows, Runtime};
@@ -180,7 +180,7 @@ impl<'a> Breeder<'a> {
         }
     }
 
-    /// Gives new values to one random gene of `child`, and to each other with probability `rate`.
+    /// Gives new values to one random gene of `child`, and to each other at about `rate`.
     fn for_some(&mut self, rate: f64, child: &mut [f64], value: impl Fn(&mut Self, usize, f64) -> f64) {
         let certain = self.random.random_range(0..child.len());
         child[certain] = value(self, certain, child[certain]);
@@ -204,7 +204,7 @@ impl<'a> Breeder<'a> {
         let mut nearest = (f64::INFINITY, self.tournament(1));
         for _ in 0..NEIGHBOUR_DRAWS {
             let other = self.tournament(1);
-            let distance: f64 = x.iter().zip(other).map(|(a, b)| (a - b) * (a - b)).sum();
+            let distance = squared_distance(x, other);
             if distance < nearest.0 && distance > 0.0 && !std::ptr::eq(other, taken) {
                 nearest = (distance, other);
             }
@@ -212,16 +212,17 @@ impl<'a> Breeder<'a> {
         nearest.1
     }
 
-    /// How many genes to pass over before the next, if each is taken with probability `rate`.
+    /// How many genes to pass over before the next, if each is taken with probability 1 − exp(−rate).
     fn skip(&mut self, rate: f64) -> usize {
-        ((1.0 - self.random.random::<f64>()).ln() / (1.0 - rate).ln()) as u32 as usize
+        (self.random.sample::<f64, _>(Exp1) / rate) as u32 as usize
     }
 
     /// The crossover's factor β with a random sign. Its sixteenth root is four square roots.
     fn spread(&mut self) -> f64 {
-        let draw: f64 = self.random.random_range(-1.0..1.0);
-        let root = self.random.random_range(f64::EPSILON..1.0).sqrt().sqrt().sqrt().sqrt();
-        (if draw.abs() < 0.5 { root } else { 1.0 / root }).copysign(draw)
+        let bits: u64 = self.random.random();
+        let root = (((bits >> 40) + 1) as f32 / (1 << 24) as f32).sqrt().sqrt().sqrt().sqrt();
+        // A lookup, since a branch on a random bit is mispredicted half the time.
+        f64::from([root, -root, 1.0 / root, -1.0 / root][bits as usize % 4])
     }
 
     fn is_same_setting(&self, a: &[f64], b: &[f64]) -> bool {
@@ -249,4 +250,14 @@ impl<'a> Breeder<'a> {
         };
         (if is_up { value + step } else { value - step }).clamp(0.0, 1.0)
     }
+}
+
+/// Four running sums, so that the additions do not wait for each other.
+fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        (0..4).for_each(|lane| sums[lane] += (a[lane] - b[lane]).powi(2));
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
 }

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from paretune.arguments import flag
 from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Floats
 from paretune.kernels.cma import CMA, default_population
@@ -12,6 +13,7 @@ from paretune.samplers.base import Proposals, State
 from paretune.samplers.base.sampler import nested, part
 from paretune.samplers.generations import Generational, Members
 from paretune.samplers.pareto_cma.genome import Genome
+from paretune.samplers.pareto_cma.rehearsal import Rehearsal
 
 BASELINE_SPREAD = 0.1
 BLIND_SPREAD = 0.25
@@ -24,6 +26,9 @@ SETTLED_SPREAD = 1e-8
 # A budget that gives one objective more generations than this per gene goes into larger ones.
 GENERATIONS_PER_GENE = 100
 MAX_DEFAULT_POPULATION = 4096
+# Past these, fitting a quadratic model would cost more than the trials that it saves.
+MAX_MODELLED_GENES = 32
+MAX_MODELLED_TRIALS = 20_000
 
 
 class ParetoCMA(Generational):
@@ -31,14 +36,20 @@ class ParetoCMA(Generational):
 
     It starts from the best earlier results or an enqueued baseline, and else from the middle of the space.
     `population` is the number of trials in a generation. By default it follows the number of settings,
-    the objectives and the budget, and doubles at each restart.
+    the objectives and the budget, and doubles at each restart. With `surrogate`, a search for one objective
+    also runs on a quadratic model between generations, which saves trials where the loss is smooth.
     """
+
+    def __init__(self, population: int | None = None, *, surrogate: bool = False) -> None:
+        super().__init__(population)
+        self.surrogate = flag(surrogate, "surrogate")
 
     def start(self) -> None:
         super().start()
         self._genome = Genome(self.problem.space)
         self._width = max(int(self._genome.is_free.sum()), 1)
         self._search: CMA | None = None
+        self._rehearsal: Rehearsal | None = None
         self._restarts = 0
 
     def _size(self) -> int:
@@ -70,6 +81,17 @@ class ParetoCMA(Generational):
         if search.stop_reason or self._is_settled(search):
             self._restarts += 1
             self._begin(self.rng.uniform(*self._genome.bounds), BLIND_SPREAD)
+        elif self._is_worth_a_model():
+            self._rehearsal = self._rehearsal or Rehearsal(self._genome.is_free)
+            self._rehearsal.follow(search, generation)
+
+    def _is_worth_a_model(self) -> bool:
+        problem = self.problem
+        is_small = (
+            self._width <= MAX_MODELLED_GENES
+            and (problem.plan.budget or problem.spent) <= MAX_MODELLED_TRIALS
+        )
+        return self.surrogate and is_small and problem.objective_count == 1
 
     def _draw(self, count: int) -> Proposals:
         search = self._search
@@ -98,7 +120,7 @@ class ParetoCMA(Generational):
             )
 
     def _begin(self, mean: Floats, spread: Floats | float) -> CMA:
-        genome, self._search = self._genome, None
+        genome, self._search, self._rehearsal = self._genome, None, None
         mean = mean.clip(*genome.bounds)
         try:
             self._search = CMA(
@@ -118,10 +140,13 @@ class ParetoCMA(Generational):
 
     def state(self) -> State:
         search = {} if self._search is None else nested("search", self._search.state())
-        return {**super().state(), **search, "restarts": np.array(self._restarts)}
+        rehearsal = {} if self._rehearsal is None else nested("rehearsal", self._rehearsal.state())
+        return {**super().state(), **search, **rehearsal, "restarts": np.array(self._restarts)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._restarts = int(state["restarts"])
         if search := part("search", state):
             self._search = CMA.from_state(search)
+        if rehearsal := part("rehearsal", state):
+            self._rehearsal = Rehearsal(self._genome.is_free, rehearsal)

@@ -23,21 +23,36 @@ pub enum Room {
 /// `violations` alone, so an infinite one marks a failure. An empty `violations` means none. The
 /// objectives of rows in violation are not read, and the others hold no NaN.
 pub fn places(objectives: Rows, violations: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
-    all_places(objectives, violations, Rule { room: Room::Thinning, repeats_tie: true }, runtime)
+    all_places(
+        objectives,
+        violations,
+        Rule { room: Room::Thinning, repeats_tie: true, wanted: usize::MAX },
+        runtime,
+    )
 }
 
-/// The rows from the fittest on, as in [`places`] but with ties in row order.
+/// The `wanted` fittest rows, the best first, as in [`places`] but with ties in row order.
 ///
 /// With several objectives, the repeats of a row come last in its front, so that they crowd no other out.
-pub fn order(objectives: Rows, violations: &[f64], room: Room, runtime: &Runtime) -> Result<Vec<usize>> {
-    let places = all_places(objectives, violations, Rule { room, repeats_tie: false }, runtime)?;
-    Ok(sorted_by_key(places.len(), |row| row, |&row| u64::from(places[row])))
+pub fn order(
+    objectives: Rows,
+    violations: &[f64],
+    room: Room,
+    wanted: usize,
+    runtime: &Runtime,
+) -> Result<Vec<usize>> {
+    let places = all_places(objectives, violations, Rule { room, repeats_tie: false, wanted }, runtime)?;
+    let mut order = sorted_by_key(places.len(), |row| row, |&row| u64::from(places[row]));
+    order.truncate(wanted);
+    Ok(order)
 }
 
 #[derive(Clone, Copy)]
 struct Rule {
     room: Room,
     repeats_tie: bool,
+    /// Fronts that begin after this many rows all share the last place.
+    wanted: usize,
 }
 
 fn all_places(objectives: Rows, violations: &[f64], rule: Rule, runtime: &Runtime) -> Result<Vec<u32>> {
@@ -73,9 +88,12 @@ fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Ve
     }
     let fronts = pareto::rank(objectives, runtime)?;
     let mut order = sorted_by_key(len, |row| row, |&row| u64::from(fronts[row]));
-    let mut places = vec![0; len];
+    let mut places = vec![len.saturating_sub(1) as u32; len];
     let mut ahead = 0;
     for front in order.chunk_by_mut(|&a, &b| fronts[a] == fronts[b]) {
+        if ahead as usize >= rule.wanted {
+            break;
+        }
         // Equal rows count as one point, so that they do not hide the room around it.
         break_ties(front, width + 1, |&row, column| {
             column.checked_sub(1).map_or(0, |column| key(objectives.row(row)[column]))
