@@ -35,13 +35,19 @@ def numpy_area(problem: Problem) -> float:
     return float(np.diff(x, append=right) @ (top - np.minimum.accumulate(y)))
 
 
+def our_contributions(problem: Problem) -> tuple[np.ndarray, Problem]:
+    return pt.hypervolume_contributions(*problem), problem
+
+
 def moocore_contributions(problem: Problem) -> np.ndarray:
     return moocore.hv_contributions(*problem, ignore_dominated=False)
 
 
-def contributions_agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """Peers subtract whole hypervolumes, and moocore rounds small differences to 0."""
-    return np.allclose(ours, theirs, rtol=1e-6, atol=max(2e-8, 1e-6 * ours.max()))
+def contributions_agree(ours: tuple[np.ndarray, Problem], theirs: np.ndarray) -> bool:
+    """Peers subtract volumes as large as the whole, and moocore rounds small differences to 0."""
+    contributions, (points, reference) = ours
+    rounding = 1e-13 * np.prod(reference - points.min(axis=0))
+    return np.allclose(contributions, theirs, rtol=1e-6, atol=max(2e-8, rounding))
 
 
 KERNELS = [
@@ -61,7 +67,7 @@ KERNELS = [
     ),
     Kernel(
         "contributions",
-        lambda problem: pt.hypervolume_contributions(*problem),
+        our_contributions,
         [
             # Its fast default ignores dominated rows, so it gives our result only where there are none.
             Peer("moocore, front", lambda p: moocore.hv_contributions(*p), lambda c: c.shape in FRONTS),

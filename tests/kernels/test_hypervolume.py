@@ -110,6 +110,14 @@ def test_a_tiny_contribution_keeps_its_precision(m):
     assert pt.hypervolume_contributions(points, 1e6)[-1] == pytest.approx(1e-30**m, 1e-12, 0)
 
 
+@pytest.mark.parametrize("m", [2, 3, 4, 5])
+def test_heavy_tails_keep_their_precision(m):
+    points = np.random.default_rng(m).lognormal(0, 4, (150, m))
+    reference = 1.1 * points.max(axis=0)
+    expected = slow.hypervolume_contributions(points.tolist(), reference.tolist())
+    assert_allclose(pt.hypervolume_contributions(points, reference), expected, rtol=1e-12)
+
+
 def test_hundreds_of_columns():
     points = np.random.default_rng(0).random((11, 200)) / 20
     rows, reference = points.tolist(), [1] * 200

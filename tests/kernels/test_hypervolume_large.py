@@ -102,7 +102,18 @@ def test_long_histories(shape, n, m):
         assert history[length - 1] == pytest.approx(pt.hypervolume(points[:length], 1.1), 1e-11)
 
 
-@pytest.mark.parametrize(("n", "m"), [(3000, 4), (400, 6), (70, 9)])
+@pytest.mark.parametrize("m", [2, 3, 4])
+@pytest.mark.parametrize("shape", ["uniform", "chain", "sorted", "sphere"])
+def test_contributions_of_sets_that_are_culled_in_blocks(shape, m):
+    points = SHAPES[shape](np.random.default_rng(0), 70_000, m)
+    contributions, total = pt.hypervolume_contributions(points, 1.1), pt.hypervolume(points, 1.1)
+    assert_array_equal(contributions > 0, pt.is_nondominated(points))
+    for row in np.argsort(contributions)[-2:]:
+        rest = pt.hypervolume(np.delete(points, row, axis=0), 1.1)
+        assert contributions[row] == pytest.approx(total - rest, abs=1e-12)
+
+
+@pytest.mark.parametrize(("n", "m"), [(9000, 4), (400, 6), (70, 9)])
 def test_any_number_of_threads_gives_the_same_bits(n, m):
     results = []
     for threads in (1, 2, 5):
@@ -136,7 +147,7 @@ def test_a_forked_child_can_use_threads_too():
 
 #: Left alone, each takes many seconds.
 LONG_CALLS = {
-    "sweep": lambda: pt.hypervolume(front(8000, 8), 1.1),
+    "sweep": lambda: pt.hypervolume(front(100_000, 6), 1.1),
     "pivots": lambda: pt.hypervolume(front(300, 12), 1.1),
     "contributions": lambda: pt.hypervolume_contributions(front(200, 12), 1.1),
     "history": lambda: pt.hypervolume_history(front(40_000, 6), 1.1),
@@ -172,7 +183,7 @@ from paretune.kernels.hypervolume import undominated_boxes
 pt.set_num_threads(2)
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, [in_use + 2**29] * 2)
-for n, m in [(3000, 15), (30_000, 12), (200, 100)]:
+for n, m in [(3000, 15), (70_000, 12), (200, 100)]:
     points = np.abs(np.random.default_rng(0).standard_normal((n, m)))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     subset = lambda points, reference: pt.select_subset(points, 1000, reference)

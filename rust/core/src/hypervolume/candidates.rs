@@ -5,17 +5,19 @@ use crate::order::{break_ties, key, sorted_by_key};
 use crate::{Result, Rows, Runtime, pareto};
 
 /// Past this many rows, the exact filter would cost more than it saves, or put off a refusal.
-const MAX_FILTERED: usize = 1 << 16;
-/// A sweep passes over fewer rows than this faster than the filter does.
-const MIN_FILTERED: usize = 512;
+const MAX_FILTERED: usize = pivot::MAX_BOXES;
+/// Fewer rows are not worth the filter.
+const MIN_FILTERED: usize = 128;
+/// Rows that are culled on their own first, within the cache.
+const BLOCK_LEN: usize = 1 << 15;
 
 /// Rows that together dominate all that the points do, ascending.
 pub fn covering(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
     let mut rows = pareto::cull(points, false);
-    let was_mostly_dominated = rows.len() <= points.len() / 2;
+    let has_dominated = rows.len() < points.len();
     by_width!(points.width(), thin(points, reference, &mut rows, false));
     // Up to three columns, a sweep is as fast as the filter. With many, the filter costs next to nothing.
-    let pays = points.width() >= pivot::MIN_WIDTH || (points.width() > 3 && was_mostly_dominated);
+    let pays = points.width() >= pivot::MIN_WIDTH || (points.width() > 3 && has_dominated);
     if pays && (MIN_FILTERED..=MAX_FILTERED).contains(&rows.len()) {
         keep_nondominated(points, &mut rows, runtime)?;
     }
@@ -30,13 +32,35 @@ fn keep_nondominated(points: Rows, rows: &mut Vec<u32>, runtime: &Runtime) -> Re
 }
 
 /// Rows that dominate twice whatever the points dominate twice, and once what they do once.
-pub fn covering_twice(points: Rows, reference: &[f64]) -> Vec<u32> {
+pub fn covering_twice(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
+    if points.len() <= 2 * BLOCK_LEN {
+        return Ok(cull_twice(points, reference));
+    }
+    let blocks = points.values().chunks(BLOCK_LEN * points.width());
+    let mut kept = vec![Vec::new(); blocks.len()];
+    let cull_block = |_: &mut (), (index, (block, kept)): (usize, (&[f64], &mut Vec<u32>))| {
+        *kept = cull_twice(Rows::new(block, points.width()), reference);
+        kept.iter_mut().for_each(|row| *row += (index * BLOCK_LEN) as u32);
+        Ok(())
+    };
+    runtime.for_each(usize::MAX, blocks.zip(&mut kept).enumerate(), || (), cull_block)?;
+    let rows = kept.concat();
+    if rows.len() > points.len() / 2 {
+        return Ok(rows);
+    }
+    let values = gather(points, &rows);
+    let kept = cull_twice(Rows::new(&values, points.width()), reference);
+    Ok(kept.into_iter().map(|index| rows[index as usize]).collect())
+}
+
+fn cull_twice(points: Rows, reference: &[f64]) -> Vec<u32> {
     let mut rows = pareto::cull(points, false);
     if rows.len() < points.len() {
         // What a second cull drops from the rest is dominated by a row that is itself dominated.
-        let mut survivors = rows.iter().copied().peekable();
-        let rest: Vec<u32> =
-            (0..points.len() as u32).filter(|row| survivors.next_if_eq(row).is_none()).collect();
+        let mut rest = Vec::with_capacity(points.len() - rows.len());
+        let starts = [0].into_iter().chain(rows.iter().map(|row| row + 1));
+        let ends = rows.iter().copied().chain([points.len() as u32]);
+        starts.zip(ends).for_each(|(start, end)| rest.extend(start..end));
         let values = gather(points, &rest);
         let second = pareto::cull(Rows::new(&values, points.width()), false);
         rows.extend(second.into_iter().map(|index| rest[index as usize]));

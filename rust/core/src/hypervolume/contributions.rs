@@ -8,7 +8,7 @@ use crate::{Result, Rows, Runtime};
 /// The volume that each row dominates and no other does. Dominated and repeated rows get 0.
 pub fn contributions(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
     check(points, reference)?;
-    let rows = candidates::covering_twice(points, reference);
+    let rows = candidates::covering_twice(points, reference, runtime)?;
     let mut volumes = vec![0.0; points.len()];
     match *reference {
         _ if rows.is_empty() => {}

@@ -40,12 +40,14 @@ pub fn require_few_columns(columns: usize) -> Result<()> {
 }
 
 pub fn require_little_work(work: Work) -> Result<()> {
-    refuse_if(work > MAX_WORK, || {
-        format!(
-            "points has too many non-dominated rows for its number of columns: exact volumes would take more \
-             than the limit of about 15 minutes on one core; {ALTERNATIVE}"
-        )
-    })
+    if work > MAX_WORK { Err(too_much_work()) } else { Ok(()) }
+}
+
+pub fn too_much_work() -> Error {
+    Error::TooLarge(format!(
+        "points has too many non-dominated rows for its number of columns: exact volumes would take more \
+         than the limit of about 15 minutes on one core; {ALTERNATIVE}"
+    ))
 }
 
 /// `products` is the number of rays times the number of coordinates that each meets.

@@ -14,16 +14,18 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use self::leaf::Leaf;
 use self::split::Split;
 use super::greatest_corner;
-use super::limits::{Work, require_little_work};
+use super::limits::{Work, require_little_work, too_much_work};
 use crate::{Result, Rows, Runtime};
 
 /// From so many columns, this is faster than a sweep.
 pub const MIN_WIDTH: usize = 7;
-/// The recursion is at most as deep as there are boxes.
-pub const MAX_BOXES: usize = 4096;
+/// Each level of the recursion holds a copy of many of the boxes.
+pub const MAX_BOXES: usize = 1 << 16;
+/// It guards the stack. Real problems are a few dozen levels deep.
+const MAX_DEPTH: usize = 1 << 10;
 /// The largest parts are split ahead into so many jobs, if their edges are no more than `MAX_JOB_QUADS`.
 const JOBS: usize = 128;
-const MAX_JOB_QUADS: usize = 1 << 20;
+const MAX_JOB_QUADS: usize = 1 << 22;
 /// A part of at most so many boxes is not worth a job, and needs no forecast.
 const MAX_QUICK_BOXES: usize = 24;
 /// Edges split between two looks at Ctrl-C.
@@ -76,6 +78,7 @@ pub fn union_volume(edges: Rows, runtime: &Runtime) -> Result<f64> {
 pub struct Solver {
     /// The splits of deeper levels.
     spare: Vec<Split>,
+    depth: usize,
     leaf: Leaf,
     quads_since_check: usize,
 }
@@ -96,7 +99,7 @@ impl Solver {
         while let Some(part) = split.next_part(boxes) {
             volume += self.covered(part, width, runtime)?;
         }
-        self.spare.push(split);
+        self.return_split(split);
         Ok(volume)
     }
 
@@ -115,7 +118,7 @@ impl Solver {
         while let Some(part) = split.next_part(boxes) {
             volume += self.free(part, width, runtime)?;
         }
-        self.spare.push(split);
+        self.return_split(split);
         Ok(volume)
     }
 
@@ -125,7 +128,16 @@ impl Solver {
             self.quads_since_check = 0;
             runtime.check()?;
         }
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(too_much_work());
+        }
         Ok(self.spare.pop().unwrap_or_default())
+    }
+
+    fn return_split(&mut self, split: Split) {
+        self.depth -= 1;
+        self.spare.push(split);
     }
 }
 

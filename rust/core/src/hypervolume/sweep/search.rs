@@ -9,10 +9,13 @@ use crate::{Result, Rows, Runtime};
 /// Up to this many points, comparing all pairs is cheaper than sorting.
 const MAX_COMPARED: usize = 24;
 const MAX_EXACT: usize = 64 * CHUNK;
-/// Coarse sets per column, and with up to `NARROW` columns, where points lie closer together.
-const BUCKETS: usize = 64;
-const NARROW_BUCKETS: usize = 256;
-const NARROW: usize = 3;
+/// Coarse sets per column. Many points in many columns get fewer: they lie far apart, and memory counts.
+const BUCKETS: usize = 256;
+const FEW_BUCKETS: usize = 64;
+const MAX_NARROW_WIDTH: usize = 3;
+const MAX_SHORT_LEN: usize = 1 << 13;
+/// Columns are sorted on a thread for every so many points.
+const POINTS_PER_THREAD: usize = 1 << 12;
 /// Words of the coarse sets that are read at a time.
 const CHUNK: usize = 8;
 
@@ -30,8 +33,8 @@ pub struct Coarse {
     /// For each row and column, how many points are lower there.
     ranks: Vec<u32>,
     shift: u32,
-    /// For each bucket and column, the chunks of the points in the buckets below.
-    sets: Vec<[u64; CHUNK]>,
+    /// For each column and bucket, the chunks of the points in the buckets below.
+    sets: Vec<Vec<[u64; CHUNK]>>,
     chunks: usize,
 }
 
@@ -141,24 +144,30 @@ fn first_member<const WORDS: usize>(set: &[u64; WORDS]) -> usize {
 impl Coarse {
     fn new(rows: Rows, len: usize, runtime: &Runtime) -> Result<Self> {
         let (width, chunks) = (rows.width(), len.div_ceil(64 * CHUNK));
-        let shift =
-            len.div_ceil(if width <= NARROW { NARROW_BUCKETS } else { BUCKETS }).next_power_of_two().ilog2();
-        let mut ranks = vec![len as u32; rows.values().len()];
-        let mut sets = vec![[0; CHUNK]; (len.div_ceil(1 << shift) + 1) * width * chunks];
-        let mut order = Vec::with_capacity(len);
-        for column in 0..width {
-            sort_column(rows, len, column, &mut order);
-            runtime.check()?;
+        let buckets = if width <= MAX_NARROW_WIDTH || len <= MAX_SHORT_LEN { BUCKETS } else { FEW_BUCKETS };
+        let shift = len.div_ceil(buckets).next_power_of_two().ilog2();
+        let fill = |order: &mut Vec<_>,
+                    (column, (ranks, sets)): (usize, &mut (Vec<u32>, Vec<[u64; CHUNK]>))| {
+            sort_column(rows, len, column, order);
+            ranks.resize(len, 0);
+            sets.reserve((len.div_ceil(1 << shift) + 1) * chunks);
+            sets.resize(chunks, [0; CHUNK]);
             for (bucket, members) in order.chunks(1 << shift).enumerate() {
-                let [below, start] = [bucket, bucket + 1].map(|bucket| (bucket * width + column) * chunks);
-                sets.copy_within(below..below + chunks, start);
-                let words = sets[start..].as_flattened_mut();
+                sets.extend_from_within(bucket * chunks..);
+                let words = sets[(bucket + 1) * chunks..].as_flattened_mut();
                 for (rank, &(_, row)) in (bucket << shift..).zip(members) {
-                    ranks[row * width + column] = rank as u32;
+                    ranks[row] = rank as u32;
                     words[row / 64] |= 1 << (row % 64);
                 }
             }
-        }
+            Ok(())
+        };
+        let mut columns = vec![Default::default(); width];
+        runtime.for_each(len / POINTS_PER_THREAD, columns.iter_mut().enumerate(), Vec::new, fill)?;
+        let mut ranks = Vec::with_capacity(rows.values().len());
+        (0..len).for_each(|row| ranks.extend(columns.iter().map(|(ranks, _)| ranks[row])));
+        ranks.resize(rows.values().len(), len as u32);
+        let sets = columns.into_iter().map(|(_, sets)| sets).collect();
         Ok(Self { ranks, shift, sets, chunks })
     }
 
@@ -166,13 +175,13 @@ impl Coarse {
     fn first_under<const W: usize>(&self, defining: &[u32; W], after: usize) -> Option<usize> {
         let ranks = self.ranks.as_chunks::<W>().0;
         let bound: [u32; W] = std::array::from_fn(|j| ranks[defining[j] as usize][j]);
-        let starts: [usize; W] = std::array::from_fn(|j| {
+        let sets: [&[[u64; CHUNK]]; W] = std::array::from_fn(|j| {
             let bucket = (bound[j] as usize + (1 << self.shift) - 1) >> self.shift;
-            (bucket * W + j) * self.chunks
+            &self.sets[j][bucket * self.chunks..][..self.chunks]
         });
         let mut under = LATER[after % (64 * CHUNK)];
         for chunk in after / (64 * CHUNK)..self.chunks {
-            starts.iter().for_each(|start| intersect(&mut under, &self.sets[start + chunk]));
+            sets.iter().for_each(|set| intersect(&mut under, &set[chunk]));
             while under.iter().fold(0, |any, word| any | word) != 0 {
                 let member = first_member(&under);
                 let point = chunk * 64 * CHUNK + member;
