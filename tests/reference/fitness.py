@@ -19,6 +19,7 @@ def lead(point, rivals):
 def worth(point, others):
     """Return a point's hypervolume contribution for two objectives, and its lead for more."""
     if len(point) > 2:
+        point, *others = ([value + 0.15 * sum(row) / len(row) for value in row] for row in [point, *others])
         return lead(point, others)
     right = min((x for x, _ in others if x > point[0]), default=math.inf)
     above = min((y for _, y in others if y > point[1]), default=math.inf)

@@ -7,6 +7,8 @@ use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
 use crate::order::key;
 use crate::{Result, Rows, Runtime, simd};
 
+const TRADE_OFF: f64 = 0.15;
+
 /// For each row of a front, the share of the rows that are dropped before it.
 ///
 /// The rows are distinct and in lexicographic order. Two objectives drop the least hypervolume
@@ -17,11 +19,12 @@ pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
     if len <= 2 {
         return Ok(vec![1.0; len]);
     }
-    let scaled = unit_scaled(front);
-    let scaled = Rows::new(&scaled, width);
+    let mut scaled = unit_scaled(front);
     if width == 2 {
-        return Ok(by_area(scaled));
+        return Ok(by_area(Rows::new(&scaled, width)));
     }
+    bound_trade_offs(&mut scaled, width);
+    let scaled = Rows::new(&scaled, width);
     let samples = len.div_ceil(MAX_RIVALS);
     let mut shares = vec![Vec::new(); samples];
     runtime.for_each(
@@ -66,6 +69,15 @@ fn by_area(front: Rows) -> Vec<f64> {
     shares
 }
 
+/// Adds to each row a little of its mean, so that a tiny lead at a vast cost is none (α-dominance, Ikeda,
+/// Kita and Kobayashi, 2001). Such rows would otherwise fill a population, since nothing dominates them.
+fn bound_trade_offs(values: &mut [f64], width: usize) {
+    for row in values.chunks_exact_mut(width) {
+        let toll = TRADE_OFF * row.iter().sum::<f64>() / width as f64;
+        row.iter_mut().for_each(|value| *value += toll);
+    }
+}
+
 #[inline(always)]
 fn by_lead(points: &[&[f64]]) -> Vec<f64> {
     let len = points.len();
@@ -73,14 +85,16 @@ fn by_lead(points: &[&[f64]]) -> Vec<f64> {
     let mut shares = vec![1.0; len];
     // Rows start without a lead, which sorts first, so that all are measured before any is dropped.
     let mut queue: BinaryHeap<_> = (0..len).map(|row| Reverse((None, row))).collect();
-    while queue.len() > 1 {
-        let dropped = len - queue.len();
-        let Some(mut least) = queue.peek_mut() else { break };
+    let mut dropped = 0;
+    while dropped + 1 < len
+        && let Some(mut least) = queue.peek_mut()
+    {
         let Reverse((nearest, row)) = *least;
         rivals.set_first(row, f64::INFINITY);
         // Leads only grow, so one whose rival is gone can be measured again when it comes up.
         if nearest.is_some_and(|(_, rival): (u32, usize)| shares[rival] == 1.0) {
             shares[row] = dropped as f64 / len as f64;
+            dropped += 1;
             PeekMut::pop(least);
         } else {
             *least = Reverse((Some(rivals.nearest(points[row])), row));
