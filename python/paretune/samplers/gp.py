@@ -10,10 +10,10 @@ from paretune.samplers.base.believer import LONGEST_STEP, MAX_TABLE_ROWS, Believ
 from paretune.samplers.base.pools import Pool, pool_near, table_pool, uniform_pool
 
 # The first pool of candidates: near the best trials, and anywhere.
-NEAR = 300
+NEAR = 400
 ANYWHERE = 40
 # Each round of refinement draws so many more around the best few.
-ROUNDS = 2
+ROUNDS = 3
 REFINED = 60
 KEPT = 4
 # The best candidate then climbs the gradient in some of the settings that have at least so many values.

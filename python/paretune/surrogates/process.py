@@ -10,11 +10,11 @@ from paretune.space import Space
 # Normal priors on logarithms: (mean, deviation, lowest, highest). Variances are shares of the Matérn part's.
 LENGTH = (np.log(0.4), 0.7, -5.0, 7.0)  # in units of sqrt(settings)
 SHARED_LENGTH_DEVIATION = 1.0
-SLOPES = (-1.0, 2.0, -12.0, 9.0)
-CURVATURES = (-2.0, 2.0, -12.0, 9.0)
-BOWL = (-1.0, 2.0, -12.0, 9.0)
-PAIRS = (-3.0, 3.0, -14.0, 12.0)
-ROUGHNESS = (-3.0, 2.5, -14.0, 0.0)
+SLOPES = (0.0, 2.0, -12.0, 9.0)
+CURVATURES = (-3.0, 2.0, -12.0, 9.0)
+BOWL = (0.0, 2.0, -12.0, 9.0)
+PAIRS = (-2.0, 3.0, -14.0, 12.0)
+ROUGHNESS = (-2.0, 2.0, -14.0, 0.0)
 NOISE = (-5.0, 3.0, -18.0, 3.0)
 OFFSET = (0.0, 2.5, -5.0, 14.0)  # of the warp, in units of median − best
 NO_WARP = (14.0, 1.0, 14.0, 14.0)

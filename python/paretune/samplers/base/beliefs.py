@@ -28,7 +28,7 @@ FAILURE_BOUND = 0.5
 # With one objective, the search looks around so many of the best trials, mostly the very best.
 LEADERS = 3
 # The reference point lies this share beyond the front's worst and beyond all but the worst trials.
-REFERENCE_QUANTILE = 0.9
+REFERENCE_QUANTILE = 1.0
 REFERENCE_MARGIN = 0.1
 # A formula's values are cut off so many spans of the trials away.
 FARTHEST_KNOWN = 1e6

@@ -17,6 +17,8 @@ use crate::{Error, Result, Rows, Runtime};
 const NEARLY_NORMAL: f64 = 1e-3;
 /// More than the logarithm of any worth can make up for.
 const BREACH: f64 = 1000.0;
+/// A climb ends when a step promises less than this share of the worth.
+const CLIMB_TOLERANCE: f64 = 0.01;
 /// The step of a finite difference, in unit codes.
 const NUDGE: f64 = 1e-5;
 
@@ -120,7 +122,14 @@ impl Acquisition {
             (0..width).filter(|&at| lowest[at] < highest[at] && !point[at].is_nan()).collect();
         let of_free = |values: &[f64]| free.iter().map(|&at| values[at]).collect::<Vec<f64>>();
         let (mut x, lowest, highest) = (of_free(point), &of_free(lowest), &of_free(highest));
-        let descent = Descent { lowest, highest, first_rate: 0.01, reach: 0.2, tolerance: 0.01, evaluations };
+        let descent = Descent {
+            lowest,
+            highest,
+            first_rate: 0.01,
+            reach: 0.2,
+            tolerance: CLIMB_TOLERANCE,
+            evaluations,
+        };
         // One block of queries costs little more than one query, so the gradient comes from differences.
         descent.run(&mut x, |x, gradient| {
             free.iter().zip(x).for_each(|(&at, &value)| point[at] = value);

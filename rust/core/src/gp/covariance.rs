@@ -1,67 +1,23 @@
-//! The covariance, as a share of the amplitude: Matérn 5/2, plus a quadratic trend, plus noise.
+//! The covariance, as a share of the amplitude: Matérn, plus a quadratic trend, plus noise.
 
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use pulp::Simd;
 
-use super::features::{Features, Layout, TERMS};
-use super::lanes::Lanes;
-use super::likelihood::dot;
-use crate::dense::{Centres, Cholesky, Extended, Radial, as_matrix};
+use super::features::{Features, Layout, TERMS, Term};
+use super::matern::Matern;
+use super::minimize::dot;
+use crate::dense::{Centres, Cholesky, Extended, as_matrix};
 use crate::{Result, Rows, Runtime};
 
-/// The logarithms of: a length scale per setting, each term's variance, the noise's, and the warp's offset.
-#[derive(Clone, Copy)]
-pub struct Parameters<'a>(pub &'a [f64]);
-
-impl Parameters<'_> {
-    pub const BEYOND_LENGTHS: usize = TERMS + 4;
-
-    pub fn noise(self) -> f64 {
-        self.0[self.0.len() - 2].exp()
-    }
-
-    pub fn offset(self) -> f64 {
-        self.0[self.0.len() - 1].exp()
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Matern(f64);
-
-impl Radial for Matern {
-    #[inline(always)]
-    fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
-        let t = (Lanes(simd, squared) * 5.0).sqrt();
-        (((t * ((1.0 - self.0) / 3.0) + 1.0) * t + 1.0) * t.decay()).1
-    }
-}
-
-/// The derivative of `Matern` by the squared distance.
-#[derive(Clone, Copy)]
-pub struct MaternSlope(pub f64);
-
-impl Radial for MaternSlope {
-    #[inline(always)]
-    fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
-        let t = (Lanes(simd, squared) * 5.0).sqrt();
-        ((t * (1.0 - self.0) + (1.0 + 2.0 * self.0)) * t.decay() * (-5.0 / 6.0)).1
-    }
-}
-
-/// The derivative of `Matern` by its roughness.
-#[derive(Clone, Copy)]
-pub struct Roughening;
-
-impl Radial for Roughening {
-    #[inline(always)]
-    fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
-        let squared = Lanes(simd, squared) * 5.0;
-        (squared * squared.sqrt().decay() * (-1.0 / 3.0)).1
-    }
-}
+/// Where each logarithm stands among the parameters, after a length scale per setting. The variances of the
+/// trend's terms come first.
+pub const PAIRS: usize = TERMS;
+pub const ROUGHNESS: usize = TERMS + 1;
+pub const NOISE: usize = TERMS + 2;
+pub const OFFSET: usize = TERMS + 3;
+pub const BEYOND_LENGTHS: usize = TERMS + 4;
 
 /// The covariance of a growing set of points, with its Cholesky factor.
 #[derive(Clone, Debug)]
@@ -78,14 +34,14 @@ pub struct Covariance {
 }
 
 impl Covariance {
-    pub fn new(layout: &Layout, parameters: Parameters) -> Self {
-        let (lengths, variances) = parameters.0.split_at(layout.settings());
+    pub fn new(layout: &Layout, parameters: &[f64]) -> Self {
+        let (lengths, others) = parameters.split_at(layout.settings());
         Self {
             place_scales: layout.owners.iter().map(|&setting| (-lengths[setting]).exp()).collect(),
-            trend_scales: layout.terms.iter().map(|&term| (variances[term as usize] / 2.0).exp()).collect(),
-            pairs: (variances[TERMS] - 2.0 * variances[0]).exp(),
-            roughness: variances[TERMS + 1].exp(),
-            noise: parameters.noise(),
+            trend_scales: layout.terms.iter().map(|&term| (others[term as usize] / 2.0).exp()).collect(),
+            pairs: (others[PAIRS] - 2.0 * others[Term::Linear as usize]).exp(),
+            roughness: others[ROUGHNESS].exp(),
+            noise: others[NOISE].exp(),
             scaled: Features::default(),
             centres: Centres::new(layout.owners.len()),
             factor: Cholesky::default(),
@@ -129,7 +85,7 @@ impl Covariance {
     /// Writes the covariances of scaled queries, a row each, with as many points as `out` has columns.
     pub fn fill(&self, (places, trend): (Rows, Rows), mut out: MatMut<f64>) {
         let columns = 0..out.ncols();
-        self.centres.fill(Matern(self.roughness), places, columns.clone(), out.as_mut());
+        self.centres.fill(Matern { roughness: self.roughness }, places, columns.clone(), out.as_mut());
         let (width, basis) = (places.width(), as_matrix(self.rows(&self.scaled, columns).1));
         let curved = |matrix| MatRef::split_at_col(matrix, width).1;
         matmul(out.as_mut(), Accum::Add, curved(as_matrix(trend)), curved(basis).transpose(), 1.0, Par::Seq);

@@ -6,13 +6,15 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::covariance::{Covariance, MaternSlope, Parameters, Roughening};
-use super::features::{Features, Layout, TERMS};
+use super::covariance::{Covariance, NOISE, OFFSET, PAIRS, ROUGHNESS};
+use super::features::{Features, Layout};
+use super::matern::{ByRoughness, BySquaredDistance};
+use super::minimize::dot;
 use super::warp::Warp;
 use crate::dense::{Extended, as_matrix};
 use crate::{Result, Rows, Runtime};
 
-/// Normal beliefs about the parameters, in the order of `Parameters`, and their bounds.
+/// Normal beliefs about the parameters, and their bounds.
 #[derive(Clone, Debug)]
 pub struct Prior {
     pub means: Vec<f64>,
@@ -68,12 +70,13 @@ impl<'a> Data<'a> {
     }
 
     /// None if the covariance is singular.
-    pub fn solve(&self, parameters: Parameters, runtime: &Runtime) -> Result<Option<Solved>> {
+    pub fn solve(&self, parameters: &[f64], runtime: &Runtime) -> Result<Option<Solved>> {
         let mut covariance = Covariance::new(self.layout, parameters);
         if covariance.extend(self.features.clone(), runtime)? == Extended::Singular {
             return Ok(None);
         }
-        let (count, warp) = (self.values.len(), self.warp.times(parameters.offset()));
+        let (count, warp) =
+            (self.values.len(), self.warp.times(parameters[self.layout.settings() + OFFSET].exp()));
         let mut both =
             Mat::from_fn(count, 2, |row, at| if at == 0 { warp.forward(self.values[row]) } else { 1.0 });
         covariance.factor.solve_lower(both.as_mut());
@@ -90,7 +93,7 @@ impl<'a> Data<'a> {
         gradient.fill(0.0);
         let penalty = prior.penalty(at, self.layout.settings(), gradient);
         let Some(runner_up) = self.runner_up else { return Ok(penalty) };
-        let Some(solved) = self.solve(Parameters(at), runtime)? else { return Ok(f64::INFINITY) };
+        let Some(solved) = self.solve(at, runtime)? else { return Ok(f64::INFINITY) };
         let Solved { covariance, warp, amplitude, whitened: mut weights, .. } = solved;
         let count = weights.len();
         covariance.factor.solve_upper(MatMut::from_column_major_slice_mut(&mut weights, count, 1));
@@ -105,7 +108,8 @@ impl<'a> Data<'a> {
         for (&value, weight) in self.values.iter().zip(weights) {
             let (gap, height) = (value - warp.best, value.max(runner_up) - warp.best + warp.offset);
             stretch += height.ln();
-            gradient[at.len() - 1] += warp.offset / height - weight / amplitude * gap / (gap + warp.offset);
+            gradient[self.layout.settings() + OFFSET] +=
+                warp.offset / height - weight / amplitude * gap / (gap + warp.offset);
         }
         Ok(count as f64 / 2.0 * amplitude.ln() + half_log_determinant + stretch + penalty)
     }
@@ -114,7 +118,7 @@ impl<'a> Data<'a> {
     fn add_covariance_slopes(&self, covariance: &Covariance, sensitivity: Mat<f64>, gradient: &mut [f64]) {
         let (count, settings) = (sensitivity.nrows(), self.layout.settings());
         let (places, trend) = covariance.rows(&covariance.scaled, 0..count);
-        gradient[gradient.len() - 2] += covariance.noise / 2.0 * sensitivity.diagonal().column_vector().sum();
+        gradient[settings + NOISE] += covariance.noise / 2.0 * sensitivity.diagonal().column_vector().sum();
         for (&term, form) in self.layout.terms.iter().zip(quadratic_forms(&sensitivity, trend)) {
             gradient[settings + term as usize] += form / 2.0;
         }
@@ -128,12 +132,17 @@ impl<'a> Data<'a> {
             sums.iter().sum::<f64>() / 2.0
         };
         let mut slopes = covariance.linear(trend, count);
-        gradient[settings + TERMS] += covariance.pairs * half_trace(&slopes, |linear| linear * linear);
-        covariance.centres.fill(Roughening, places, 0..count, slopes.as_mut());
-        gradient[settings + TERMS + 1] += covariance.roughness * half_trace(&slopes, |slope| slope);
+        gradient[settings + PAIRS] += covariance.pairs * half_trace(&slopes, |linear| linear * linear);
+        covariance.centres.fill(ByRoughness, places, 0..count, slopes.as_mut());
+        gradient[settings + ROUGHNESS] += covariance.roughness * half_trace(&slopes, |slope| slope);
 
         // Σ M_ik (z_i − z_k)² is −2 zᵀMz, once each diagonal entry has made its column sum to 0.
-        covariance.centres.fill(MaternSlope(covariance.roughness), places, 0..count, slopes.as_mut());
+        covariance.centres.fill(
+            BySquaredDistance { roughness: covariance.roughness },
+            places,
+            0..count,
+            slopes.as_mut(),
+        );
         for index in 0..count {
             let column = slopes.col_as_slice_mut(index);
             column.iter_mut().zip(sensitivity.col_as_slice(index)).for_each(|(slope, w)| *slope *= w);
@@ -172,8 +181,4 @@ fn quadratic_forms(matrix: &Mat<f64>, vectors: Rows) -> Vec<f64> {
     let mut product = Mat::zeros(vectors.nrows(), vectors.ncols());
     matmul(&mut product, Accum::Replace, matrix, &vectors, 1.0, Par::Seq);
     (0..vectors.ncols()).map(|at| dot(vectors.col_as_slice(at), product.col_as_slice(at))).collect()
-}
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -7,6 +7,7 @@ mod covariance;
 mod features;
 mod lanes;
 mod likelihood;
+mod matern;
 mod minimize;
 mod process;
 mod warp;

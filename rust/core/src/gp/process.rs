@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::covariance::Parameters;
+use super::covariance::{BEYOND_LENGTHS, NOISE};
 use super::features::Layout;
 use super::likelihood::{Data, Prior, Solved};
 use super::minimize::Descent;
@@ -23,7 +23,8 @@ const NOISE_STEP: f64 = 2.0;
 pub struct Process {
     layout: Arc<Layout>,
     solved: Solved,
-    /// The logarithms of: a length scale per setting, three variances of the trend, the noise, the warp's offset.
+    /// The logarithms of: a length scale per setting; the variances of slopes, curvatures, the bowl and pairs;
+    /// the roughness; the noise's variance; and the warp's offset, in units of median − best.
     pub parameters: Vec<f64>,
     /// The negative log posterior of the parameters; NaN if they were taken as given.
     pub misfit: f64,
@@ -48,7 +49,7 @@ impl Process {
     ) -> Result<Self> {
         require_points(&layout, points)?;
         Rows::new(values, 1).require_finite("values")?;
-        let count = layout.settings() + Parameters::BEYOND_LENGTHS;
+        let count = layout.settings() + BEYOND_LENGTHS;
         let lists = [&parameters, &prior.means, &prior.deviations, &prior.lowest, &prior.highest];
         if points.is_empty() || points.len() != values.len() || lists.iter().any(|list| list.len() != count) {
             return Err(Error::Invalid(format!(
@@ -63,11 +64,12 @@ impl Process {
             misfit =
                 descent.run(&mut parameters, |at, gradient| data.misfit(at, prior, gradient, runtime))?;
         }
-        while Parameters(&parameters).noise().is_normal() {
-            if let Some(solved) = data.solve(Parameters(&parameters), runtime)? {
+        let noise = layout.settings() + NOISE;
+        while parameters[noise].exp().is_normal() {
+            if let Some(solved) = data.solve(&parameters, runtime)? {
                 return Ok(Self { layout, solved, parameters, misfit });
             }
-            parameters[count - 2] += NOISE_STEP;
+            parameters[noise] += NOISE_STEP;
         }
         Err(Error::Invalid("parameters are too extreme to fit; start from the prior's means".into()))
     }
