@@ -8,7 +8,7 @@ from paretune.kernels.arrays import Floats
 from paretune.space import Space
 
 # Normal priors on logarithms: (mean, deviation, lowest, highest). Variances are shares of the Matérn part's.
-LENGTH = (np.log(0.4), 0.7, -5.0, 7.0)  # in units of sqrt(settings)
+LENGTH = (np.log(0.45), 0.85, -5.0, 7.0)  # in units of sqrt(settings)
 SHARED_LENGTH_DEVIATION = 1.0
 SLOPES = (0.0, 2.0, -12.0, 9.0)
 CURVATURES = (-3.0, 2.0, -12.0, 9.0)

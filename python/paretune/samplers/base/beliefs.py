@@ -17,10 +17,10 @@ from paretune.space import Cells
 from paretune.surrogates.process import Fitter, Process
 from paretune.surrogates.targets import tamed
 
-# Models learn from at most so many trials: fewer as models × trials² × (columns + 150) passes MAX_WORK.
-MAX_POINTS = 300
+# Models learn from at most so many trials: fewer as models × trials² × (columns + 50) passes MAX_WORK.
+MAX_POINTS = 250
 MIN_POINTS = 40
-MAX_WORK = 3e7
+MAX_WORK = 8e6
 # Only the latest running trials are steered clear of.
 MAX_BELIEVED = 64
 # The model of failures learns 1 for a failure and 0 for a success.
@@ -132,7 +132,7 @@ class Learner:
     def _working_set(self) -> Results:
         problem, results = self._problem, self._problem.results()
         models = problem.objective_count + len(self._modelled_limits)
-        size = np.sqrt(MAX_WORK / models / (len(problem.space.owners) + 150))
+        size = np.sqrt(MAX_WORK / models / (len(problem.space.owners) + 50))
         rows = np.concatenate([self._rows, np.arange(self._trials, len(results))])
         self._rows = working_set(results, rows, int(min(max(size, MIN_POINTS), MAX_POINTS)))
         self._trials = len(results)

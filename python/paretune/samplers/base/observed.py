@@ -93,10 +93,12 @@ class GrowingResults:
     def append(self, new: Results) -> None:
         end = self._count + len(new)
         if end > len(self._buffer):
-            columns = self._buffer._columns().items()
+            columns = self.view()._columns().items()
             self._buffer = Results(
-                **{name: np.resize(old, (2 * end, *old.shape[1:])) for name, old in columns}
+                **{name: np.empty((2 * end, *old.shape[1:]), old.dtype) for name, old in columns}
             )
+            for name, old in columns:
+                getattr(self._buffer, name)[: self._count] = old
         for name, column in self._buffer._columns().items():
             column[self._count : end] = getattr(new, name)
         self._count = end
