@@ -94,7 +94,9 @@ def test_limits_weigh_by_their_chance_and_strict_ones_rule_out():
     process = fitted(unit, losses(unit))
     means, deviations = process.forecast(queries)
     z = (process.warp(np.array([3.0])) - means) / deviations
-    soft, strict = (one_box(1.0, None, [(process, 3.0, flag)]).scores(queries, 0 * z) for flag in (False, True))
+    soft, strict = (
+        one_box(1.0, None, [(process, 3.0, flag)]).scores(queries, 0 * z) for flag in (False, True)
+    )
     assert soft == pytest.approx(stats.norm.logcdf(z), abs=1e-6)
     assert np.array_equal(strict < -900, z < 0) and 0 < (z < 0).sum() < 20
 

@@ -7,7 +7,7 @@ from paretune.kernels.arrays import Floats
 from paretune.kernels.hypervolume import undominated_boxes
 from paretune.samplers.base.beliefs import Beliefs
 from paretune.samplers.base.believer import LONGEST_STEP, MAX_TABLE_ROWS, Believer
-from paretune.samplers.base.pools import Pool, pool_near, table_pool, uniform_pool
+from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
 
 # The first pool of candidates: near the best trials, and anywhere.
 NEAR = 400
@@ -23,7 +23,18 @@ CLIMB_EVALUATIONS = 15
 # Exact boxes number up to rows^(objectives // 2). Past this, random rays stand in for them.
 MAX_BOXES = 40_000
 RAYS = 32
-DARING = (1.0,)
+# A broad front explores by itself, so with several objectives every other trial scales its doubt by this.
+CAUTION = 0.5
+# Once so many trials have brought nothing, every other one comes from a trust region around the best.
+STALLED = 3
+TRUSTED = 100
+# Its radius halves after as many such trials as there are settings, and begins again after a few halvings.
+FIRST_RADIUS = 0.15
+MIN_PATIENCE = 5
+RADII = 4
+# It moves about MOVES / trials of the settings, counting no more than MAX_MOVED of them.
+MOVES = 8
+MAX_MOVED = 20
 
 
 class GP(Believer):
@@ -37,18 +48,18 @@ class GP(Believer):
 
     def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
         problem, rng = self.problem, self.rng
-        acquisition = Acquisition(
-            beliefs.objectives,
-            *self._open_boxes(beliefs),
-            beliefs.limits,
-            DARING[problem.spent % len(DARING)],
-        )
+        is_odd = problem.spent % 2 == 1
+        daring = CAUTION if is_odd and len(beliefs.objectives) > 1 else 1.0
+        acquisition = Acquisition(beliefs.objectives, *self._open_boxes(beliefs), beliefs.limits, daring)
 
         def scored(pool: Pool) -> tuple[Pool, Floats]:
             return pool, acquisition.scores(pool.unit, beliefs.known(pool.cells).ravel())
 
         if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
             return scored(pool)
+        is_stuck = len(beliefs.objectives) == 1 and beliefs.stalled >= STALLED and problem.spent > 2 * MOVES
+        if is_odd and is_stuck and len((local := self._trust_region(beliefs)).cells) >= KEPT:
+            return scored(local)
         anywhere = rng.random((ANYWHERE, len(problem.space)))
         pool = pool_near(problem, np.concatenate([anywhere, self.neighbours(beliefs.centres, NEAR)]))
         if len(pool.cells) < KEPT:
@@ -61,6 +72,17 @@ class GP(Believer):
             unit = acquisition.climb(best[0].unit[:1], 0 * is_free, is_free, CLIMB_EVALUATIONS)
             best = _best_few(best, scored(pool_near(problem, unit)))
         return best
+
+    def _trust_region(self, beliefs: Beliefs) -> Pool:
+        """Return close neighbours of the best trial.
+
+        A model takes the ripples of a rugged function for noise, and would not descend them by itself.
+        """
+        problem, width = self.problem, len(self.problem.space)
+        centres = beliefs.centres[:1].repeat(TRUSTED, axis=0)
+        radius = FIRST_RADIUS / 2 ** (beliefs.stalled // max(width, MIN_PATIENCE) % RADII)
+        share = min(1, MAX_MOVED / width) * MOVES / problem.spent
+        return pool_near(problem, perturbed(problem.space, centres, radius, share, self.rng))
 
     def _climbed_settings(self) -> Floats:
         space = self.problem.space

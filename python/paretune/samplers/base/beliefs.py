@@ -27,9 +27,10 @@ MAX_BELIEVED = 64
 FAILURE_BOUND = 0.5
 # With one objective, the search looks around so many of the best trials, mostly the very best.
 LEADERS = 3
-# The reference point lies this share beyond the front's worst and beyond all but the worst trials.
-REFERENCE_QUANTILE = 1.0
+# The reference point lies this share beyond the worst trial, so that the ends of the front count. Of a heavy
+# tail, it covers only the front and so many times the way from the best trial to the upper quartile.
 REFERENCE_MARGIN = 0.1
+REFERENCE_REACH = 8.0
 # A formula's values are cut off so many spans of the trials away.
 FARTHEST_KNOWN = 1e6
 
@@ -56,15 +57,14 @@ class Beliefs:
     reference: Floats
     #: The unit codes of the trials around which to look.
     centres: Floats
+    #: How many trials have started since the last that reached the front.
+    stalled: int
     #: Returns a row of losses for each objective that has no process.
     known: Callable[[Cells], Floats]
 
     def expected(self, cells: Cells, unit: Floats) -> Floats:
         """Return the median forecasts as (n, m)."""
-        known = iter(self.known(cells))
-        return np.column_stack(
-            [next(known) if p is None else p.unwarp(p.forecast(unit)[0]) for p in self.objectives]
-        )
+        return _expected(self.objectives, self.known(cells), unit)
 
     def weighed(self, worths: Floats, unit: Floats) -> Floats:
         """Return scores that rank candidates by their worth times their chance to meet the limits."""
@@ -161,19 +161,18 @@ class Learner:
             for index, column in enumerate(losses.T)
         ]
         limits = [self._about_limit(results, index) for index in self._modelled_limits]
-        beliefs = Beliefs(objectives, limits, losses, best, results.unit, known)
         if problem.untried.allow_repeats:
             # The objective is noisy, so the best results are partly luck.
-            losses = beliefs.expected(problem.cells(results.numbers), results.unit)
+            losses = _expected(objectives, known(problem.cells(results.numbers)), results.unit)
         leaders = np.flatnonzero(results.violations == 0)
         leaders = leaders[_leaders(losses[leaders])]
-        typical = np.sort(losses, axis=0)[int(REFERENCE_QUANTILE * (len(losses) - 1))]
-        reference = np.maximum(losses[leaders].max(axis=0), typical)
-        reference = np.minimum(
-            reference + REFERENCE_MARGIN * np.where(reference > 0, reference, 1),
-            (self._ceilings - best) / span,
-        )
-        return replace(beliefs, front=losses[leaders], reference=reference, centres=results.unit[leaders])
+        reference = np.minimum(_reference(losses, leaders), (self._ceilings - best) / span)
+        return Beliefs(objectives, limits, losses[leaders], reference, *self._around(results, leaders), known)
+
+    def _around(self, results: Results, leaders: Indices) -> tuple[Floats, int]:
+        """Return the `centres` and how long the search has `stalled`."""
+        latest = leaders[0] if self._problem.objective_count == 1 else leaders.max()
+        return results.unit[leaders], self._problem.spent - 1 - results.numbers.item(latest)
 
     def _about_limit(self, results: Results, index: int) -> Limit:
         is_measured = ~np.isnan(results.excesses[:, index])
@@ -193,7 +192,7 @@ class Learner:
             [],
             misses[leaders],
             np.ones(1),
-            results.unit[leaders],
+            *self._around(results, leaders),
             lambda cells: np.empty((0, len(cells))),
         )
 
@@ -212,3 +211,14 @@ def _leaders(losses: Floats) -> Indices:
         return np.flatnonzero(is_nondominated(losses))
     order = np.argsort(losses[:, 0], kind="stable")[:LEADERS]
     return np.concatenate([order[:1].repeat(len(order)), order])
+
+
+def _expected(objectives: list[Process | None], known: Floats, unit: Floats) -> Floats:
+    rows = iter(known)
+    return np.column_stack([next(rows) if p is None else p.unwarp(p.forecast(unit)[0]) for p in objectives])
+
+
+def _reference(losses: Floats, leaders: Indices) -> Floats:
+    ordinary = np.sort(losses, axis=0)[3 * (len(losses) - 1) // 4]
+    worst = np.maximum(losses[leaders].max(axis=0), np.minimum(REFERENCE_REACH * ordinary, 1))
+    return np.where(worst > 0, worst, 1) * (1 + REFERENCE_MARGIN)
