@@ -51,8 +51,8 @@ class CMA:
         good, bad = raw[: count // 2], raw[count // 2 :]
         mu_eff = effective_count(good)
         c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
-        c_sigma = (mu_eff + 2) / (n + mu_eff + 5)
-        d_sigma = 2 * mu_eff / count + 0.3 + c_sigma
+        c_sigma = (mu_eff + 2) / (n + mu_eff + 3)
+        d_sigma = 2 * mu_eff / count + 0.2 + c_sigma
         c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
         c_mu = min(1 - c_1, 2 * (0.25 + mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
         alpha = min(
@@ -88,6 +88,6 @@ class CMA:
                 rank_mu = sum(w * y[i] * y[j] for w, y in zip(pulls, steps, strict=True))
                 row[j] = decay * row[j] + c_1 * self.path_c[i] * self.path_c[j] + c_mu * rank_mu
         self.lag += c_1 + c_mu
-        if self.lag * n >= 0.3:
+        if self.lag * (n + 10) >= 0.5:
             self.factor, self.lag = cholesky(self.shape), 0.0
         self.sigma *= math.exp(min(1, c_sigma / d_sigma * (ratio - 1) / 2))

@@ -7,7 +7,7 @@ use rand_distr::{Distribution, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::shape::WORK_PER_THREAD;
-use super::{Cma, squared_norm};
+use super::{Cma, VALUES_PER_THREAD, squared_norm};
 use crate::{Result, Rows, Runtime, simd};
 
 /// Each block of points has a random stream of its own, so that any thread may draw it.
@@ -91,7 +91,7 @@ impl Cma {
         let (n, marks) = (self.mean.len(), &self.draws.marks);
         let mut fingerprints = vec![0; points.len()];
         let jobs = fingerprints.chunks_mut(8 * BLOCK).zip(points.values().chunks(8 * BLOCK * points.width()));
-        let threads = points.values().len() * 8 / WORK_PER_THREAD;
+        let threads = points.values().len() / VALUES_PER_THREAD;
         runtime.for_each(
             threads,
             jobs,

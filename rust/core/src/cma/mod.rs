@@ -21,12 +21,16 @@ pub use state::State;
 
 use crate::{Error, Result, Rows, Runtime, fitness, simd};
 
-/// The factor is renewed once the learning rates since its last renewal add up to this, over n.
-const MAX_FACTOR_LAG: f64 = 0.3;
+/// The factor is renewed once the learning rates since its last renewal add up to this, over n + 10.
+const MAX_FACTOR_LAG: f64 = 0.5;
 /// The growth of σ after a generation in which all points tie.
 const FLAT_GROWTH: f64 = 1.5;
 /// C hands its scale over to σ when it has drifted this far from 1.
 const MAX_DRIFT: f64 = 1e3;
+/// Steps per partial sum of the mean.
+const SUM_GROUP: usize = 1024;
+/// Values whose mere reading repays the start of a thread.
+const VALUES_PER_THREAD: usize = 500_000;
 
 #[derive(Clone, Debug)]
 pub struct Cma {
@@ -182,7 +186,7 @@ impl Cma {
             }
         }
         let mu_eff = effective_count(&mean_weights);
-        let mut shift = weighted_sum(self.draws.steps(used, genes), &mean_weights);
+        let mut shift = weighted_sum(self.draws.steps(used, genes), &mean_weights, runtime)?;
         for (mean, shift) in self.mean.iter_mut().zip(&shift) {
             *mean = (*mean + self.sigma * shift).clamp(-MAX_SCALE, MAX_SCALE);
         }
@@ -203,7 +207,7 @@ impl Cma {
         let steps = self.draws.steps(used + 1, genes);
         self.shape.update(decay.max(f64::EPSILON), steps, &shape_weights, runtime)?;
         self.factor_lag += c_1 + c_mu;
-        if self.factor_lag * n >= MAX_FACTOR_LAG {
+        if self.factor_lag * (n + 10.0) >= MAX_FACTOR_LAG {
             self.shape.refactor();
             self.factor_lag = 0.0;
         }
@@ -252,17 +256,31 @@ fn follow(path: &mut [f64], rate: f64, gain: f64, shift: &[f64]) {
     path.iter_mut().zip(shift).for_each(|(entry, shift)| *entry = (1.0 - rate) * *entry + gain * shift);
 }
 
-fn weighted_sum(steps: &[f64], weights: &[f64]) -> Vec<f64> {
-    let mut sum = vec![0.0; steps.len() / weights.len()];
-    simd::vectorised(
-        #[inline(always)]
-        || {
-            for (step, &weight) in steps.chunks_exact(sum.len()).zip(weights).filter(|(_, w)| **w > 0.0) {
-                sum.iter_mut().zip(step).for_each(|(sum, value)| *sum += weight * value);
-            }
+/// Sums in groups that depend on the sizes alone, so that threads change nothing.
+fn weighted_sum(steps: &[f64], weights: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
+    let n = steps.len() / weights.len();
+    let mut sums = vec![0.0; n * weights.len().div_ceil(SUM_GROUP)];
+    let jobs = sums.chunks_exact_mut(n).zip(steps.chunks(SUM_GROUP * n).zip(weights.chunks(SUM_GROUP)));
+    runtime.for_each(
+        steps.len() / VALUES_PER_THREAD,
+        jobs,
+        || (),
+        |(), (sum, (steps, weights))| {
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for (step, &weight) in steps.chunks_exact(n).zip(weights).filter(|(_, w)| **w > 0.0) {
+                        sum.iter_mut().zip(step).for_each(|(sum, value)| *sum += weight * value);
+                    }
+                },
+            );
+            Ok(())
         },
-    );
-    sum
+    )?;
+    let (total, rest) = sums.split_at_mut(n);
+    rest.chunks_exact(n).for_each(|sum| total.iter_mut().zip(sum).for_each(|(total, part)| *total += part));
+    sums.truncate(n);
+    Ok(sums)
 }
 
 fn largest(values: impl Iterator<Item = f64>) -> f64 {
