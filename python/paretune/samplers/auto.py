@@ -8,9 +8,9 @@ from paretune.samplers.gp import GP
 from paretune.samplers.population import population_sampler
 
 # `GP` runs the whole of a budget up to this.
-MAX_MODELLED_BUDGET = 1000
+MAX_MODELLED_BUDGET = 400
 # Of a larger or unknown budget it runs so many trials, which give a population method its start.
-OPENING_TRIALS = 300
+OPENING_TRIALS = 250
 # A budget above this, or a batch as large as this, means trials that cost less than a model's proposal.
 CHEAP_BUDGET = 20_000
 CHEAP_BATCH = 100

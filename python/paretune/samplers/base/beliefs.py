@@ -27,10 +27,10 @@ MAX_BELIEVED = 64
 FAILURE_BOUND = 0.5
 # With one objective, the search looks around so many of the best trials, mostly the very best.
 LEADERS = 3
-# The reference point lies this share beyond the worst trial, so that the ends of the front count. Of a heavy
-# tail, it covers only the front and so many times the way from the best trial to the upper quartile.
-REFERENCE_MARGIN = 0.1
-REFERENCE_REACH = 8.0
+# How much the ends of the front matter to the user is unknown, so wide, tight and middling reference points
+# take turns. Each is a (reach, margin): it covers the front and `reach` times the way from the best trial to
+# the upper quartile, but no more than the worst trial, and lies a share of `margin` beyond that.
+REFERENCES = ((8.0, 0.7), (1.0, 0.1), (8.0, 0.1))
 # A formula's values are cut off so many spans of the trials away.
 FARTHEST_KNOWN = 1e6
 
@@ -166,7 +166,8 @@ class Learner:
             losses = _expected(objectives, known(problem.cells(results.numbers)), results.unit)
         leaders = np.flatnonzero(results.violations == 0)
         leaders = leaders[_leaders(losses[leaders])]
-        reference = np.minimum(_reference(losses, leaders), (self._ceilings - best) / span)
+        reference = _reference(losses, leaders, *REFERENCES[problem.spent % len(REFERENCES)])
+        reference = np.minimum(reference, (self._ceilings - best) / span)
         return Beliefs(objectives, limits, losses[leaders], reference, *self._around(results, leaders), known)
 
     def _around(self, results: Results, leaders: Indices) -> tuple[Floats, int]:
@@ -218,7 +219,7 @@ def _expected(objectives: list[Process | None], known: Floats, unit: Floats) -> 
     return np.column_stack([next(rows) if p is None else p.unwarp(p.forecast(unit)[0]) for p in objectives])
 
 
-def _reference(losses: Floats, leaders: Indices) -> Floats:
+def _reference(losses: Floats, leaders: Indices, reach: float, margin: float) -> Floats:
     ordinary = np.sort(losses, axis=0)[3 * (len(losses) - 1) // 4]
-    worst = np.maximum(losses[leaders].max(axis=0), np.minimum(REFERENCE_REACH * ordinary, 1))
-    return np.where(worst > 0, worst, 1) * (1 + REFERENCE_MARGIN)
+    worst = np.maximum(losses[leaders].max(axis=0), np.minimum(reach * ordinary, 1))
+    return np.where(worst > 0, worst, 1) * (1 + margin)
