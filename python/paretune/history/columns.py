@@ -19,6 +19,8 @@ _ABSENT_BITS = 0x7FF8_0000_0000_AB5E
 ABSENT = float(np.int64(_ABSENT_BITS).view(np.float64))
 
 MAX_CELLS = 2**32
+MAX_RESERVED_CELLS = 2**23
+MAX_RESERVED_TRIALS = 2**18
 
 #: A running trial is given up, lost with its process, left to be told by another, or evaluated anew.
 Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
@@ -163,6 +165,13 @@ class History:
         if name not in self.metrics:
             self.metrics[name] = np.full(self._capacity, ABSENT)
         return self.metrics[name]
+
+    def reserve(self, total: int) -> None:
+        """Make room for `total` trials, or for many of them, to spare the copies of growing step by step."""
+        if (
+            wanted := min(total, MAX_RESERVED_CELLS // len(self.space), MAX_RESERVED_TRIALS)
+        ) > self._capacity:
+            self._grow(wanted)
 
     def _grow(self, needed: int) -> None:
         if needed * len(self.space) > MAX_CELLS:

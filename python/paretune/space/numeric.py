@@ -80,7 +80,7 @@ class Float(Range):
     def column(self, cells: Cells) -> Column:
         floats = cells.view(np.float64)
         inactive = cells == INACTIVE
-        return np.where(inactive, np.nan, floats) if np.count_nonzero(inactive) else floats
+        return np.where(inactive, np.nan, floats) if inactive.any() else floats
 
 
 class Int(Range):

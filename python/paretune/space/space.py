@@ -18,6 +18,7 @@ from paretune._core.space import Codec
 from paretune.errors import TooLargeError
 from paretune.space.conditions import accepted_ranges, parents_first
 from paretune.space.listed import Choice, Listed
+from paretune.space.numeric import Float
 from paretune.space.setting import INACTIVE, Cells, Column, Setting
 
 Floats = NDArray[np.float64]
@@ -91,7 +92,12 @@ class Space:
     def columns(self, cells: Cells) -> dict[str, Column]:
         """Return each setting's values as a fresh array."""
         by_setting = zip(self.settings.items(), cells.T.copy(), strict=True)
-        return {name: setting.column(column) for (name, setting), column in by_setting}
+        # One look for inactive cells serves all the floats, which then need no work of their own.
+        is_full = not (cells == INACTIVE).any()
+        return {
+            name: column.view(np.float64) if is_full and type(setting) is Float else setting.column(column)
+            for (name, setting), column in by_setting
+        }
 
     def one_hot(self, unit: Floats, hot: float = 1.0) -> Floats:
         """Spread each `Choice` over a column per value. Inactive numbers get 0.5, inactive choices all 0.

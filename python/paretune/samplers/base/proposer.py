@@ -106,6 +106,8 @@ class Proposer:
     def following(self, plan: Plan) -> Iterator[None]:
         """Tell the sampler, for the length of a call, how the study is being run."""
         vars(self.plan).update(vars(plan))
+        if plan.vectorized and plan.budget:
+            self.history.reserve(plan.budget)
         try:
             yield
         finally:

@@ -28,10 +28,18 @@ impl Rivals {
         Self { blocks, width }
     }
 
-    /// Sets a point's first value. Infinity takes the point away.
     #[inline(always)]
-    pub fn set_first(&mut self, number: usize, value: f64) {
-        self.blocks[number / LANES * self.width][number % LANES] = value as f32;
+    pub fn remove(&mut self, number: usize) {
+        self.blocks[number / LANES * self.width][number % LANES] = f32::INFINITY;
+    }
+
+    /// Like [`Self::nearest`], for a point that is itself the rival `number`.
+    #[inline(always)]
+    pub fn nearest_other(&mut self, number: usize, point: &[f64]) -> (u32, usize) {
+        self.remove(number);
+        let nearest = self.nearest(point);
+        self.blocks[number / LANES * self.width][number % LANES] = point[0] as f32;
+        nearest
     }
 
     /// The bits of the least squared lead of `point`, which order as it does, and the rival's number.

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
-use crate::order::key;
 use crate::{Result, Rows, Runtime, simd};
 
 const TRADE_OFF: f64 = 0.15;
@@ -47,26 +46,34 @@ pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
 fn by_area(front: Rows) -> Vec<f64> {
     let len = front.len();
     let mut neighbours: Vec<(usize, usize)> = (0..len).map(|row| (row.wrapping_sub(1), row + 1)).collect();
-    let area = |row: usize, (left, right): (usize, usize)| {
-        key((front.row(right)[0] - front.row(row)[0]) * (front.row(left)[1] - front.row(row)[1]))
+    let measure = |row: usize, (left, right): (usize, usize)| {
+        let area = (front.row(right)[0] - front.row(row)[0]) * (front.row(left)[1] - front.row(row)[1]);
+        entry((area as f32).to_bits(), row)
     };
-    let mut queue: BinaryHeap<_> =
-        (1..len - 1).map(|row| Reverse((area(row, neighbours[row]), row))).collect();
+    let mut queue: BinaryHeap<_> = (1..len - 1).map(|row| measure(row, neighbours[row])).collect();
     let mut shares = vec![1.0; len];
     let mut dropped = 0.0;
-    // Areas only grow, so an entry that is out of date can go back in when it comes up.
-    while let Some(Reverse((queued, row))) = queue.pop() {
+    // Areas only grow, so an entry that is out of date can be measured again when it comes up.
+    while let Some(mut least) = queue.peek_mut() {
+        let row = least.0 as u32 as usize;
         let (left, right) = neighbours[row];
-        let present = area(row, (left, right));
-        if present != queued {
-            queue.push(Reverse((present, row)));
+        let present = measure(row, (left, right));
+        if present != *least {
+            *least = present;
             continue;
         }
+        PeekMut::pop(least);
         (neighbours[left].1, neighbours[right].0) = (right, left);
         shares[row] = dropped / len as f64;
         dropped += 1.0;
     }
     shares
+}
+
+/// A row and its worth in one integer, which a heap compares without a branch.
+#[inline(always)]
+fn entry(worth: u32, row: usize) -> Reverse<u64> {
+    Reverse(u64::from(worth) << 32 | row as u64)
 }
 
 /// Adds to each row a little of its mean, so that a tiny lead at a vast cost is none (α-dominance, Ikeda,
@@ -83,23 +90,30 @@ fn by_lead(points: &[&[f64]]) -> Vec<f64> {
     let len = points.len();
     let mut rivals = Rivals::new(points, points[0].len());
     let mut shares = vec![1.0; len];
-    // Rows start without a lead, which sorts first, so that all are measured before any is dropped.
-    let mut queue: BinaryHeap<_> = (0..len).map(|row| Reverse((None, row))).collect();
+    let mut nearest = vec![0; len];
+    let mut entries = Vec::with_capacity(len);
+    for (row, point) in points.iter().enumerate() {
+        let lead;
+        (lead, nearest[row]) = rivals.nearest_other(row, point);
+        entries.push(entry(lead, row));
+    }
+    let mut queue = BinaryHeap::from(entries);
     let mut dropped = 0;
     while dropped + 1 < len
         && let Some(mut least) = queue.peek_mut()
     {
-        let Reverse((nearest, row)) = *least;
-        rivals.set_first(row, f64::INFINITY);
+        let row = least.0 as u32 as usize;
         // Leads only grow, so one whose rival is gone can be measured again when it comes up.
-        if nearest.is_some_and(|(_, rival): (u32, usize)| shares[rival] == 1.0) {
-            shares[row] = dropped as f64 / len as f64;
-            dropped += 1;
-            PeekMut::pop(least);
-        } else {
-            *least = Reverse((Some(rivals.nearest(points[row])), row));
-            rivals.set_first(row, points[row][0]);
+        if shares[nearest[row]] < 1.0 {
+            let lead;
+            (lead, nearest[row]) = rivals.nearest_other(row, points[row]);
+            *least = entry(lead, row);
+            continue;
         }
+        PeekMut::pop(least);
+        rivals.remove(row);
+        shares[row] = dropped as f64 / len as f64;
+        dropped += 1;
     }
     shares
 }
