@@ -114,6 +114,17 @@ def test_a_trial_that_always_kills_its_process_is_given_up(storage, fatal):
     ]
 
 
+def test_a_death_is_shared_among_the_workers(tmp_path):
+    def die_asking():
+        stored(tmp_path / "tune.db").ask()
+        os._exit(9)
+
+    assert [ended(spawn(die_asking)) for _ in range(MAX_ATTEMPTS)] == [9] * MAX_ATTEMPTS
+    study = stored(tmp_path / "tune.db")
+    study.optimize(lambda trial: 1, trials=1, workers=2)
+    assert study.trials[0].state == "complete"
+
+
 def test_a_stalled_trial_is_retried_and_counts_once(storage, monkeypatch):
     monkeypatch.setenv("PARETUNE_LEASE_SECONDS", "0.6")
 

@@ -25,6 +25,7 @@ GROUP_SHARE = 0.25
 SHARED_SECONDS = 2.0
 PAUSE_SECONDS = 0.001
 CHECK_SECONDS = 0.25
+# A trial fails once its process has died this often for each worker that could have been the cause.
 MAX_ATTEMPTS = 5
 
 _journals: "WeakSet[Journal]" = WeakSet()
@@ -39,7 +40,7 @@ class Journal:
         self._depth = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
         self.has_failed = False
-        self._checked_at = -np.inf
+        self._checked_at, self._attempts = -np.inf, MAX_ATTEMPTS
         self._clerk: threading.Thread | None = None
         self._wake_clerk = threading.Event()
         # Within `optimize`: the longest that a group may be, and how many trials had finished before.
@@ -82,6 +83,7 @@ class Journal:
         """Let fast trials be committed in groups, and take over trials whose process left them running."""
         with self._lock:
             self._window, self._checked_at = GROUP_SECONDS / workers, -np.inf
+            self._attempts = MAX_ATTEMPTS * workers
             self._finished_before = self._judged = self._history.finished
         try:
             yield
@@ -114,8 +116,10 @@ class Journal:
                 [numbers for handover, numbers in history.handovers if handover == "lose"]
             )
             numbers, counts = np.unique(losses[np.isin(losses, lost)], return_counts=True)
-            for number in numbers[counts >= MAX_ATTEMPTS].tolist():
-                history.finish_one(number, FAILED, {}, f"its process died in each of {MAX_ATTEMPTS} attempts")
+            for number in numbers[counts >= self._attempts].tolist():
+                history.finish_one(
+                    number, FAILED, {}, f"its process died in each of {self._attempts} attempts"
+                )
         return "unknown" in health.values()
 
     def has_orphans(self, is_over: Callable[[], bool]) -> bool:
