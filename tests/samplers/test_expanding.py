@@ -26,9 +26,10 @@ def test_an_optimum_two_decades_outside(seed, best):
     assert len({(note["setting"], note["trial"]) for note in moves(study)}) == len(moves(study))
 
 
-def test_linear_stepped_and_integer_ranges_move():
+@pytest.mark.parametrize("seed", range(5))
+def test_linear_stepped_and_integer_ranges_move(seed):
     space = {"x": pt.Float(0, 1), "n": pt.Int(4, 8, step=2), "s": pt.Float(0.3, 0.6, step=0.1)}
-    study = search(space, lambda x, n, s: abs(x - 20) / 20 + abs(n - 30) / 30 + s, 400)
+    study = search(space, lambda x, n, s: abs(x - 20) / 20 + abs(n - 30) / 30 + s, 400, seed)
     assert study.space["x"].high > 15 and study.space["n"].high >= 24 and study.space["s"].low == 0
     assert all(trial.params["n"] % 2 == 0 for trial in study.trials)
     assert all(trial.params["s"] == round(trial.params["s"], 1) for trial in study.trials)

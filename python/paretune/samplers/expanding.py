@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from paretune.arguments import suggestion, whole_number
-from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.kernels.pareto import is_nondominated
 from paretune.results.best import knee
 from paretune.results.edges import Edge, edges_of
@@ -29,7 +29,8 @@ class Expanding(Sampler):
     Args:
         limits: Hard limits as {"dropout": (0, 0.9)}; an end may be None. Without them, a range only keeps
             its sign, and one of integers from 1 up never reaches 0.
-        sampler: What searches within the ranges; `Random` by default.
+        sampler: What searches within the ranges. By default trials are random: every other one in all
+            settings, and the rest in one setting of the best trial.
         round: Trials from one look at the edges to the next; by default twice the settings, and at least 10.
     """
 
@@ -85,6 +86,11 @@ class Expanding(Sampler):
         if isinstance(self._inner, Random):
             # What it has drawn ahead would outlast the round.
             cells = cells[: max(count, self._round - self._unjudged)]
+        if self.sampler is None and len(self._front) and self.problem.untried.candidates() is None:
+            # In several dimensions random trials soon stop finding a new best, and no edge would show.
+            count, width = cells[::2].shape
+            is_redrawn = np.arange(width) == self.rng.integers(width, size=(count, 1))
+            cells[::2] = self._best_with(is_redrawn, self.rng.random((count, width)))
         return Proposals(cells, genes) if len(cells) else Proposals(self._move())
 
     @property
@@ -104,30 +110,37 @@ class Expanding(Sampler):
         self._inner.restore(part("inner", state))
 
     def _move(self) -> Cells:
-        """Widen the ranges at whose edge the best trial lies, and return it with each at its new end."""
+        """Widen the ranges at whose edge the best trial lies, and return it moved to the new ends."""
         problem, self._unjudged = self.problem, 0
         if not len(self._front) or problem.untried.candidates() is not None:
             return problem.cells(self._front[:0])
-        best = int(self._front[knee(self._front_losses)])
-        row = problem.cells(np.array([best]))
+        best = self._best()
         done = {note["setting"] for note in problem.notes if note["kind"] == "move" and note["trial"] == best}
-        probes = [row[:0]]
-        for edge in edges_of(problem.space, row):
+        ends = np.full(len(problem.space), np.nan)
+        for edge in edges_of(problem.space, problem.cells(np.array([best]))):
             old = problem.space.settings[edge.setting]
             if isinstance(old, Range) and edge.setting not in done and (new := self._widened(old, edge)):
                 note = {"kind": "move", "setting": edge.setting, "trial": best, "trials": problem.spent}
                 problem.move(
                     edge.setting, new, note | {"from": [old.low, old.high], "to": [new.low, new.high]}
                 )
-                unit, index = problem.space.encode(row), problem.space.names.index(edge.setting)
-                unit[0, index] = edge.side == "high"
-                # Through its code a float could change in the last bit, so the others keep their cells.
-                probe = problem.space.decode(unit)
-                probes.append(np.where(np.isnan(unit) | (np.arange(row.size) == index), probe, row))
-        if len(probes) > 1:
+                ends[problem.space.names.index(edge.setting)] = edge.side == "high"
+        is_moved = ~np.isnan(ends)
+        if is_moved.any():
             self._inner = self._prototype.started(problem, self.rng)
             self._inner.observe(problem.results())
-        return problem.space.apply_conditions(np.concatenate(probes))
+        each = np.flatnonzero(is_moved)[:, None] == np.arange(len(ends))
+        return self._best_with(np.vstack([each, is_moved]) if len(each) > 1 else each, ends)
+
+    def _best(self) -> int:
+        return int(self._front[knee(self._front_losses)])
+
+    def _best_with(self, is_changed: Mask, codes: Floats) -> Cells:
+        """Return a copy of the best trial per row of `is_changed`, with those settings at `codes`."""
+        space, row = self.problem.space, self.problem.cells(np.array([self._best()]))
+        unit = np.where(is_changed, codes, space.encode(row))
+        # Through its code a float could change in the last bit, so the others keep their cells.
+        return space.apply_conditions(np.where(is_changed | np.isnan(unit), space.decode(unit), row))
 
     def _widened(self, old: Range, edge: Edge) -> Range | None:
         lowest, highest = self._hard[edge.setting]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.kernels.arrays import Floats
+from paretune.surrogates.blas import one_blas_thread
 
 # Single precision halves the time, and a surrogate needs no more.
 Singles: TypeAlias = NDArray[np.float32]
@@ -30,9 +31,11 @@ class Network:
         for layer in self._layers[:-1]:
             layer[:] = rng.standard_normal(layer.shape) * np.sqrt(2 / len(layer))
 
+    @one_blas_thread()
     def predict(self, x: Floats) -> Floats:
         return self._activations(x.astype(np.float32))[-1].astype(np.float64)
 
+    @one_blas_thread()
     def fit(self, x: Floats, y: Floats, steps: int, rng: "np.random.Generator") -> None:
         """Take `steps` of Adam from the present weights, at a falling rate. NaN in `y` is ignored."""
         inputs, targets = x.astype(np.float32), y.astype(np.float32)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from paretune.kernels.arrays import Floats, Mask
+from paretune.surrogates.blas import one_blas_thread
 
 # Bounds the memory of a matrix of distances.
 POINTS_PER_BLOCK = 5000
@@ -29,6 +30,7 @@ def locally_worst(points: Floats, values: Floats, failed: Mask, neighbours: int)
     return filled
 
 
+@one_blas_thread()
 def _squared_distances(rows: Floats, columns: Floats) -> Floats:
     squares = -2 * rows @ columns.T
     squares += np.einsum("ij,ij->i", rows, rows)[:, None]

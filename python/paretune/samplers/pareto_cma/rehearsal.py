@@ -9,6 +9,7 @@ from paretune.kernels.arrays import Floats, Mask
 from paretune.kernels.cma import CMA
 from paretune.samplers.base import State
 from paretune.samplers.generations import Members
+from paretune.surrogates.blas import one_blas_thread
 
 # A model is fitted to at least and at most so many trials per coefficient.
 MIN_ROWS = 1.1
@@ -38,6 +39,7 @@ class Rehearsal:
     def state(self) -> State:
         return dict(self._arrays)
 
+    @one_blas_thread()
     def follow(self, search: CMA, generation: Members) -> None:
         """Take in a generation that `search` was just told, and move the search on as far as is safe."""
         arrays, genes, losses = self._arrays, generation.genes[:, self._is_free], generation.losses[:, 0]
