@@ -41,7 +41,7 @@ def test_everything_is_read_back(storage):
     study = stored(storage, MIXED, minimize=["error", "size"], at_most={"size": 300})
     study.enqueue({"lr": 0.01, "optimizer": "adam"})
     study.optimize(objective, trials=40)
-    study.ask()
+    running = study.ask()
     study.evaluate_final(lambda trial: {"test": 0.5})
     loaded = pt.Study.load(storage)
     assert whole(loaded) == whole(study)
@@ -50,6 +50,7 @@ def test_everything_is_read_back(storage):
     assert repr(loaded.space) == repr(study.space)
     assert loaded.front.numbers.tolist() == study.front.numbers.tolist()
     np.testing.assert_equal(loaded.table(times=True), study.table(times=True))
+    study.tell(running, mixed_metrics(running))
 
 
 def test_values_are_exact(storage):
@@ -273,4 +274,7 @@ def test_threads_share_a_study(storage):
 
 def test_studies_with_one_seed_propose_different_trials(storage):
     studies = [stored(storage, allow_repeats=True) for _ in range(3)]
-    assert len({study.ask().params["x"] for _ in range(5) for study in studies}) == 15
+    asked = [(study, study.ask()) for _ in range(5) for study in studies]
+    assert len({trial.params["x"] for _, trial in asked}) == 15
+    for study, trial in asked:
+        study.tell(trial, 0)

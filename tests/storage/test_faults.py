@@ -1,6 +1,8 @@
 """Stores that are wrong, damaged, full or out of reach."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 import traceback
 from contextlib import closing
@@ -139,6 +141,24 @@ def test_a_restart_of_the_server_is_waited_out(postgres):
     restarts[-1].join()
     unbroken.optimize(loss, trials=120)
     assert whole(pt.Study.load(storage)) == whole(unbroken)
+
+
+def test_a_program_ends_although_its_server_has_gone(postgres):
+    program = """
+import sys, paretune as pt
+pt.Study({"x": pt.Float(0, 1)}, minimize="loss", storage=sys.argv[1]).ask()
+input("asked\\n")
+"""
+    command = [sys.executable, "-c", program, postgres.new_store()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "asked\n"
+        postgres.stop()
+        try:
+            process.communicate("\n", timeout=60)
+        finally:
+            process.kill()
+            postgres.start()
+    assert process.returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import os
 import sqlite3
 import time
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sql
@@ -16,6 +16,7 @@ from paretune.storage.location import Location
 
 # How long to wait for a lock, or for a server that has gone away. A result may have cost a GPU-day.
 PATIENCE_SECONDS = 600
+BRIEF_SECONDS = 3
 RECONNECT_SECONDS = 0.5
 CONNECT_SECONDS = 10
 # SQLite's own waiting ignores Ctrl-C and backs off until it starves, so each try is kept short.
@@ -36,6 +37,7 @@ class Database:
         self.location, self.is_file = location, location.path is not None
         self._connection: sql.Connection | None = None
         self._has_connected = False
+        self.patience = PATIENCE_SECONDS
         options: dict[str, Any]
         if (path := location.path) is None:
             options = {
@@ -71,7 +73,7 @@ class Database:
                     result = connection.execute(statement, values)
                 return result.all() if result.returns_rows else []
             except DBAPIError as error:
-                deadline = deadline or time.monotonic() + PATIENCE_SECONDS
+                deadline = deadline or time.monotonic() + self.patience
                 is_busy = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
                 if not is_busy or time.monotonic() > deadline:
                     failure = self._explained(error)
@@ -81,6 +83,16 @@ class Database:
                 break
         # Raised out here, it carries no driver's exception that could show the password.
         raise failure
+
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Try something that can be left undone, so that it holds up neither the program nor its exit."""
+        self.patience = BRIEF_SECONDS
+        try:
+            with suppress(StorageError):
+                yield
+        finally:
+            self.patience = PATIENCE_SECONDS
 
     def table_names(self) -> set[str]:
         tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
@@ -130,9 +142,7 @@ class Database:
             case sqlite3.SQLITE_CORRUPT:
                 return damaged(self.location, message)
             case sqlite3.SQLITE_BUSY:
-                return StorageError(
-                    f"another process has kept {self.location} locked for {PATIENCE_SECONDS} s"
-                )
+                return StorageError(f"another process has kept {self.location} locked for {self.patience} s")
         kind = DisconnectedError if is_lost and self._has_connected and not self.is_file else StorageError
         return kind(f"cannot use {self.location}: {message}")
 

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from time import monotonic, sleep, time
 from weakref import WeakSet
 
@@ -36,6 +36,7 @@ class Journal:
 
     def __init__(self, replica: Replica) -> None:
         self._replica, self._history = replica, replica.history
+        self._briefly = replica.log.database.briefly
         self._lock = threading.RLock()
         self._depth = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
@@ -204,7 +205,7 @@ class Journal:
             if monotonic() < next_beat and not 0 < self._due <= time():
                 continue
             # A failure here leaves the changes in the outbox, and the caller's next commit reports it.
-            with self._lock, suppress(StorageError):
+            with self._lock, self._briefly():
                 if 0 < self._due <= time():
                     self._due, self._are_trials_fast = 0.0, False
                     replica.commit()
@@ -220,7 +221,7 @@ class Journal:
         self._lock.acquire()
         if self._replica.is_locked and not self._depth:
             self._due = 0.0
-            with suppress(StorageError):
+            with self._briefly():
                 self._replica.commit()
 
     def _after_fork_in_child(self) -> None:
@@ -234,7 +235,7 @@ class Journal:
         if self._lock.acquire(timeout=1):
             try:
                 if len(numbers := replica.owners.running(replica.owner)):
-                    with suppress(StorageError), self:
+                    with self._briefly(), self:
                         self._history.hand_over("lose" if hasattr(sys, "last_value") else "park", numbers)
             finally:
                 self._lock.release()

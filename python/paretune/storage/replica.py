@@ -1,5 +1,6 @@
 """A history kept in step with its log."""
 
+import logging
 from time import monotonic, sleep
 from typing import Protocol
 
@@ -8,15 +9,16 @@ import numpy as np
 from paretune.errors import StorageError
 from paretune.history import Goal, History
 from paretune.space import Space
-from paretune.storage import database
 from paretune.storage.changes import Position, Replayer, definition_record, records_since
-from paretune.storage.database import DisconnectedError, damaged
+from paretune.storage.database import RECONNECT_SECONDS, DisconnectedError, damaged
 from paretune.storage.log import Log, Record
 from paretune.storage.owners import Owners, new_owner
 from paretune.storage.plain import Arrays, pack, unpack
 
 # Past this a sampler's state is not saved, and a resumed study learns from its trials anew.
 MAX_CHECKPOINT_BYTES = 2**29
+
+logger = logging.getLogger("paretune")
 
 
 class Search(Protocol):
@@ -73,7 +75,8 @@ class Replica:
 
     def catch_up(self, *, lock: bool) -> None:
         """Read what others have written. With `lock`, nobody else can write until `commit`."""
-        deadline = monotonic() + database.PATIENCE_SECONDS
+        deadline = monotonic() + self.log.database.patience
+        has_warned = False
         self._collect()
         while not self.is_locked:
             try:
@@ -82,14 +85,17 @@ class Replica:
                 self.log.database.disconnect()
                 if not isinstance(error, DisconnectedError) or monotonic() > deadline:
                     raise
-                sleep(database.RECONNECT_SECONDS)
+                if not has_warned:
+                    logger.warning("%s; trying again for %d s", error, self.log.database.patience)
+                    has_warned = True
+                sleep(RECONNECT_SECONDS)
             else:
                 self.is_locked = lock
                 return
 
     def commit(self, heartbeat: float | None = None) -> None:
         """Make every change so far durable, and give up the lock."""
-        deadline = monotonic() + database.PATIENCE_SECONDS
+        deadline = monotonic() + self.log.database.patience
         while True:
             try:
                 self.catch_up(lock=True)
