@@ -4,6 +4,8 @@ from typing import Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["Acquisition", "Model", "Process"]
+
 _Floats: TypeAlias = NDArray[np.float64]
 
 @final

@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["contributions", "estimate", "history", "hypervolume", "select_subset", "undominated_boxes"]
+
 def hypervolume(points: NDArray[np.float64], reference: NDArray[np.float64]) -> float: ...
 def contributions(points: NDArray[np.float64], reference: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def estimate(

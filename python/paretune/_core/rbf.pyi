@@ -3,6 +3,8 @@ from typing import Self, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["MAX_POINTS", "Model"]
+
 MAX_POINTS: int
 
 @final

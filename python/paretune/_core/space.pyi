@@ -4,6 +4,8 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["INACTIVE", "Axis", "Codec", "Seen"]
+
 INACTIVE: int
 
 @final
