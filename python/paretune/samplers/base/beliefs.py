@@ -21,6 +21,8 @@ from paretune.surrogates.targets import tamed
 MAX_POINTS = 250
 MIN_POINTS = 40
 MAX_WORK = 8e6
+# The most columns that a process gives to one `Choice`.
+MAX_CHOICE_WIDTH = 64
 # Only the latest running trials are steered clear of.
 MAX_BELIEVED = 64
 # The model of failures learns 1 for a failure and 0 for a success.
@@ -132,7 +134,8 @@ class Learner:
     def _working_set(self) -> Results:
         problem, results = self._problem, self._problem.results()
         models = problem.objective_count + len(self._modelled_limits)
-        size = np.sqrt(MAX_WORK / models / (len(problem.space.owners) + 50))
+        columns = np.where(problem.space.is_choice, problem.space.levels.clip(max=MAX_CHOICE_WIDTH), 1).sum()
+        size = np.sqrt(MAX_WORK / models / (columns + 50))
         rows = np.concatenate([self._rows, np.arange(self._trials, len(results))])
         self._rows = working_set(results, rows, int(min(max(size, MIN_POINTS), MAX_POINTS)))
         self._trials = len(results)

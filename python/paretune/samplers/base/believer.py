@@ -12,6 +12,7 @@ from paretune.samplers.base.pools import Pool, perturbed
 from paretune.samplers.base.problem import Known
 from paretune.samplers.base.sampler import Proposals, Sampler, State
 
+MAX_INITIAL = 100_000
 # The first trial lies this near the middle of each range, where users expect good values.
 FIRST_REACH = 0.1
 # Steps are drawn evenly on a log scale between these shares of a range.
@@ -25,7 +26,7 @@ class Believer(Sampler):
     """Spreads a few trials over the space, then proposes one at a time, the best by its beliefs."""
 
     def __init__(self, *, initial: int = 6, known: Known = None) -> None:
-        self.initial, self.known = whole_number(initial, "initial", 0), known
+        self.initial, self.known = whole_number(initial, "initial", 0, MAX_INITIAL), known
 
     def start(self) -> None:
         self._learner = Learner(self.problem)
