@@ -61,7 +61,9 @@ def test_best():
 def test_directions():
     study = points((1, 1), (2, 3), (3, 2), minimize="a", maximize="b")
     assert numbers(study.front) == [0, 1] and study.best("b").number == 1
-    assert study.hypervolume({"b": 0, "a": 4}) == 7
+    assert study.hypervolume({"b": 0, "a": 4}) == study.hypervolume([4, 0]) == 7
+    with pytest.raises(ValueError, match=r"in the order \['a', 'b'\]"):
+        study.hypervolume([0, 4])
 
 
 @pytest.mark.parametrize("rows", [[(0, 1), (1, 0)], [(1, 5), (2, 5)], [(0, 0)], [(1, np.inf), (2, 3)]])
@@ -75,7 +77,7 @@ def test_a_late_metric_has_a_column_that_data_frames_accept():
     study = told([{"loss": 1}] * 3 + [{"loss": 1, "late": 2, "tag": "t"}], minimize="loss")
     assert pd.DataFrame(study.table())["late"].isna().tolist() == [True, True, True, False]
     frame = pl.DataFrame(study.table())
-    assert frame["tag"].to_list() == [None, None, None, "t"] and frame["state"].dtype == pl.String
+    assert frame["tag"].to_list() == [None, None, None, "t"] and frame["error"].dtype == pl.String
     assert study.trials[0].metrics == {"loss": 1}
 
 

@@ -50,7 +50,7 @@ def test_failures_are_recorded_and_the_search_goes_on():
     assert study.table()["error"][:3].tolist() == [
         "ZeroDivisionError: division by zero",
         "the metric 'loss' is NaN",
-        None,
+        "",
     ]
 
 
@@ -114,6 +114,12 @@ def test_ways_to_end_a_search():
         study.optimize(lambda trial: 1)
 
 
+def test_callbacks_see_the_params_whatever_the_objective_did_to_them():
+    seen = []
+    new_study().optimize(lambda t: t.params.pop("x"), trials=1, callbacks=lambda _, t: seen.extend(t.params))
+    assert seen == ["x"]
+
+
 def test_telling():
     study, other = new_study(), new_study()
     first, second, third = study.ask(), study.ask(), study.ask()
@@ -132,6 +138,8 @@ def test_telling():
 
 def test_batches():
     study = new_study(maximize="gain")
+    with pytest.raises(ValueError, match="n must be at most"):
+        study.ask_batch(10**12)
     batch = study.ask_batch(3)
     x = batch.params["x"].copy()
     batch.params["x"][:] = 0

@@ -28,6 +28,7 @@ def reference_losses(goal: Goal, reference: Reference, losses: Floats) -> Floats
     """Return a reference in the metrics' own units as losses; without one, the default for `losses`."""
     if reference is None:
         return default_reference(losses)
+    is_named = isinstance(reference, Mapping)
     if isinstance(reference, Mapping):
         if reference.keys() != set(goal.objectives):
             raise ValueError(f"reference must have the keys {goal.objectives}, not {list(reference)}")
@@ -35,4 +36,17 @@ def reference_losses(goal: Goal, reference: Reference, losses: Floats) -> Floats
     point = as_floats(reference, "reference").reshape(-1)
     if len(point) != len(goal.objectives):
         raise ValueError(f"reference must have a value for each of {goal.objectives}, not {len(point)}")
+    # A list that makes sense only with the maximised objectives first must not give a silent 0.
+    swapped = np.roll(point, -len(goal.maximize))
+    is_ambiguous = goal.minimize and goal.maximize and not is_named
+    if (
+        is_ambiguous
+        and not _has_volume(losses, goal.signs * point)
+        and _has_volume(losses, goal.signs * swapped)
+    ):
+        raise ValueError(f"no trial beats a reference in the order {goal.objectives}; give it as a dict")
     return goal.signs * point
+
+
+def _has_volume(losses: Floats, reference: Floats) -> bool:
+    return bool((losses < reference).all(axis=1).any())

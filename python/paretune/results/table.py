@@ -20,7 +20,8 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
         named[_free(name, "metric_", named)] = column
     before = {"number": numbers, "state": np.array(STATE_NAMES, dtype=object)[history.states[numbers]]}
     messages = {number: error.partition("\n")[0] for number, error in history.errors.items()}
-    after = {"error": _sparse(messages, history, numbers)}
+    # After a leading None, Polars would take the column for objects, which it cannot write.
+    after = {"error": _sparse(messages, history, numbers, "")}
     if history.curves:
         steps = {number: len(curve) for number, curve in history.curves.items()}
         after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)

@@ -149,5 +149,5 @@ class Findings:
         return within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))
 
     def _reference(self, reference: Reference) -> Floats:
-        rows = self._eligible() if reference is None else np.empty(0, dtype=np.int64)
+        rows = self._eligible() if reference is None else self._front.numbers()
         return reference_losses(self._goal, reference, self._goal.losses(self._history.metrics, rows))

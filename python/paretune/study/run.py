@@ -92,8 +92,9 @@ class Run:
             self._count_failure(f"trial {trial.number}", trial.error or "", None)
         elif state is not None:
             self._has_succeeded = True
+        # Listeners get a view of their own, since the objective may have changed its `params`.
         for listener in self._listeners:
-            listener(trial)
+            listener(Trial(self.ledger, trial.number))
 
     def raised(
         self, trial: Trial, error: BaseException, text: str | None = None, returned: Any = None
@@ -103,7 +104,7 @@ class Run:
         self.ledger.fail_one(trial.number, text, returned)
         self._count_failure(f"trial {trial.number}", text, error)
         for listener in self._listeners:
-            listener(trial)
+            listener(Trial(self.ledger, trial.number))
 
     def batch_returned(self, batch: Batch, result: Any) -> None:
         """Record what a vectorised objective returned."""

@@ -14,6 +14,7 @@ from paretune.execution.choice import pool_for
 from paretune.execution.evaluate import Objective, describe_error
 from paretune.execution.shares import Gpus
 from paretune.history import RUNNING, Batch, DetachedTrial, Goal, History, Trial
+from paretune.history.columns import MAX_CELLS
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import read_metrics
 from paretune.samplers import Auto, Random, Sampler
@@ -185,7 +186,7 @@ class Study(Findings):
 
     def ask_batch(self, n: int | None = None) -> Batch:
         """Start `n` trials, or as many as suit the sampler; fewer if no more are left to try."""
-        count = None if n is None else whole_number(n, "n", 1)
+        count = None if n is None else whole_number(n, "n", 1, MAX_CELLS // len(self._history.space))
         self._ledger.proposer.plan.vectorized = True
         return Batch(self._history, self._ledger.start_many(count))
 
