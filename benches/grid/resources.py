@@ -1,5 +1,6 @@
 """What a second thread gains, and how much memory a call needs."""
 
+import pickle
 import resource
 import sys
 import tempfile
@@ -40,7 +41,7 @@ def profile(kernel: Kernel, cell: Cell, path: Path) -> list[object]:
         *cell,
         *map(duration, times.values()),
         f"{times['one'] / times['two']:.2f}x",
-        "same" if np.array_equal(results[1], results[2]) else "DIFFERENT",
+        "same" if pickle.dumps(results[1]) == pickle.dumps(results[2]) else "DIFFERENT",
         f"{peak / 1e6:.1f} MB",
         f"{peak / points.nbytes:.2f}x",
     ]

@@ -19,8 +19,8 @@ _ABSENT_BITS = 0x7FF8_0000_0000_AB5E
 ABSENT = float(np.int64(_ABSENT_BITS).view(np.float64))
 
 MAX_CELLS = 2**32
-MAX_RESERVED_CELLS = 2**23
-MAX_RESERVED_TRIALS = 2**18
+MAX_RESERVED_CELLS = 2**26
+MAX_RESERVED_TRIALS = 2**20
 
 #: A running trial is given up, lost with its process, left to be told by another, or evaluated anew.
 Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
