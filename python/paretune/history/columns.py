@@ -26,6 +26,16 @@ MAX_RESERVED_TRIALS = 2**20
 Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
 
 
+def states_named(column: Column) -> NDArray[np.uint8] | None:
+    """Return the states that a table's column names, or None if it holds anything else."""
+    if not set(map(str, column.tolist())) <= set(STATE_NAMES):
+        return None
+    states = np.full(len(column), COMPLETE, dtype=np.uint8)
+    for state, name in enumerate(STATE_NAMES):
+        states[column == name] = state
+    return states
+
+
 class History:
     """Trials by number. Everything is only appended to, so a reader catches up from a position.
 
@@ -145,6 +155,10 @@ class History:
         """Add a row to a trial's curve. A trial that is run again starts its curve anew."""
         self.curves.setdefault(number, [])[step - 1 :] = [metrics]
         self.reports.append((number, step, metrics))
+
+    def noted_sampler(self) -> str | None:
+        """Return the latest account that a sampler has given of itself."""
+        return next((note["sampler"] for note in reversed(self.notes) if note["kind"] == "sampler"), None)
 
     def numbers_in(self, state: int) -> Indices:
         """Return the numbers of the trials in a state."""

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, FAILED, STATE_NAMES, Goal, History
+from paretune.history import COMPLETE, FAILED, Goal, History
+from paretune.history.columns import states_named
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import nan_fault
 from paretune.kernels.arrays import Floats, Indices
@@ -134,10 +135,9 @@ def from_table(
     metrics = {name: columns.pop(name) for name in goal.required}
     states = np.full(len(metrics[goal.objectives[0]]), COMPLETE, dtype=np.uint8)
     messages, bookkeeping = None, {}
-    if "state" in columns and set(map(str, columns["state"].tolist())) <= set(STATE_NAMES):
-        named, messages = columns.pop("state"), columns.pop("error", None)
-        for state, name in enumerate(STATE_NAMES):
-            states[named == name] = state
+    if "state" in columns and (named := states_named(columns["state"])) is not None:
+        del columns["state"]
+        states, messages = named, columns.pop("error", None)
         bookkeeping = {name: columns.pop(name) for name in BOOKKEEPING if name in columns}
     errors: dict[int, str] = {}
     for name, column in metrics.items():

@@ -14,12 +14,12 @@ from paretune.results.front import within_limits
 from paretune.results.reference import default_reference
 
 
-def summary_of(history: History, goal: Goal, front: Indices, method: str | None) -> str:
+def summary_of(history: History, goal: Goal, front: Indices) -> str:
     """Describe the trials, the front, the recommended trial, and the study's recorded events."""
     counts = np.bincount(history.states[: history.count], minlength=len(STATE_NAMES))
     states = ", ".join(f"{count:,} {name}" for name, count in zip(STATE_NAMES, counts, strict=True) if count)
     lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
-    lines += [f"Sampler: {method}"] if method else []
+    lines += [f"Sampler: {method}"] if (method := history.noted_sampler()) else []
     try:
         complete = history.numbers_in(COMPLETE)
         best = best_of(goal, history.metrics, front if len(front) else complete, None)

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from paretune._core.space import Seen
-from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, Goal, History
+from paretune.history import COMPLETE, FAILED, RUNNING, Goal, History
+from paretune.history.columns import states_named
 from paretune.history.metrics import nan_fault
 from paretune.kernels.arrays import Mask
 from paretune.space import Cells, Column, Space
@@ -89,13 +90,14 @@ def _column_name(metric: str, space: Space) -> str:
 def _split_own_columns(
     space: Space, goal: Goal, columns: Mapping[str, Column]
 ) -> tuple[dict[str, Column], dict[str, Column]]:
-    """Return the columns that `Study.table` adds, if the table came from there, and the others."""
+    """Return the columns that `Study.table` adds, with its states as codes, if any, and the others."""
     others = dict(columns)
     sources = {name: f"trial_{name}" if f"trial_{name}" in columns else name for name in OWN_COLUMNS}
     free = columns.keys() - {*space.settings, *goal.required}
-    if sources["state"] not in free or not set(map(str, columns[sources["state"]])) <= set(STATE_NAMES):
+    if sources["state"] not in free or (states := states_named(columns[sources["state"]])) is None:
         return {}, others
-    return {name: others.pop(source) for name, source in sources.items() if source in free}, others
+    own = {name: others.pop(source) for name, source in sources.items() if source in free}
+    return own | {"state": states}, others
 
 
 def _metric_columns(space: Space, goal: Goal, columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -111,10 +113,7 @@ def _states(
     goal: Goal, own: Mapping[str, Column], metrics: Mapping[str, Column], count: int
 ) -> tuple[Column, Column]:
     """Return each row's state and error. A table that a study exported keeps its own."""
-    states, reasons = np.full(count, COMPLETE, dtype=np.uint8), np.full(count, None)
-    if "state" in own:
-        for state, name in enumerate(STATE_NAMES):
-            states[own["state"] == name] = state
+    states, reasons = own.get("state", np.full(count, COMPLETE, dtype=np.uint8)), np.full(count, None)
     for name in goal.required:
         is_nan = np.isnan(metrics[name]) & np.isin(states, (COMPLETE, FAILED))
         states[is_nan], reasons[is_nan] = FAILED, nan_fault(name)

@@ -121,7 +121,7 @@ class Findings:
     def summary(self) -> str:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self._reading():
-            return summary_of(self._history, self._goal, self._front.numbers(), self._method())
+            return summary_of(self._history, self._goal, self._front.numbers())
 
     def report(self, path: str | PathLike[str] = "report.html", *, title: str | None = None) -> Path:
         """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
@@ -139,11 +139,6 @@ class Findings:
 
         with self._reading():
             return from_history(self._history, self._goal, self._front.numbers())
-
-    def _method(self) -> str | None:
-        return next(
-            (note["sampler"] for note in reversed(self._history.notes) if note["kind"] == "sampler"), None
-        )
 
     def _eligible(self) -> Indices:
         return within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))

@@ -14,7 +14,7 @@ from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, STOPPED, Go
 from paretune.history.metrics import find_fault, nan_fault, read_columns, read_metrics
 from paretune.kernels.arrays import Indices
 from paretune.samplers.base import Known
-from paretune.samplers.base.problem import known_column
+from paretune.samplers.base.problem import known_columns
 from paretune.samplers.base.proposer import Proposer
 from paretune.space import Column
 from paretune.stoppers import Stopper
@@ -204,5 +204,4 @@ class Ledger:
     def _known_columns(self, numbers: Indices) -> dict[str, Column]:
         if not self._known:
             return {}
-        params = [self.history.space.params(self.history.cells, number) for number in numbers.tolist()]
-        return {name: known_column(name, formula, params) for name, formula in self._known.items()}
+        return known_columns(self._known, self.history.space, self.history.cells[numbers])

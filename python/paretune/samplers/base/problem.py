@@ -102,16 +102,14 @@ class Problem:
 
     def known_metrics(self, cells: Cells) -> dict[str, Floats]:
         """Return the metrics that a formula gives, in their own units; `goal.losses` reads such columns."""
-        cells = np.ascontiguousarray(cells)
-        params = [self.space.params(cells, row) for row in range(len(cells))] if self.known else []
-        return {name: known_column(name, formula, params) for name, formula in self.known.items()}
+        return known_columns(self.known, self.space, cells)
 
     def move(self, name: str, setting: Setting, note: dict[str, Any]) -> None:
         """Give a setting another range, and record that. Unit codes from before no longer hold."""
         self._history.space = Space({**self.space.settings, name: setting})
         self._history.may_stray = True
         self._history.notes.append(note)
-        self._observed = None
+        self.forget_results()
         self.untried.forget_enumeration()
 
     def advance(self) -> Results:
@@ -140,10 +138,18 @@ def check_known(known: Known, goal: Goal) -> None:
             )
 
 
-def known_column(
+def known_columns(known: Known, space: Space, cells: Cells) -> dict[str, Floats]:
+    """Return each formula's value for each row."""
+    if not known:
+        return {}
+    cells = np.ascontiguousarray(cells)
+    params = [space.params(cells, row) for row in range(len(cells))]
+    return {name: _known_column(name, formula, params) for name, formula in known.items()}
+
+
+def _known_column(
     name: str, formula: Callable[[dict[str, Any]], float], params: list[dict[str, Any]]
 ) -> Floats:
-    """Return a formula's value for each of `params`."""
     values = [formula(row) for row in params]
     try:
         return np.array([float(value) for value in values])

@@ -133,16 +133,19 @@ class Proposer:
             **nested("sampler", self._sampler.state()),
         }
 
+    def _search_seed(self) -> int:
+        """Return the seed that was given, or else the study's, which opening a store may replace."""
+        return self.history.seed if self._seed is None else self._seed
+
     def _fingerprint(self) -> int:
         """Return a number that differs between searches whose checkpoints do not fit each other."""
         if self._fingerprinted[0] is not (space := self.history.space):
-            seed = self.history.seed if self._seed is None else self._seed
             search = (
                 __version__,
                 self._prototype,
                 space,
                 self._goal.arguments(),
-                seed,
+                self._search_seed(),
                 self._repeats,
                 self._table,
             )
@@ -186,9 +189,7 @@ class Proposer:
             problem = Problem(history, self._goal, self.plan, known, self._candidates, self._repeats)
             saved, self.saved = self.saved, None
             header = {} if saved is None else json.loads(saved["header"].tobytes())
-            rng = np.random.default_rng(
-                [history.seed if self._seed is None else self._seed, history.count, self._entropy]
-            )
+            rng = np.random.default_rng([self._search_seed(), history.count, self._entropy])
             if saved is not None and header["fingerprint"] == self._fingerprint():
                 self._resume(problem, rng, saved, header["first"], header["position"])
                 rng.bit_generator.state = header["rng"]
@@ -273,11 +274,10 @@ class Proposer:
         """Record the sampler's account of itself whenever that changes, for readers that build none."""
         if (method := sampler.describe()) != self._method:
             self._method = method
-            notes = self.history.notes
-            if method != next(
-                (note["sampler"] for note in reversed(notes) if note["kind"] == "sampler"), None
-            ):
-                notes.append({"kind": "sampler", "sampler": method, "trials": self.history.count})
+            if method != self.history.noted_sampler():
+                self.history.notes.append(
+                    {"kind": "sampler", "sampler": method, "trials": self.history.count}
+                )
 
     def _why_exhausted(self) -> str:
         source = "candidate" if self._candidates is not None else f"setting that {self._prototype!r} offers"
