@@ -4,11 +4,8 @@ import inspect
 import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import threading
-import time
 
 import moocore
 import numpy as np
@@ -21,6 +18,7 @@ import paretune as pt
 from benches.shapes import SHAPES
 from paretune.errors import TooLargeError
 from paretune.kernels.hypervolume import undominated_boxes
+from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.strategies import point_sets
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs fork and signals")
@@ -161,18 +159,7 @@ LONG_CALLS = {
 @pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
 def test_ctrl_c_ends_a_long_call(call, threads):
     pt.set_num_threads(threads)
-    timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
-    # A shell starts background jobs with the signal ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    start = time.thread_time()
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
-    assert time.thread_time() - start < 0.2 + 0.5
+    assert seconds_until_interrupted(call, 0.2) < 0.2 + 0.5
 
 
 HOPELESS = """

@@ -2,11 +2,8 @@
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
-import threading
-import time
 
 import moocore
 import numpy as np
@@ -16,6 +13,7 @@ from hypothesis import strategies as st
 
 import paretune as pt
 from benches.shapes import SHAPES
+from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.strategies import point_sets
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs fork and signals")
@@ -91,15 +89,4 @@ def test_ctrl_c_ends_a_long_call(kernel, threads):
     pt.set_num_threads(threads)
     # Left alone, this takes many seconds.
     points = np.random.default_rng(0).random((400_000, 24))
-    timer = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
-    # A shell starts background jobs with the signal ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    start = time.thread_time()
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            kernel(points)
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
-    assert time.thread_time() - start < 0.3 + 0.5
+    assert seconds_until_interrupted(lambda: kernel(points), 0.3) < 0.3 + 0.5

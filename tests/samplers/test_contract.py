@@ -11,6 +11,7 @@ import pytest
 
 import paretune as pt
 from paretune.samplers import Sampler
+from tests.samplers.stop_odd import StopOdd
 
 exported = [getattr(pt.samplers, name) for name in pt.samplers.__all__]
 CLASSES = [
@@ -266,12 +267,6 @@ def test_it_beats_random_search(kind):
 
 @every
 def test_stopped_trials_are_observed(kind):
-    class StopOdd(pt.stoppers.Stopper):
-        def start(self): ...
-        def observe(self, number, step, metrics): ...
-        def may_continue(self, number, step, metrics):
-            return number % 2 == 0
-
     def objective(trial):
         for epoch in (1, 2, 3):
             yield {"error": mixed_metrics(trial)["error"] + 1 / epoch}

@@ -4,6 +4,7 @@ import pytest
 import paretune as pt
 from paretune.samplers.base.pools import perturbed, pool_near, table_pool, uniform_pool
 from paretune.space import Space
+from tests.samplers.stop_odd import StopOdd
 
 
 def problem_of(study):
@@ -54,12 +55,6 @@ def test_a_table_gives_its_rows():
 
 
 def test_stopped_trials_gain_what_complete_ones_did():
-    class StopOdd(pt.stoppers.Stopper):
-        def start(self): ...
-        def observe(self, number, step, metrics): ...
-        def may_continue(self, number, step, metrics):
-            return number % 2 == 0
-
     def objective(trial):
         for epoch in (1, 2, 4):
             yield {"size": trial.number, "accuracy": trial.number - 1 / epoch}
