@@ -1,5 +1,8 @@
 """Multi-objective hyperparameter tuning on a Rust core."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from paretune import errors, samplers, stoppers
 from paretune._core import __version__
 from paretune.errors import ExhaustedError, ParetuneError
@@ -45,3 +48,18 @@ __all__ = [
     "set_num_threads",
     "stoppers",
 ]
+
+# Subpackages that are imported when first used.
+_LAZY = ("benchmarks", "control", "integrations", "report", "tables")
+
+if TYPE_CHECKING:
+    from paretune import benchmarks as benchmarks
+    from paretune import integrations as integrations
+    from paretune import report as report
+    from paretune import tables as tables
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.{name}")
