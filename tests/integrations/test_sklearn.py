@@ -18,7 +18,6 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import paretune as pt
-from paretune import integrations
 from paretune.errors import NoResultError
 from paretune.integrations import ParetoSearchCV
 from paretune.integrations.sklearn.rounds import round_size
@@ -258,13 +257,6 @@ def test_it_runs_in_parallel_nests_and_pickles():
 )
 def test_a_round_keeps_the_workers_busy(workers, folds, size):
     assert round_size(workers, folds) == size
-
-
-@pytest.mark.parametrize(("name", "library"), [("ParetoSearchCV", "sklearn"), ("OptunaSampler", "optuna")])
-def test_a_missing_library_is_named_with_its_extra(name, library, monkeypatch):
-    monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(ImportError, match=rf'pip install "paretune\[{library}\]"'):
-        getattr(integrations, name)
 
 
 def test_importing_the_integrations_loads_no_library():

@@ -194,7 +194,7 @@ def test_a_missing_extra_is_named_and_the_notebook_summary_does_without(monkeypa
     monkeypatch.setitem(sys.modules, "plotly", None)
     study = STUDIES["two"]()
     for call in (lambda: study.report(tmp_path / "report.html"), lambda: report.plot_front(study)):
-        with pytest.raises(ImportError, match=r'pip install "paretune\[plot\]"'):
+        with pytest.raises(ImportError, match="needs the extra 'plot'"):
             call()
     assert Page(study._repr_html_()).rows[1][0] == f"{study.best().number} (recommended)"
 

@@ -11,6 +11,7 @@ import numpy as np
 from paretune.arguments import whole_number
 from paretune.benchmarks.lookup import LookupTable
 from paretune.benchmarks.regret import mean_curve, times_fewer
+from paretune.extras import needs_extra
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers import Auto, Random, Sampler
 from paretune.tables import Columns, as_columns
@@ -59,7 +60,8 @@ class Comparison:
 
     def plot(self) -> Any:
         """Return a plotly figure of `curves`. It needs the extra `plot`."""
-        from plotly import graph_objects
+        with needs_extra("plot", "a figure"):
+            from plotly import graph_objects
 
         look_ups = np.arange(1, self.trials + 1)
         figure = graph_objects.Figure(

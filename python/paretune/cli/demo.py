@@ -1,7 +1,6 @@
 """`paretune demo`: a real model, tuned for two objectives."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from paretune.cli.options import FormatOption
 from paretune.cli.output import note
 from paretune.cli.run import conclude
+from paretune.extras import needs_extra
 from paretune.history import Trial
 from paretune.space import Choice, Float, Int
 from paretune.study import Study
@@ -28,10 +28,10 @@ def demo(*, trials: int = 60, format: FormatOption = "table") -> None:
     Args:
         trials: The study's total.
     """
-    if not (find_spec("sklearn") and find_spec("plotly")):
-        raise ImportError("the demo needs scikit-learn and plotly; install paretune with its extra 'demo'")
-    from sklearn.datasets import load_digits
-    from sklearn.model_selection import train_test_split
+    with needs_extra("demo", "the demo"):
+        import plotly  # noqa: F401 (the report comes last, and must not fail then)
+        from sklearn.datasets import load_digits
+        from sklearn.model_selection import train_test_split
     from threadpoolctl import threadpool_limits
 
     pixels, digits = load_digits(return_X_y=True)

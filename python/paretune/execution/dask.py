@@ -7,12 +7,14 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, KilledWorker, Queue, get_client, get_worker
-from distributed.cfexecutor import ClientExecutor
-
 from paretune.execution.backend import Backend
 from paretune.execution.messages import Raised
 from paretune.execution.remote import Connect, Task
+from paretune.extras import needs_extra
+
+with needs_extra("dask", "running on Dask"):
+    from distributed import Client, KilledWorker, Queue, get_client, get_worker
+    from distributed.cfexecutor import ClientExecutor
 
 # How long either end waits before it checks that the other is still there.
 PATIENCE_SECONDS = 1.0

@@ -13,13 +13,12 @@ from paretune.arguments import real_number
 from paretune.execution.backend import BackedExecutor, Backend
 from paretune.execution.messages import Lost
 from paretune.execution.remote import Connect
+from paretune.extras import needs_extra
 
-try:
+with needs_extra("ray", "RayExecutor"):
     import ray
     from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-except ImportError as error:
-    raise ImportError("paretune.integrations.ray needs Ray: pip install 'paretune[ray]'") from error
 
 __all__ = ["RayExecutor"]
 

@@ -1,10 +1,10 @@
 """Each of the report's figures, as a plotly figure to show, restyle or save."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from paretune.arguments import flag, suggestion, whole_number
+from paretune.extras import needs_extra
 from paretune.report import curves, effects, fronts, progress
 from paretune.report.canvas import Canvas, hover_texts
 from paretune.report.importance import importances
@@ -89,10 +89,8 @@ def plot_curves(study: Source, metrics: str | Sequence[str] | None = None) -> "F
 
 
 def require_plotly() -> None:
-    if find_spec("plotly") is None:
-        raise ModuleNotFoundError(
-            'reports and figures need plotly: pip install "paretune[plot]"', name="plotly"
-        )
+    with needs_extra("plot", "a report or a figure"):
+        import plotly  # noqa: F401
 
 
 def _view(study: Source) -> View:

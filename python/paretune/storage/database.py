@@ -12,6 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from paretune.errors import StorageError
+from paretune.extras import needs_extra
 from paretune.storage.location import Location
 
 # How long to wait for a lock, or for a server that has gone away. A result may have cost a GPU-day.
@@ -50,7 +51,7 @@ class Database:
             options = {
                 "creator": lambda: sqlite3.connect(uri, BUSY_SECONDS, uri=True, check_same_thread=False)
             }
-        try:
+        with needs_extra("postgres", "PostgreSQL storage"):
             self._engine = sql.create_engine(
                 location.url,
                 poolclass=sql.NullPool,
@@ -58,8 +59,6 @@ class Database:
                 hide_parameters=True,
                 **options,
             )
-        except ImportError:
-            raise StorageError("PostgreSQL needs the extra 'postgres': pip install '.[postgres]'") from None
 
     def run(self, statement: sql.Executable | str, values: Any = None) -> Sequence[Sequence[Any]]:
         """Run a statement and return its rows, waiting while another process holds the lock."""

@@ -1,0 +1,30 @@
+"""The optional libraries, and the error that says how to get one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# As in pyproject.toml, which a test checks.
+REQUIREMENTS = {
+    "dask": ["distributed>=2025.1"],
+    "demo": ["plotly>=6.3", "scikit-learn>=1.6"],
+    "optuna": ["optuna>=5.1"],
+    "plot": ["plotly>=6.3"],
+    "postgres": ["psycopg[binary]>=3.2"],
+    "ray": ["ray>=2.40"],
+    "sklearn": ["scikit-learn>=1.9"],
+    "torch": ["torch>=2.4"],
+}
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Wrap the imports of `feature`, so that a missing or outdated library is named with its remedy."""
+    try:
+        yield
+    except ImportError as error:
+        # Naming the libraries works however paretune was installed; its own name is not on PyPI.
+        libraries = " ".join(f'"{requirement}"' for requirement in REQUIREMENTS[extra])
+        raise type(error)(
+            f"{feature} needs the extra {extra!r} ({error}). Install it with: pip install {libraries}",
+            name=error.name,
+        ) from error
