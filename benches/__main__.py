@@ -6,7 +6,7 @@ import importlib
 from benches.timing import use_one_thread
 
 # Each is a module of this package with `main(arguments: list[str])`.
-QUICK = ["grid", "approximate", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
+QUICK = ["imports", "grid", "approximate", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
 SLOW = ["scale", "quality", "population", "stopping"]
 
 
