@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -56,7 +57,10 @@ def _send(connection: Connection, message: object) -> None:
 
 
 def _settle_in(connection: Connection, start_method: str | None) -> None:
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        # Ctrl-C reaches every process of a console, and it is the study's to handle.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
         # In a session of its own, Ctrl-C passes it by, and one signal reaches all that it starts.
         os.setsid()
         # The study learns of a crash by the end of the pipe, so no child may keep that open.

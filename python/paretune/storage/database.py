@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -47,9 +48,12 @@ class Database:
                 }
             }
         else:
-            uri = f"{path.as_uri()}?mode={'rwc' if may_create else 'rw'}"
+            # Not `as_uri`, which gives a Windows share a host name, and SQLite refuses those.
+            uri = f"file:{quote(bytes(path), safe='')}?mode={'rwc' if may_create else 'rw'}"
             options = {
-                "creator": lambda: sqlite3.connect(uri, BUSY_SECONDS, uri=True, check_same_thread=False)
+                "creator": lambda: sqlite3.connect(
+                    uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False
+                )
             }
         with needs_extra("postgres", "PostgreSQL storage"):
             self._engine = sql.create_engine(
