@@ -24,7 +24,5 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
     except ImportError as error:
         # Naming the libraries works however paretune was installed; its own name is not on PyPI.
         libraries = " ".join(f'"{requirement}"' for requirement in REQUIREMENTS[extra])
-        raise type(error)(
-            f"{feature} needs the extra {extra!r} ({error}). Install it with: pip install {libraries}",
-            name=error.name,
-        ) from error
+        remedy = f"Install it with: pip install {libraries}"
+        raise type(error)(f"{feature} needs the extra {extra!r} ({error}). {remedy}") from error

@@ -185,4 +185,6 @@ before = {name.partition(".")[0] for name in sys.modules}
 import paretune
 print(*({name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_module_names))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["paretune"]
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    # Python's list of its own modules lacks some private ones.
+    assert [name for name in loaded if not name.startswith("_")] == ["paretune"]
