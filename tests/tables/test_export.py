@@ -20,7 +20,7 @@ def test_no_cell_of_a_csv_file_starts_a_formula(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json"])
 def test_a_table_is_read_back_exactly(tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr(export, "ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(export, "CELLS_AT_ONCE", 12)
     floats = np.resize([0.1 + 0.2, 5e-324, np.inf, -np.inf, np.nan], len(TEXTS))
     table = {"=100%": TEXTS, "loss": floats, "n": [2**53 + 1] * len(TEXTS)}
     write_table(table, tmp_path / f"t.{suffix}")

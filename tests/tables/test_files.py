@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import paretune as pt
-from paretune.tables import read_table
+from paretune.tables import delimited, read_table
 
 PLAIN = "name,lr,BLEU,ms\nsmall net,0.001,21.5,12.25\nwide net,0.01,23.25,1250.5\n"
 EXPECTED = {
@@ -44,6 +44,9 @@ SAME_TABLE = {
     "thousands spaces": GERMAN.replace("1250,5", "1\u00a0250,5"),
     "thousands commas": PLAIN.replace("1250.5", '"1,250.5"'),
     "title": "BLEU against ms, in May\n\n" + PLAIN,
+    "title with an open quote": '"Title\n' + PLAIN,
+    "spaces before quotes": '"' + PLAIN.replace(",", '", "').replace("\n", '"\n"')[:-1],
+    "joined files with marks": "\ufeff" + HEADER + FIRST + "\ufeff" + HEADER + SECOND,
     "title and crlf": ("Results;;;\n;;;\n\n" + GERMAN).replace("\n", "\r\n"),
     "title that is an objective": "BLEU\n" + PLAIN,
     "note that names the objectives": "Objectives,BLEU,ms,\n,,,\n" + PLAIN,
@@ -79,6 +82,12 @@ def test_other_encodings_are_read_when_named(read, encoding):
     assert read(content, encoding=encoding)["name"] == ["naïve net", "wide net"]
 
 
+def test_a_file_is_read_whole_across_its_pieces(read, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_HEAD_CHARACTERS", len(HEADER) + 3)
+    monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 2)
+    assert read(SAME_TABLE["quoted decimal commas"].replace('"', "", 8)) == EXPECTED
+
+
 def test_a_header_cell_may_be_wrapped_or_hold_a_comma(read):
     assert read('"BLEU";"time,\nms"\n1;2\n', ["BLEU", "time, ms"]) == {"BLEU": [1], "time, ms": [2]}
 
@@ -105,7 +114,8 @@ def test_numbers_are_exact(read):
         (PLAIN.replace("23.25", '"23,25"'), "'23,25' in column 'BLEU'"),
         (PLAIN.replace("23.25", "23,25"), "row 2 below the header has more cells"),
         (PLAIN.replace("small", '"small'), "row 1 below the header opens a quote"),
-        ('"Title\n' + PLAIN, "a line above the header opens a quote"),
+        (PLAIN.replace("wide", '"wide'), "row 2 below the header opens a quote"),
+        (PLAIN.replace("small", '"small') + SECOND.replace("wide", 'wide"'), "row 1 below the header opens"),
         ("Title\n\n" + PLAIN.replace("21.5", "x1"), "row 1 below the header has 'x1'"),
         (PLAIN.replace("BLEU", "BLUE"), "no column 'BLEU'; did you mean 'BLUE'"),
         (PLAIN.replace("lr", "ms"), "columns 2 and 4 could both be 'ms'"),

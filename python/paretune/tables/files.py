@@ -1,11 +1,12 @@
 """`read_table`: any table of results, with its named columns found and converted."""
 
 import csv
+import glob
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from paretune.errors import ParetuneError
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.space import Setting
+from paretune.tables.delimited import read_delimited
 from paretune.tables.header import name_columns
 from paretune.tables.memory import Columns, as_columns
 from paretune.tables.request import ENCODINGS, Request
@@ -72,29 +74,40 @@ def _from_file(path: Path, request: Request) -> Columns:
     suffix = path.suffix.lower()
     if suffix in SPREADSHEETS:
         raise ValueError("spreadsheets are not read; save the sheet as CSV")
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        text = path.read_text(ENCODINGS[request.encoding])
-        lines = (line for line in text.split("\n") if line.strip())
-        try:
-            columns = as_columns(json.loads(text) if suffix == ".json" else list(map(json.loads, lines)))
-        except (TypeError, RecursionError):
-            raise ValueError("JSON must hold a list of row objects, or an object of columns") from None
-        return _from_memory(columns, request)
-    if path.is_fifo() or path.is_char_device():
-        raise ValueError("a pipe cannot be read twice; save the table to a file")
+    if suffix == ".parquet":
+        return _from_memory(_parquet_columns(path), request)
+    try:
+        with path.open(encoding=ENCODINGS[request.encoding]) as file:
+            if suffix in (".json", ".jsonl", ".ndjson"):
+                return _from_memory(_json_columns(file, is_lines=suffix != ".json"), request)
+            return read_delimited(file, request)
+    except UnicodeError:
+        others = " or ".join(name for name in ENCODINGS if name != request.encoding)
+        raise ValueError(
+            f"the file is not {request.encoding} text; save it so, or set encoding to {others}"
+        ) from None
 
+
+def _json_columns(file: TextIO, is_lines: bool) -> Columns:
+    text = f"[{','.join(line for line in file if line.strip())}]" if is_lines else file.read()
+    try:
+        return as_columns(json.loads(text))
+    except (TypeError, RecursionError):
+        raise ValueError("JSON must hold a list of row objects, or an object of columns") from None
+
+
+def _parquet_columns(path: Path) -> dict[str, Any]:
     import duckdb
 
-    from paretune.tables.delimited import connect, literal, read_delimited
-
+    # DuckDB would take the path for a pattern or an address, and could fetch extensions or write files.
+    literal = glob.escape(str(path.resolve()))
     try:
-        if suffix != ".parquet":
-            return read_delimited(path, request)
-        with connect() as database:
-            found = database.read_parquet(literal(path), hive_partitioning=False).fetchnumpy()
+        with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as database:
+            database.execute("SET enable_progress_bar = false")
+            found = database.read_parquet(literal, hive_partitioning=False).fetchnumpy()
     except duckdb.Error as error:
         raise ValueError(str(error).partition("\n")[0]) from None
-    return _from_memory({n: c.tolist() if np.ma.is_masked(c) else c for n, c in found.items()}, request)
+    return {name: column.tolist() if np.ma.is_masked(column) else column for name, column in found.items()}
 
 
 def _from_memory(table: Any, request: Request) -> Columns:

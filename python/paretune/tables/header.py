@@ -20,6 +20,8 @@ _WORD = re.compile(r"\W*[^\W\d]")
 class Header(NamedTuple):
     separator: str
     cells: list[str]
+    #: The number of lines up to its end.
+    end: int
 
 
 def fold(name: str) -> str:
@@ -44,11 +46,12 @@ def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
         separator = ","
         with suppress(csv.Error):  # a single column has no separator
             separator = sniffer.sniff(re.sub('"[^"]*"', "", line), SEPARATORS).delimiter
-        cells = next(csv.reader(lines[position:], delimiter=separator, skipinitialspace=True))
+        reader = csv.reader(lines[position:], delimiter=separator, skipinitialspace=True)
+        cells = next(reader)
         found = len(wanted.intersection(map(fold, cells)))
         words = sum(bool(_WORD.match(cell)) for cell in cells)
         merit = words if found else min(2, sum(bool(cell.strip()) for cell in cells))
-        rows.append(((found, merit), Header(separator, cells)))
+        rows.append(((found, merit), Header(separator, cells, position + reader.line_num)))
     if not rows:
         raise ValueError("the file is empty")
     return max(rows, key=lambda row: row[0])[1]

@@ -7,7 +7,7 @@ from paretune.kernels.arrays import Indices
 from paretune.space import Setting
 from paretune.tables.memory import Columns
 
-# Python's name of each encoding that DuckDB reads.
+# Python's codec for each encoding. That of UTF-8 also drops a byte-order mark.
 ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "latin-1": "latin-1"}
 
 

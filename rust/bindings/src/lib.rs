@@ -10,6 +10,7 @@ mod hypervolume;
 mod pareto;
 mod rbf;
 mod space;
+mod table;
 mod threads;
 
 use pyo3::prelude::*;
@@ -25,6 +26,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("pareto", pareto::register),
     ("rbf", rbf::register),
     ("space", space::register),
+    ("table", table::register),
     ("threads", threads::register),
 ];
 

@@ -14,6 +14,7 @@ pub mod rows;
 pub mod runtime;
 pub mod simd;
 pub mod space;
+pub mod table;
 
 pub use error::{Error, Result};
 pub use rows::Rows;

@@ -1,0 +1,98 @@
+"""A text file's cells as typed columns."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from paretune._core.table import CODE, NUMBER, TEXT, Sheet
+from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.space import Column
+from paretune.tables.export import unguard
+from paretune.tables.numerals import plain_numeral
+
+# A cell without a digit, such as "n/a" or "OOM", or a spreadsheet's error such as "#DIV/0!".
+_is_no_result = re.compile(r"\D*|#[A-Z].*").fullmatch
+# In a column that nobody declared numeric, only these are gaps. "None" or "auto" may be a value there.
+_is_gap = re.compile(r"#?n/?a|#[A-Z/0]+[!?]", re.IGNORECASE).fullmatch
+_BOOLS = {"true": True, "false": False, "": None}
+
+
+def place(row: int) -> str:
+    """Name a row of a sheet, which starts below the header."""
+    return f"row {row + 1:,} below the header"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of one column. Python sees each distinct text once, and no plain number at all."""
+
+    sheet: Sheet
+    index: int
+    rows: Indices
+    name: str
+    decimal: str
+
+    def metric(self) -> Floats:
+        """Return floats, with NaN for a failed run."""
+        floats, is_number = self._declared_numbers()
+        if not is_number.any() and (texts := self.sheet.distinct(self.index, self.rows)[0]) and any(texts):
+            raise ValueError(f"column {self.name!r} holds no number, only text such as {max(texts)!r}")
+        return floats
+
+    def numbers(self, may_be_whole: bool) -> Column:
+        """Return a numeric setting's values."""
+        floats, is_number = self._declared_numbers()
+        return self._whole_if_all_are(floats, is_number) if may_be_whole else floats
+
+    def numerals(self) -> Column:
+        """Return text, with its numbers as Python spells them."""
+        return self.text(lambda text: plain_numeral(text, self.decimal) or _as_written(text))
+
+    def text(self, convert: Callable[[str], Any] | None = None) -> Column:
+        texts, codes = self.sheet.distinct(self.index, self.rows)
+        return np.fromiter(map(convert or _as_written, texts), object, len(texts))[codes]
+
+    def inferred(self) -> Column:
+        """Return numbers or bools where every cell is one, and text otherwise. 007 and long ids are text."""
+        floats, kinds = self.sheet.numbers(self.index, self.rows, self.decimal)
+        is_number, words = kinds == NUMBER, self.rows[kinds == TEXT]
+        # A column of nothing but "NA" may hold a country's code.
+        if is_number.any() and not (kinds == CODE).any():
+            if all(map(_is_gap, self.sheet.distinct(self.index, words)[0])):
+                return self._whole_if_all_are(floats, is_number)
+            return self.text()
+        column = self.text()
+        if len(words) and all(text is None or text.lower() in _BOOLS for text in column):
+            return self.text(lambda text: _BOOLS[text.lower()]).astype(object if None in column else bool)
+        return column
+
+    def _declared_numbers(self) -> tuple[Floats, Mask]:
+        floats, kinds = self.sheet.numbers(self.index, self.rows, self.decimal)
+        is_text = kinds == TEXT
+        texts, codes = self.sheet.distinct(self.index, self.rows[is_text])
+        numerals = [plain_numeral(text, self.decimal) for text in texts]
+        for code, text in enumerate(texts):
+            if not numerals[code] and not _is_no_result(text):
+                raise ValueError(
+                    f"{place(self.rows[is_text][codes == code][0])} has {text!r} in column {self.name!r}; "
+                    f"write a number such as 12{self.decimal}5, or leave the cell empty"
+                )
+        floats[is_text] = np.array([float(numeral or "nan") for numeral in numerals])[codes]
+        return floats, (kinds >= NUMBER) | ~np.isnan(floats)
+
+    def _whole_if_all_are(self, floats: Floats, is_number: Mask) -> Column:
+        """Read integers anew, since floats would round the large ones. Gaps among them become None."""
+        integers = self.sheet.integers(self.index, self.rows[is_number])
+        if integers is None or is_number.all():
+            return floats if integers is None else integers
+        column = np.full(len(floats), None)
+        column[is_number] = integers
+        return column
+
+
+def _as_written(text: str) -> str | None:
+    return unicodedata.normalize("NFC", unguard(text)) or None

@@ -1,0 +1,31 @@
+//! Cells as numbers.
+
+/// What a cell holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Kind {
+    Empty,
+    Text,
+    Number,
+    /// A number that may rather be a label: one with a leading zero, or an integer beyond 64 bits.
+    Code,
+}
+
+/// Reads a number whose digits are not in groups. Any other cell gives NaN.
+pub fn read_number(cell: &str, has_decimal_comma: bool) -> (f64, Kind) {
+    let parsed = match has_decimal_comma {
+        false => cell.parse().ok(),
+        true if cell.contains('.') => None,
+        true => cell.replace(',', ".").parse().ok(),
+    };
+    match parsed {
+        None => (f64::NAN, if cell.is_empty() { Kind::Empty } else { Kind::Text }),
+        Some(value) => (value, if is_code(cell, value) { Kind::Code } else { Kind::Number }),
+    }
+}
+
+fn is_code(cell: &str, value: f64) -> bool {
+    let is_whole = || cell.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit());
+    matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..])
+        || (value.abs() >= i64::MAX as f64 && is_whole() && cell.parse::<i64>().is_err())
+}
