@@ -8,7 +8,7 @@
 | one-hot | like unit, but with a column per value of each `Choice` |
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,11 @@ class Space:
             [condition for child in self.order for condition in self._conditions_of(child)],
         )
         #: `params(cells, row)` returns one row as a dict.
-        self.params = self._codec.params
+        self.params: Callable[[Cells, int], dict[str, Any]] = self._codec.params
+        listed = (setting.known for setting in settings.values() if isinstance(setting, Listed))
+        if any(type(value) in (list, dict) for values in listed for value in values):
+            # An objective that appends to its list of layers must not change the space, and past trials.
+            self.params = lambda cells, row: _copied(self._codec.params(cells, row))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -146,6 +150,13 @@ class Space:
             except ValueError as error:
                 raise ValueError(f"the condition of {name!r} on {parent!r} is wrong: {error}") from None
         return conditions
+
+
+def _copied(value: Any) -> Any:
+    """Copy plain lists and dicts, at any depth, and share all other objects."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if type(value) is list else value
 
 
 def _check(settings: object) -> None:
