@@ -1,6 +1,7 @@
 """What objectives return, as plain floats and columns."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,8 @@ def _named(result: Any, goal: Goal) -> Mapping[str, Any]:
     if isinstance(result, Mapping):
         return result
     measured = goal.objectives if len(goal.objectives) == 1 else goal.measured
+    if not isinstance(result, float) and (record := _fields(result, measured)) is not None:
+        return record
     if len(measured) == 1 and result is not None and not isinstance(result, tuple | list):
         return {measured[0]: result}
     # With both directions in use, the order of a tuple would be a guess.
@@ -72,6 +75,15 @@ def _named(result: Any, goal: Goal) -> Mapping[str, Any]:
     if is_ordered and len(result) == len(goal.objectives):
         return dict(zip(goal.objectives, result, strict=True))
     raise MetricError(f"the objective must return a dict with {list(goal.required)}, not {result!r:.200}")
+
+
+def _fields(result: Any, wanted: list[str]) -> dict[str, Any] | None:
+    """Return a named tuple, a dataclass or a pandas row as a dict, if it names any wanted metric."""
+    if is_dataclass(result):
+        result = {field.name: getattr(result, field.name) for field in fields(result)}
+    elif hasattr(result, "_asdict"):
+        result = result._asdict()
+    return dict(result) if hasattr(result, "keys") and any(name in result for name in wanted) else None
 
 
 def _as_number(value: Any) -> Any:
@@ -86,6 +98,4 @@ def _as_number(value: Any) -> Any:
 def _unusable(name: str, metrics: Mapping[str, Any]) -> MetricError:
     if name in metrics:
         return MetricError(f"the metric {name!r} must be a number, not {metrics[name]!r:.200}")
-    return MetricError(
-        f"the result lacks the metric {name!r}; of those returned, {suggestion(name, metrics)}"
-    )
+    return MetricError(f"the result lacks the metric {name!r}; {suggestion(name, metrics)}")
