@@ -178,6 +178,11 @@ def test_the_published_front_of_a_real_table(public_data, written):
     assert all((row[1] != "Dominated") == (row[header.index("pareto")] == "1") for row in rows)
 
 
+def test_a_report_is_not_passed_off_as_a_pdf(tmp_path):
+    with pytest.raises(ValueError, match=r"name it paper\.html"):
+        searched(trials=2, maximize="accuracy").report(tmp_path / "paper.pdf")
+
+
 def test_a_report_never_replaces_another_kind_of_file(tmp_path):
     (tmp_path / "tune.db").write_text("trials")
     with pytest.raises(FileExistsError, match=r"not an \.html file"):

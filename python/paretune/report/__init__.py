@@ -50,6 +50,8 @@ def write(study: Source, path: str | os.PathLike[str] = "report.html", *, title:
     # A slip such as report("tune.db") must not cost the study.
     if target.suffix.lower() not in (".html", ".htm") and target.is_file() and target.stat().st_size:
         raise FileExistsError(f"{target} exists and is not an .html file; give the report a name of its own")
+    if target.suffix.lower() in (".pdf", ".png", ".svg"):
+        raise ValueError(f"the report is a web page, not a {target.suffix} file; name it {target.stem}.html")
     page = page_of(results_of(study), target.stem if title is None else str(title))
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(page)

@@ -31,7 +31,8 @@ def summary_of(history: History, goal: Goal, front: Indices) -> str:
             reference = dict(
                 zip(goal.objectives, (default_reference(losses) * goal.signs).tolist(), strict=True)
             )
-            lines.append(f"Front: {len(front):,} trials; hypervolume reference {_listed(reference)}")
+            size = "1 trial" if len(front) == 1 else f"{len(front):,} trials"
+            lines.append(f"Front: {size}; hypervolume reference {_listed(reference)}")
         metrics = history.metrics_of(best)
         label = "Best" if len(goal.objectives) == 1 else "Recommended"
         lines.append(f"{label}: trial {best}, {_listed({name: metrics[name] for name in goal.required})}")

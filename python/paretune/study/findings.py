@@ -1,6 +1,6 @@
 """The reading half of a study: its trials, its front, and the pick among them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
@@ -59,7 +59,7 @@ class Findings:
 
     @property
     def notes(self) -> list[dict[str, Any]]:
-        """Recorded events, each with a "kind": moves of a range, and uses of the test set."""
+        """Events, each with a "kind": changes of sampler, moves of a range, uses of the test set."""
         with self._reading():
             return [dict(note) for note in self._history.notes]
 
@@ -76,15 +76,14 @@ class Findings:
                 rows = self._history.numbers_in(COMPLETE)
             return Trial(self._keeper, best_of(goal, self._history.metrics, rows, metric))
 
-    def table(self, trials: Trials | None = None, *, times: bool = False) -> dict[str, Column]:
+    def table(self, trials: Iterable[Trial] | None = None, *, times: bool = False) -> dict[str, Column]:
         """Return all trials, or some such as `study.front`, as a dict of columns for pandas or Polars.
 
         `times` adds when each started, in Unix seconds, and how long it took.
         """
-        if trials is not None and not isinstance(trials, Trials):
-            raise TypeError(f"trials must be study.front, study.trials or a slice of one, not {trials!r:.80}")
+        chosen = None if trials is None else self._numbers_of(trials)
         with self._reading():
-            numbers = np.arange(self._history.count) if trials is None else trials.numbers
+            numbers = np.arange(self._history.count) if chosen is None else chosen
             return table_of(self._history, self._goal, numbers, times)
 
     def expected_front(self) -> dict[str, Column]:
@@ -139,6 +138,14 @@ class Findings:
 
         with self._reading():
             return from_history(self._history, self._goal, self._front.numbers())
+
+    def _numbers_of(self, trials: Iterable[Trial]) -> Indices:
+        if isinstance(trials, Trials):
+            return trials.numbers
+        listed: list[Any] = list(trials) if isinstance(trials, Iterable) else [None]
+        if not all(isinstance(trial, Trial) and trial._keeper is self._keeper for trial in listed):
+            raise TypeError(f"trials must be study.front or a list of the study's trials, not {trials!r:.80}")
+        return np.array([trial.number for trial in listed], dtype=np.int64)
 
     def _eligible(self) -> Indices:
         return within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))

@@ -1,6 +1,7 @@
 """One call of `optimize`: when it ends, and what becomes of each trial's outcome."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from time import monotonic
@@ -11,6 +12,7 @@ import numpy as np
 from paretune.errors import ExhaustedError, MetricError
 from paretune.execution.evaluate import describe_error
 from paretune.history import COMPLETE, FAILED, Batch, Trial
+from paretune.study.hints import hint_for
 from paretune.study.ledger import Ledger
 
 # With nothing but failures so far, this many end the call: the objective is broken, not the settings.
@@ -41,19 +43,26 @@ class Run:
         self._has_succeeded = False
         self._failures = 0
         self._errors = 0
+        self._errors_by_step: Counter[int] = Counter()
         self._last_error: BaseException | None = None
 
     def drive(self, evaluate_all: Callable[[], None]) -> None:
         """Call `evaluate_all`, and again for as long as processes that have died leave trials behind."""
         journal = self.ledger.journal
-        with nullcontext() if journal is None else journal.optimizing(self.ledger.proposer.plan.workers):
-            evaluate_all()
-            while journal is not None and journal.has_orphans(self.is_over):
+        try:
+            with nullcontext() if journal is None else journal.optimizing(self.ledger.proposer.plan.workers):
                 evaluate_all()
+                while journal is not None and journal.has_orphans(self.is_over):
+                    evaluate_all()
+        except KeyboardInterrupt as interrupt:
+            kept, call = self.ledger.history.finished, "optimize" if journal is None else "the script"
+            interrupt.add_note(f"paretune has kept the finished trials ({kept:,}); run {call} again to go on")
+            raise
         if self.exhaustion is not None:
             logger.info("the search ends early: %s", self.exhaustion)
         if self._last_error is not None and not self._has_succeeded and not self._any_complete():
             raise self._noted(self._last_error)
+        self._warn_of_idling()
 
     def is_over(self) -> bool:
         """Tell whether the call has been stopped or its time is up."""
@@ -101,8 +110,13 @@ class Run:
     ) -> None:
         """Record a trial's error; `text` describes one that was raised elsewhere."""
         text = text or describe_error(error)
+        if hint := hint_for(error, self.ledger.history.space):
+            error.add_note(hint)
+            message, newline, traceback = text.partition("\n")
+            text = f"{message} ({hint}){newline}{traceback}"
         self.ledger.fail_one(trial.number, text, returned)
         self._count_failure(f"trial {trial.number}", text, error)
+        self._end_at_dead_end(trial, error)
         for listener in self._listeners:
             listener(Trial(self.ledger, trial.number))
 
@@ -149,6 +163,25 @@ class Run:
                 raise self._noted(error)
         elif self._failures >= MAX_OPENING_NANS and not self._any_complete():
             raise self._noted(MetricError(text))
+
+    def _end_at_dead_end(self, trial: Trial, error: BaseException) -> None:
+        """Raise a fault after the last epoch, as in saving the model, which stopped trials never meet."""
+        curves = self.ledger.history.curves
+        step = len(curves.get(trial.number, ()))
+        self._errors_by_step[step] += 1
+        is_repeated = step > 0 and self._errors_by_step[step] == MAX_OPENING_ERRORS
+        if is_repeated and not self._any_complete() and step == max(map(len, curves.values())):
+            raise self._noted(error)
+
+    def _warn_of_idling(self) -> None:
+        history = self.ledger.history
+        if self._has_succeeded:
+            if self.ledger.stopper is not None and not history.curves:
+                logger.warning("the stopper had nothing to judge: yield the metrics after each epoch")
+        elif not self._failures and 0 < self.total <= len(history.numbers_in(FAILED)) == history.count:
+            logger.warning(
+                "no trial was run: the study's failed trials use up trials=%d; raise it", self.total
+            )
 
     def _any_complete(self) -> bool:
         return len(self.ledger.history.numbers_in(COMPLETE)) > 0

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from paretune.space import Setting, Space
 from paretune.stoppers import Stopper
 from paretune.study import additions
 from paretune.study.findings import Findings
+from paretune.study.hints import require_objective
 from paretune.study.ledger import Ledger
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.progress import is_watched, progress_bar
@@ -135,8 +136,7 @@ class Study(Findings):
             callbacks: Called as `callback(study, trial)` after each trial or batch; True ends the search.
             progress: Shows a bar. By default it does so on a terminal and in a notebook.
         """
-        if not callable(objective):
-            raise TypeError(f"objective must be a function of a trial, not {objective!r}")
+        require_objective(objective)
         total = None if trials is None else whole_number(trials, "trials", 0)
         timeout = None if timeout is None else positive_number(timeout, "timeout")
         listeners = [partial(self._call_back, callback) for callback in _listed_callbacks(callbacks)]
@@ -221,13 +221,16 @@ class Study(Findings):
         The score is stored in `notes` beside the cost of the search, and no sampler sees it. A second use
         would tune on the test set, so it is refused unless `override` is set, and is then recorded as such.
         """
+        if not callable(fn):
+            raise TypeError(f"fn must be a function that scores a trial, not {fn!r:.80}")
         chosen = self.best() if trial is None else Trial(self._ledger, self._number_of(trial))
         if chosen.state != "complete":
             raise ValueError(f"trial {chosen.number} is {chosen.state}; choose a complete one")
         if (earlier := self._final_notes()) and not flag(override, "override"):
             raise ValueError(
                 f"the test set was already used, on trial {earlier[0]['trial']}, which scored "
-                f"{earlier[0]['metrics']}; override=True uses it again and records that"
+                f"{earlier[0]['metrics']}; read that as study.final_score, or pass override=True to use it "
+                "again and record that"
             )
         result = fn(chosen)
         metrics = read_metrics(result if isinstance(result, Mapping) else {"score": result}, self._goal)
@@ -239,6 +242,14 @@ class Study(Findings):
                 {"kind": "final", "trial": chosen.number, "metrics": metrics, "use": use, **cost}
             )
         return dict(metrics)
+
+    @property
+    def final_score(self) -> dict[str, Any] | None:
+        """What `evaluate_final` first gave, in this run or an earlier one; None if it has not been used."""
+        return next((dict(note["metrics"]) for note in self._final_notes()), None)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a study cannot be pickled or copied; to keep it, give it storage='tune.db'")
 
     def __repr__(self) -> str:
         return f"Study({self.objectives}, {self._history.count:,} trials)"
