@@ -1,0 +1,32 @@
+"""Tables written and read in each format."""
+
+from functools import partial
+
+from benches.scale.case import Case
+from benches.scale.filled import SPACE, filled_study
+from paretune.tables import read_table, write_table
+
+
+def _write(name: str, size: int):
+    return partial(write_table, filled_study(size).table(), name)
+
+
+def _read(name: str, size: int):
+    table = filled_study(size).table()
+    if name.endswith(".parquet"):
+        import duckdb
+
+        write_table(table, "trials.csv")
+        duckdb.read_csv("trials.csv").write_parquet(name)
+    else:
+        write_table(table, name)
+    return partial(read_table, name, ["accuracy", "latency"], SPACE)
+
+
+FILES = [
+    *(Case(f"`write_table`, .{kind}", partial(_write, f"trials.{kind}")) for kind in ("csv", "json")),
+    *(
+        Case(f"`read_table`, .{kind}", partial(_read, f"trials.{kind}"))
+        for kind in ("csv", "parquet", "json")
+    ),
+]
