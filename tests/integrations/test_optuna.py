@@ -90,6 +90,31 @@ def test_the_default_beats_optunas_with_half_the_trials():
     assert run(bowl, 25).best_value < theirs.best_value
 
 
+@pytest.mark.parametrize("values", [["none", "skip", "conv1", "conv3", "pool"], [0, 1, 2, 3, 4]])
+def test_on_categories_it_proposes_what_a_native_study_does(values):
+    effects = np.random.default_rng(0).random((2, 4, 5))
+
+    def losses(params):
+        return effects[:, range(4), [values.index(params[name]) for name in "abcd"]].sum(axis=1).tolist()
+
+    def script(trial):
+        return losses({name: trial.suggest_categorical(name, values) for name in "abcd"})
+
+    first, *others = run(script, 25, directions=["minimize"] * 2).trials
+    seed = np.random.SeedSequence([0, 1]).generate_state(1).item()  # The adapter's, from its second trial.
+    native = pt.Study(dict.fromkeys("abcd", pt.Choice(values)), minimize=["f", "g"], seed=seed)
+    native.add_trials([first.params | dict(zip("fg", first.values, strict=True))])
+    native.optimize(lambda trial: dict(zip("fg", losses(trial.params), strict=True)), trials=25)
+    assert [trial.params for trial in others] == [trial.params for trial in native.trials[1:]]
+
+
+def test_an_optuna_that_hides_trials_is_an_error(monkeypatch):
+    study, original = run(bowl, 4), optuna.Study.get_trials
+    monkeypatch.setattr(optuna.Study, "get_trials", lambda self, **options: original(self, **options)[::2])
+    with pytest.raises(RuntimeError, match="hides some"):
+        bowl(study.ask())
+
+
 def test_conditions_are_learned_and_the_space_settles():
     spy = Spy()
     study = run(network, 80, spy)
@@ -160,6 +185,7 @@ def test_hyperband_shows_the_sampler_every_bracket():
 
 
 @pytest.mark.parametrize("by_function", [False, True])
+@pytest.mark.filterwarnings("ignore:`constraints_func`")
 def test_constraints_become_limits(by_function):
     def objective(trial):
         x = trial.suggest_float("x", 0, 1)

@@ -262,3 +262,20 @@ def test_a_round_keeps_the_workers_busy(workers, folds, size):
 def test_importing_the_integrations_loads_no_library():
     code = "import sys, paretune.integrations; sys.exit(bool({'sklearn', 'optuna'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_hook_that_scikit_learn_no_longer_calls_is_an_error(monkeypatch):
+    monkeypatch.delattr(ParetoSearchCV, "_select_best_index")
+    with pytest.raises(RuntimeError, match="chooses the best candidate"):
+        dial(at_most={"score": -0.5})
+
+
+def test_fits_in_another_order_are_an_error(monkeypatch):
+    original = RandomizedSearchCV._format_results
+
+    def reordered(self, candidates, folds, fits):
+        return original(self, candidates, folds, fits[::2] + fits[1::2])
+
+    monkeypatch.setattr(RandomizedSearchCV, "_format_results", reordered)
+    with pytest.raises(RuntimeError, match="records the fits"):
+        dial()

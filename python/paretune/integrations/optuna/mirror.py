@@ -44,10 +44,8 @@ class Mirror:
     def follow(self, trials: Sequence[FrozenTrial], number: int) -> None:
         """Catch up with the study's trials, on behalf of the trial `number`."""
         positions = [*self._unfinished, *range(self._read, len(trials))]
-        self._read, self._unfinished = (
-            len(trials),
-            [at for at in positions if not trials[at].state.is_finished()],
-        )
+        self._read = len(trials)
+        self._unfinished = [at for at in positions if not trials[at].state.is_finished()]
         changed: Sequence[FrozenTrial] = [trials[at] for at in positions]
         for trial in changed:
             if trial.state.is_finished():
@@ -102,14 +100,15 @@ class Mirror:
         is_finished, row = trial.state.is_finished(), self._running.get(trial.number)
         if trial.state == TrialState.WAITING or (row is not None and not is_finished):
             return
-        cells, is_whole = self._cells(trial)
-        if row is None and not is_whole and trial.state != TrialState.COMPLETE:
-            return
-        if row is None:
-            row = self._running[trial.number] = history.start_one(cells[0])
         # What was evaluated counts. It differs from the proposal where a value was fixed or out of range.
-        history.cells[row] = cells[0]
-        history.may_stray = history.may_stray or not history.space.contains(cells)[0]
+        if row is None or self._floating or trial.params != self._proposals.get(trial.number):
+            cells, is_whole = self._cells(trial)
+            if row is None and not is_whole and trial.state != TrialState.COMPLETE:
+                return
+            if row is None:
+                row = self._running[trial.number] = history.start_one(cells[0])
+            history.cells[row] = cells[0]
+            history.may_stray = history.may_stray or not history.space.contains(cells)[0]
         if is_finished:
             for step, value in enumerate(curve_of(trial) if len(self._names) == 1 else (), 1):
                 history.report(row, step, {self._names[0]: value})

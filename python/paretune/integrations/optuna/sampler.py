@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler
-from optuna.samplers._base import _process_constraints_after_trial
+from optuna.samplers import BaseSampler, TPESampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
@@ -55,9 +54,11 @@ class OptunaSampler(BaseSampler):
         )
         self._budget = None if trials is None else whole_number(trials, "trials", 1)
         self._allow_repeats = flag(allow_repeats, "allow_repeats")
-        self._constraints_func = constraints_func
+        # Optuna has no public call that stores such a function's values, but its own samplers do it.
+        self._recorder = None if constraints_func is None else TPESampler(constraints_func=constraints_func)
         self._lock = Lock()
         self._mirrors: dict[tuple[Any, ...], Mirror] = {}
+        self._last_asker: tuple[Any, ...] = ()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         with self._lock:
@@ -87,28 +88,35 @@ class OptunaSampler(BaseSampler):
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
-        if self._constraints_func is not None:
-            _process_constraints_after_trial(self._constraints_func, study, trial, state)
+        if self._recorder is not None:
+            self._recorder.after_trial(study, trial, state, values)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_lock", "_mirrors")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=Lock(), _mirrors={})
+        vars(self).update(state, _lock=Lock(), _mirrors={}, _last_asker=())
 
     def _random_position(self, trial: FrozenTrial, name: str) -> float:
         key = zlib.crc32(name.encode(errors="replace"))
         return np.random.default_rng([self._seed, trial.number, key]).random()
 
     def _followed(self, study: Study, trial: FrozenTrial) -> Mirror:
-        # Under Hyperband, `get_trials` would show only one bracket.
-        trials = study._get_trials(deepcopy=False)
-        # A study that was deleted and created again has the same name.
-        key = (study.study_name, *(first.datetime_start for first in trials[:1]))
-        if key not in self._mirrors:
-            self._mirrors = {key: Mirror(study.directions, self._start)}
-        self._mirrors[key].follow(trials, trial.number)
-        return self._mirrors[key]
+        """Return the study's mirror. A trial's further calls spare the storage another query."""
+        asker = (study.study_name, trial.number, trial.datetime_start)
+        if asker != self._last_asker:
+            # Under Hyperband, `study` is a subclass whose own method shows only one bracket.
+            trials = Study.get_trials(study, deepcopy=False)
+            if trials and trials[-1].number != len(trials) - 1:
+                raise RuntimeError("OptunaSampler needs all of a study's trials, but this Optuna hides some")
+            # A study that was deleted and created again has the same name.
+            key = (study.study_name, *(first.datetime_start for first in trials[:1]))
+            if key not in self._mirrors:
+                self._mirrors = {key: Mirror(study.directions, self._start)}
+            self._mirrors[key].follow(trials, trial.number)
+            self._last_asker = asker
+        (mirror,) = self._mirrors.values()
+        return mirror
 
     def _start(self, space: Space, goal: Goal, number: int) -> Proposer:
         # With the trial's number in the seed, processes that share a study and a seed still differ.

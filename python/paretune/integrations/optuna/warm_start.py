@@ -1,6 +1,7 @@
 """An Optuna study as the start of one of ours."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from paretune.space.listed import Listed
 from paretune.space.numeric import Range
 from paretune.study import Study
 from paretune.tables import as_columns
+
+Params = dict[str, Any]
 
 
 def from_optuna(
@@ -48,20 +51,16 @@ def from_optuna(
         names, source.directions, dict.fromkeys(key for trial in trials for key in trial.constraints)
     )
     checked = Space(_space_of(trials, defaults or {}) if space is None else space)
+    fitted = _fitted(checked, {trial.number: {**(defaults or {}), **trial.params} for trial in trials})
     rows, left_out = [], []
     for trial in trials:
         state, metrics = outcome_of(trial, names, goal)
-        params = {**(defaults or {}), **trial.params}
-        try:
-            cells = cells_of_columns(checked, as_columns([params]), 1)
-        except ValueError as error:
-            left_out += [f"trial {trial.number}: {error}"] * (state == COMPLETE)
+        if isinstance(params := fitted[trial.number], ValueError):
+            left_out += [f"trial {trial.number}: {params}"] * (state == COMPLETE)
             continue
         reason = "pruned before it reported" if trial.state == TrialState.PRUNED else "failed in Optuna"
         outcome = {"state": STATE_NAMES[state], "error": reason if state == FAILED else None}
-        rows.append(
-            trial.user_attrs | outcome | dict.fromkeys(goal.required) | metrics | checked.params(cells, 0)
-        )
+        rows.append(trial.user_attrs | outcome | dict.fromkeys(goal.required) | metrics | params)
     if left_out:
         warnings.warn(
             f"{len(left_out):,} complete trials do not fit the space and are left out, as is {left_out[0]}. "
@@ -72,6 +71,23 @@ def from_optuna(
     study = Study(checked.settings, minimize=goal.minimize, maximize=goal.maximize, at_most=limits, **options)
     study.add_trials(rows)
     return study
+
+
+def _fitted(space: Space, given: Mapping[int, Params]) -> dict[int, Params | ValueError]:
+    """Return each trial's params as the space has them, or why they do not fit it."""
+
+    def fit(numbers: list[int]) -> list[Params | ValueError]:
+        try:
+            cells = cells_of_columns(space, as_columns(given[number] for number in numbers), len(numbers))
+        except ValueError as error:
+            return [error] if len(numbers) == 1 else [fit([number])[0] for number in numbers]
+        return [space.params(cells, row) for row in range(len(numbers))]
+
+    # Among trials with the same names, a choice of None cannot be taken for a missing value.
+    alike = defaultdict(list)
+    for number, params in given.items():
+        alike[frozenset(params)].append(number)
+    return {n: params for numbers in alike.values() for n, params in zip(numbers, fit(numbers), strict=True)}
 
 
 def _space_of(trials: Sequence[FrozenTrial], defaults: Mapping[str, Any]) -> dict[str, Setting]:

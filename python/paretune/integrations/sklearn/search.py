@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import sklearn
 from joblib import effective_n_jobs
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn.utils import check_random_state, get_tags
@@ -98,8 +99,9 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         If none meets the limits, `NoResultError` names the nearest miss, and `cv_results_` is kept.
         """
         super().fit(X, y, **params)
-        if self.refit not in self._scorers:
-            self.cv_results_.pop(f"mean_test_{self.refit}", None)
+        self.cv_results_ = self._formatted
+        if self.refit or not self.multimetric_:
+            _require(self.best_index_ == self._chosen, "chooses the best candidate")
         return self
 
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
@@ -163,13 +165,17 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         formatted = super()._format_results(rounds.candidates, self.n_splits_, rounds.all_fits())
         goal, means = self._goal(scorers), list(map(self._means, rounds.fits))
         self._scorers = scorers
+        self._chosen: int | None = None
         self._metrics = {
             name: np.array([own.get(name, np.nan) for own in means]) for name in self._names(scorers)
         }
+        for name in scorers:
+            own, theirs = self._metrics[name], formatted[f"mean_test_{name}"]
+            _require(bool((np.isclose(own, theirs) | np.isnan(own)).all()), "records the fits")
         self.front_ = front_of(goal, self._metrics, self._complete(goal))
-        self.cv_results_ = formatted
+        self.cv_results_ = self._formatted = formatted
         rounds.results.clear()
-        # The base class reads `best_score_` from the column that `refit` names. `fit` then drops this one.
+        # The base class reads `best_score_` from the column that `refit` names, which may be no scorer.
         rounds.results.update(
             {f"mean_test_{self.refit}": formatted[f"mean_test_{self._main_scorer()}"]} | formatted
         )
@@ -182,15 +188,22 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         """Leave that to `_goal`: several scorers need no name here, since True means the knee."""
 
     def _select_best_index(self, refit: Any, refit_metric: Any, results: dict[str, Any]) -> int:
+        by_function = super()._select_best_index
+        self._chosen = int(
+            by_function(refit, None, self.cv_results_) if callable(refit) else self._best(refit)
+        )
+        return self._chosen
+
+    def _best(self, refit: bool | str) -> int:
         goal = self._goal(self._scorers)
-        if callable(refit):
-            return int(super()._select_best_index(refit, refit_metric, self.cv_results_))
         if isinstance(refit, str) and refit in self._metrics and refit not in goal.objectives:
             minimize, maximize = (refit, None) if refit in TIMES else (None, refit)
             goal = Goal(minimize, maximize, goal.at_most, goal.at_least)
         if not len(rows := self._complete(goal)):
             return 0  # With no score at all, scikit-learn refits the first candidate.
-        return best_of(goal, self._metrics, rows, refit if refit in goal.objectives else None, "candidate")
+        return best_of(
+            goal, self._metrics, rows, str(refit) if refit in goal.objectives else None, "candidate"
+        )
 
     def _goal(self, scorers: list[str]) -> Goal:
         names = self._names(scorers)
@@ -224,6 +237,15 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     def _main_scorer(self) -> str:
         preferred = [self.refit, *self._goal(self._scorers).objectives, *self._scorers]
         return str(next(name for name in preferred if name in self._scorers))
+
+
+def _require(holds: bool, step: str) -> None:
+    """No public hook sees a round of fits, and a change in the private ones must not pass unseen."""
+    if not holds:
+        raise RuntimeError(
+            f"scikit-learn {sklearn.__version__} {step} in a way that ParetoSearchCV does not know; "
+            "install version 1.9, or a newer paretune"
+        )
 
 
 def _listed_scorers(scoring: Any) -> list[str]:
