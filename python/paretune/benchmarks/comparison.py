@@ -43,7 +43,8 @@ class Comparison:
 
         For those metrics, a run that ended before the table did goes on through the other rows at random.
         """
-        baseline = self._curve(map(self.lookup.shuffled, range(BASELINE_RUNS)))
+        rng = np.random.default_rng(0)
+        baseline = self._curve(rng.choice(len(self.lookup), self.trials, False) for _ in range(BASELINE_RUNS))
         options = {"budget": budget, "pareto_budget": pareto_budget, "initial": self.initial}
         rows = []
         for name, curve in self.curves().items():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from paretune.kernels.arrays import Mask
 from paretune.space import Choice, Column, Float, Int, Ordinal, Setting
 from paretune.space.listed import identity
 from paretune.space.setting import is_blank
@@ -42,11 +43,12 @@ def _may_be_setting(name: str, column: Column) -> bool:
 
 def infer_space(columns: Mapping[str, Column]) -> dict[str, Setting]:
     """Return a setting per column. One with empty cells is conditional where another column explains them."""
-    blanks = {name: np.array([is_blank(value) for value in c.tolist()]) for name, c in columns.items()}
-    listed = [name for name, column in columns.items() if len(_distinct(column)) <= MAX_RUNGS]
+    blanks = {name: _blanks(column) for name, column in columns.items()}
+    distinct = {name: _distinct(column) for name, column in columns.items()}
+    listed = [name for name, values in distinct.items() if len(values) <= MAX_RUNGS]
     space = {}
     for name, column in columns.items():
-        values, when, is_empty = _distinct(column), None, blanks[name]
+        values, when, is_empty = distinct[name], None, blanks[name]
         # A parent has fewer gaps than its child, and only where the child has them too.
         parents = {
             other: columns[other]
@@ -54,13 +56,13 @@ def infer_space(columns: Mapping[str, Column]) -> dict[str, Setting]:
             if blanks[other].sum() < is_empty.sum() and is_empty[blanks[other]].all()
         }
         if is_empty.any() and not (values and (when := _condition(is_empty, parents))):
-            values.append(column[is_empty].tolist()[0])
+            values.append(column.item(is_empty.argmax()))
         space[name] = _setting(name, values).replace(when=when)
     return space
 
 
 def _setting(name: str, values: list[Any]) -> Setting:
-    if not _are_numbers(values):
+    if not _are_numbers(values) or values[-1] != values[-1]:  # A gap comes last.
         if len(values) > MAX_CHOICES:
             raise ValueError(
                 f"column {name!r} has {len(values):,} values, with text or gaps among them; "
@@ -85,10 +87,17 @@ def _condition(is_empty: Column, parents: Mapping[str, Column]) -> dict[str, lis
     return None
 
 
+def _blanks(column: Column) -> Mask:
+    return np.fromiter(map(is_blank, column), bool) if column.dtype == object else column != column
+
+
 def _distinct(column: Column) -> list[Any]:
-    values = column.tolist() if column.dtype == object else np.unique(column).tolist()
-    return list({identity(value): value for value in values if not is_blank(value)}.values())
+    if column.dtype != object:
+        return list(np.unique(column[column == column]).tolist())
+    # Rows share a few objects, so most are passed over without a look at their value.
+    objects = dict(zip(map(id, column), column, strict=True)).values()
+    return list({identity(value): value for value in objects if not is_blank(value)}.values())
 
 
 def _are_numbers(values: list[Any]) -> bool:
-    return all(type(value) in (int, float) and abs(value) < np.inf for value in values)
+    return set(map(type, values)) <= {int, float} and np.inf not in map(abs, values)

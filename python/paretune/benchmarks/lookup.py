@@ -14,7 +14,7 @@ from paretune.history.goal import Names
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers import Sampler
-from paretune.space import Cells, Setting, Space
+from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
@@ -62,14 +62,15 @@ class LookupTable:
             given = infer_space({name: _column(columns, name) for name in names})
         #: The settings, as given or as inferred from the columns.
         self.space: dict[str, Setting] = dict(given)
-        self._space = Space(self.space)
-        self._cells, results = _merged(cells_of_columns(self._space, columns, len(results)), results)
+        space = Space(self.space)
+        cells = cells_of_columns(space, columns, len(results))
+        self._row_of: dict[bytes, int] = {}
+        keys = np.ascontiguousarray(cells).view(f"V{cells[0].nbytes}").ravel().tolist()
+        groups = np.array([self._row_of.setdefault(key, len(self._row_of)) for key in keys])
+        distinct, results = cells[np.unique(groups, return_index=True)[1]], _means(results, groups)
         #: The distinct rows, to which row numbers refer.
-        self.rows: Columns = self._space.columns(self._cells) | dict(
-            zip(self.objectives, results.T, strict=True)
-        )
+        self.rows: Columns = space.columns(distinct) | dict(zip(self.objectives, results.T, strict=True))
         self._losses = results * self._signs
-        self._row_of = {cells.tobytes(): row for row, cells in enumerate(self._cells)}
         complete = np.flatnonzero(~np.isnan(results).any(axis=1))
         #: The numbers of the rows that no other dominates.
         self.pareto_rows: Indices = complete[is_nondominated(self._losses[complete])]
@@ -80,7 +81,7 @@ class LookupTable:
         self._tolerance = CLOSE_SHARE * abs(finite[:, 0].min())
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(self._losses)
 
     def __repr__(self) -> str:
         return f"LookupTable({len(self):,} rows of {list(self.space)} and {self.objectives})"
@@ -125,12 +126,9 @@ def _column(columns: Columns, name: str) -> Any:
     return columns[name]
 
 
-def _merged(cells: Cells, results: Floats) -> tuple[Cells, Floats]:
-    """Return the distinct rows in their order, each with the mean of its runs that did not fail."""
-    _, firsts, groups = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+def _means(results: Floats, groups: Indices) -> Floats:
+    """Return the mean of each group's runs that did not fail."""
     is_complete = ~np.isnan(results).any(axis=1)
-    groups, sums = groups.reshape(-1)[is_complete], np.zeros((len(firsts), results.shape[1]))
-    np.add.at(sums, groups, results[is_complete])
-    counts = np.bincount(groups, minlength=len(firsts))
-    means = sums / np.where(counts, counts, np.nan)[:, None]
-    return cells[np.sort(firsts)], means[np.argsort(firsts)]
+    counts = np.bincount(groups, is_complete)
+    sums = [np.bincount(groups, np.where(is_complete, column, 0)) for column in results.T]
+    return np.column_stack(sums) / np.where(counts, counts, np.nan)[:, None]
