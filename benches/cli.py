@@ -14,7 +14,7 @@ from paretune.tables import write_table
 
 PEER = """
 import sys, moocore, pandas
-table = pandas.read_csv(sys.argv[1], float_precision="round_trip")
+table = pandas.read_csv(sys.argv[1])
 front = moocore.is_nondominated(table[["BLEU", "ms"]], maximise=[True, False], keep_weakly=True)
 table[front].sort_values("ms").to_csv(sys.stdout, index=False)
 """

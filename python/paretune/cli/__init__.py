@@ -1,5 +1,6 @@
 """The `paretune` command. Its overview loads no parser, and a command loads only what it needs."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -16,4 +17,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     from paretune.cli.dispatch import dispatch
 
+    if arguments is None:
+        gc.freeze()  # The modules stay to the end, so looking for garbage among them only delays the exit.
     return dispatch(words)

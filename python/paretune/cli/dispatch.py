@@ -29,12 +29,14 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 )
 
 
-def _app() -> App:
+def _app(arguments: Sequence[str]) -> App:
+    # Naming a formatter loads all of the help's code.
+    is_plain = not sys.stdout.isatty() and not {"--help", "-h"}.isdisjoint(arguments)
     app = App(
         name="paretune",
         version=__version__,
         help_format="plaintext",
-        help_formatter="default" if sys.stdout.isatty() else "plain",
+        help_formatter="plain" if is_plain else None,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -51,7 +53,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            _app()(arguments, exit_on_error=False, print_error=False)
+            _app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more on exit, which must not fail again.

@@ -1,6 +1,5 @@
 """The commands that read a study, also while it runs, or a table of results."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -37,9 +36,8 @@ def status(source: StudySource, /, *, name: StudyName = None, format: FormatOpti
         return
     rows = []
     for study in studies:
-        counts = Counter(study._history.states[: len(study.trials)].tolist())
-        states = {state: counts[code] for code, state in enumerate(STATE_NAMES)}
-        rows.append({"name": study.name, "trials": counts.total(), **states, "front": len(study.front)})
+        states = {state: len(study._history.numbers_in(code)) for code, state in enumerate(STATE_NAMES)}
+        rows.append({"name": study.name, "trials": sum(states.values()), **states, "front": len(study.front)})
     show(as_columns(rows), format)
 
 

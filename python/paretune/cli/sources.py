@@ -11,6 +11,7 @@ from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
 from paretune.history import COMPLETE, Goal
 from paretune.kernels.arrays import Indices
+from paretune.results.table import table_of
 from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
 
@@ -79,14 +80,15 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
 
 
 def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
-    table, history = study.table(), study._history
-    # A goal may name settings too. Where a metric has a setting's name, it means the metric.
-    named = table | {name: column[: history.count] for name, column in history.metrics.items()}
-    named = read_table(named, goal.required)
+    history = study._history
+    named = {name: column[: history.count] for name, column in history.metrics.items()}
+    if not named.keys() >= set(goal.required):
+        # A goal may name settings too. Where a metric has a setting's name, it means the metric.
+        named = read_table(study.table() | named, goal.required)
     metrics = {name: named[name] for name in goal.required}
     is_complete = history.states[: history.count] == COMPLETE
     rows = choose(metrics, np.flatnonzero(is_complete & has_result(metrics, metrics)))
-    return without_bookkeeping(study, {name: column[rows] for name, column in table.items()})
+    return without_bookkeeping(study, table_of(history, study._goal, rows))
 
 
 def without_bookkeeping(study: Study, table: Columns) -> Columns:

@@ -109,8 +109,8 @@ def _objectives(view: View, names: Sequence[str] | None, needed: int) -> list[st
 def _figure(view: View, canvas: Canvas) -> "Figure":
     from plotly.graph_objects import Figure
 
-    hovers = hover_texts(view)
-    for trace in canvas.data:
-        if "customdata" in trace:
-            trace["hovertext"] = [hovers[row] for row in trace["customdata"]]
+    hovered = [trace for trace in canvas.data if "customdata" in trace]
+    hovers = hover_texts(view) if hovered else {}
+    for trace in hovered:
+        trace["hovertext"] = [hovers[row] for row in trace["customdata"]]
     return Figure(canvas.data, canvas.layout | {"meta": {"left_out": view.omissions}})

@@ -1,5 +1,6 @@
 """The parts of a report that are text and tables."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -176,5 +177,5 @@ def notebook_summary(results: Results) -> str:
 def _value(name: str, value: float | str) -> Html:
     """Show a float rounded, with its exact value as the tooltip and the key to sort by."""
     text = text_of(value, DIGITS)
-    is_rounded = isinstance(value, float) and np.isfinite(value) and float(text) != value
+    is_rounded = isinstance(value, float) and math.isfinite(value) and float(text) != value
     return tag(name, text, title=repr(value)) if is_rounded else tag(name, text)

@@ -1,5 +1,6 @@
 """A setting over some trials, in the one form that figures and tables need."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ def text_of(value: Any, digits: int = 4) -> str:
     """Write a value for reading: a float rounded, and long text cut."""
     if not isinstance(value, float):
         return shortened(str(value), MAX_TEXT)
-    if np.isinf(value):
+    if math.isinf(value):
         return "∞" if value > 0 else "-∞"
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 

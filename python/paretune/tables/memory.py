@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,8 +40,8 @@ def _named_columns(table: Any) -> Iterable[tuple[Any, Any]]:
         return ((name, table[name]) for name in table.dtype.names)
     if isinstance(table, Iterable) and not isinstance(table, str | bytes):
         rows = list(table)
-        if all(isinstance(row, Mapping) for row in rows):
-            names = dict.fromkeys(name for row in rows for name in row)
+        if all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+            names = dict.fromkeys(chain.from_iterable(rows))
             return ((name, [row.get(name) for row in rows]) for name in names)
     raise TypeError(
         "the table must be a dict of columns, a pandas or Polars frame, or a list of row dicts, "
