@@ -1,9 +1,10 @@
 """Tune a network for accuracy, speed and size, with workers, early stopping and storage.
 
 Kill it at any moment and run it again: it goes on where it was. It needs the extra `demo`.
+docs/tutorial.md explains each step.
 """
 
-import time
+import timeit
 
 import joblib
 from sklearn.datasets import load_digits
@@ -18,10 +19,10 @@ x_train, x_valid, y_train, y_valid = train_test_split(x, y, test_size=0.25, rand
 
 space = {
     "layers": pt.Int(1, 3),
-    "width": pt.Int(8, 128, log=True),
-    "lr": pt.Float(1e-4, 0.3, log=True),
+    "width": pt.Int(4, 128, log=True),
+    "lr": pt.Float(1e-3, 1, log=True),
     "solver": pt.Choice(["adam", "sgd"]),
-    "momentum": pt.Float(0.5, 0.99, when={"solver": "sgd"}),
+    "momentum": pt.Float(0, 0.99, when={"solver": "sgd"}),
 }
 
 
@@ -31,19 +32,22 @@ def objective(trial):
         [params["width"]] * params["layers"],
         solver=params["solver"],
         learning_rate_init=params["lr"],
-        momentum=params.get("momentum", 0),
+        momentum=params.get("momentum", 0),  # It is absent unless the solver is "sgd".
         random_state=trial.seed,
     )
     for _ in range(20):
         model.partial_fit(x_train, y_train, classes=range(10))
-        start = time.process_time()
-        predictions = model.predict(x_valid)
         yield {
-            "accuracy": (predictions == y_valid).mean(),
-            "ms": 1000 * (time.process_time() - start),
+            "accuracy": model.score(x_valid, y_valid),
+            # The least of a few timings, since other workers disturb single ones.
+            "ms": 1000 * min(timeit.repeat(lambda: model.predict(x_valid), number=1, repeat=3)),
             "weights": sum(layer.size for layer in model.coefs_),
         }
-    joblib.dump(model, trial.directory / "model.joblib")
+    joblib.dump(model, trial.directory / "model.joblib")  # A stopped trial does not get here.
+
+
+def held_out_accuracy(trial):
+    return {"accuracy": joblib.load(trial.directory / "model.joblib").score(x_test, y_test)}
 
 
 study = pt.Study(
@@ -57,12 +61,7 @@ study = pt.Study(
 )
 study.optimize(objective, trials=60, workers=2)
 
-
-def held_out_accuracy(trial):
-    return {"accuracy": joblib.load(trial.directory / "model.joblib").score(x_test, y_test)}
-
-
-if not any(note["kind"] == "final" for note in study.notes):
+if study.final_score is None:
     study.evaluate_final(held_out_accuracy, study.best("accuracy", at_most={"weights": 5000}))
 print(study.summary())
 print("The report is in", study.report("network.html"))

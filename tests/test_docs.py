@@ -3,21 +3,34 @@
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+import paretune as pt
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-PROGRAMS = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))] + sorted(
-    ROOT.glob("examples/*.py")
-)
+NETWORK = ROOT / "examples" / "tune_network.py"
+PROGRAMS = [
+    *(page for page in PAGES if BLOCK.search(page.read_text("utf-8"))),
+    *(example for example in sorted(ROOT.glob("examples/*.py")) if example != NETWORK),
+]
 OPTIONAL = "dask|distributed|optuna|ray|torch"
 
 
 def name_of(path):
     return path.relative_to(ROOT).as_posix()
+
+
+def run(program, folder):
+    finished = subprocess.run([sys.executable, program], cwd=folder, capture_output=True, text=True)
+    if finished.returncode and (missing := re.search(f"No module named '({OPTIONAL})'", finished.stderr)):
+        pytest.skip(f"{missing[1]} is not installed")
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=name_of)
@@ -26,13 +39,39 @@ def test_the_code_runs(path, tmp_path):
     (tmp_path / "program.py").write_text(
         text if path.suffix == ".py" else "\n".join(BLOCK.findall(text)), "utf-8"
     )
-    finished = subprocess.run([sys.executable, "program.py"], cwd=tmp_path, capture_output=True, text=True)
-    if finished.returncode and (missing := re.search(f"No module named '({OPTIONAL})'", finished.stderr)):
-        pytest.skip(f"{missing[1]} is not installed")
-    assert finished.returncode == 0, finished.stderr
+    run("program.py", tmp_path)
+
+
+def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path):
+    def finished_trials():
+        trials = pt.Study.load(tmp_path / "network.db").trials
+        return {trial.number: (trial.params, trial.metrics) for trial in trials if trial.state != "running"}
+
+    with subprocess.Popen([sys.executable, NETWORK], cwd=tmp_path) as search:
+        while len(list(tmp_path.glob("network.db.trials/*/*/model.joblib"))) < 4 and search.poll() is None:
+            time.sleep(0.05)
+        search.kill()
+    kept = finished_trials()
+    assert 0 < len(kept) < 60
+
+    output = run(NETWORK, tmp_path)
+    trials = finished_trials()
+    assert list(trials) == list(range(60))
+    assert {number: trials[number] for number in kept} == kept
+    assert pt.Study.load(tmp_path / "network.db").final_score["accuracy"] > 0.85
+    assert (tmp_path / "network.html").exists()
+    assert run(NETWORK, tmp_path) == output
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", BLOCK.sub("", page.read_text("utf-8")))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
