@@ -15,6 +15,7 @@ import paretune as pt
 from paretune.execution.interrupts import InterruptGate
 from paretune.execution.local import MAX_FAILED_STARTS
 from paretune.study.parallel import MAX_ATTEMPTS
+from tests.waiting import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
@@ -24,13 +25,6 @@ FOR_EVER = 600
 
 def new_study():
     return pt.Study({"x": pt.Float(0, 1)}, minimize="y", sampler=pt.samplers.Random(), seed=0)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_alive(pid):

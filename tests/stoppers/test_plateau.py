@@ -58,6 +58,16 @@ def test_batches():
     assert study.best().metrics["y"] == 0
 
 
+def test_a_large_batch_improves_only_where_it_clears_the_tolerance():
+    study, plateau = new_study(minimize=["a", "b"]), Plateau(1000, tolerance=0.01)
+    line = np.linspace(0, 1, 1000)
+    verdicts = []
+    for gain in (0, 0, 0.005, 0.05):
+        study.tell_batch(study.ask_batch(1000), {"a": line - gain, "b": 1 - line})
+        verdicts.append(plateau(study))
+    assert verdicts == [False, True, True, False]
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="patience"):
         Plateau(0)

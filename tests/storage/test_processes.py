@@ -15,8 +15,9 @@ import pytest
 import paretune as pt
 from paretune.errors import StorageError
 from paretune.storage import owners
-from paretune.storage.journal import MAX_ATTEMPTS
+from paretune.storage.orphans import MAX_ATTEMPTS
 from tests.storage.test_contract import loss, stored, whole
+from tests.waiting import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals")
 
@@ -30,13 +31,6 @@ def spawn(function, *arguments):
 def ended(process):
     process.join(120)
     return process.exitcode
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def logged(seconds):
@@ -85,7 +79,7 @@ def test_kills_at_random_moments_change_nothing(storage, seconds):
     for _ in range(8):
         before = len(calls())
         process = spawn(lambda: stored(storage).optimize(logged(seconds), trials=total))
-        wait_for(lambda: len(calls()) > before + 1 or not process.is_alive())  # noqa: B023
+        wait_until(lambda: len(calls()) > before + 1 or not process.is_alive())  # noqa: B023
         time.sleep(rng.uniform(0, 0.08))
         process.kill()
         process.join()
@@ -151,10 +145,10 @@ def test_heartbeats_keep_a_long_trial_with_its_owner(storage, monkeypatch):
 
     def long_trial():
         owners._machine = lambda: "elsewhere"
-        stored(storage).optimize(lambda t: logged(0)(t) + (wait_for(Path("done").exists) or 0), trials=1)
+        stored(storage).optimize(lambda t: logged(0)(t) + (wait_until(Path("done").exists) or 0), trials=1)
 
     process = spawn(long_trial)
-    wait_for(calls)
+    wait_until(calls)
     stored(storage).optimize(logged(0.1), trials=31)
     Path("done").touch()
     assert ended(process) == 0

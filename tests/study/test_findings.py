@@ -77,20 +77,58 @@ def test_a_late_metric_has_a_column_that_data_frames_accept():
     study = told([{"loss": 1}] * 3 + [{"loss": 1, "late": 2, "tag": "t"}], minimize="loss")
     assert pd.DataFrame(study.table())["late"].isna().tolist() == [True, True, True, False]
     frame = pl.DataFrame(study.table())
-    assert frame["tag"].to_list() == [None, None, None, "t"] and frame["error"].dtype == pl.String
+    assert (
+        frame["tag"].to_list() == [None, None, None, "t"]
+        and frame["tag"].dtype == frame["error"].dtype == pl.String
+    )
     assert study.trials[0].metrics == {"loss": 1}
 
 
+def test_settings_with_gaps_have_a_type_in_polars_and_none_in_the_table():
+    listed = {"text": ["a", "b"], "whole": [16, 32], "flag": [True, False]}
+    space = {name: pt.Choice(values, when={"on": True}) for name, values in listed.items()}
+    study = told([], {"on": pt.Choice([False, True])} | space, minimize="loss")
+    for params in ({"on": False}, {"on": True, "text": "b", "whole": 16, "flag": False}):
+        study.enqueue(params)
+        study.tell(study.ask(), 1)
+    table = study.table()
+    frame = pl.DataFrame(table).select(*listed)
+    assert frame.dtypes == [pl.String, pl.Int64, pl.Boolean]
+    assert frame.rows() == [(None, None, None), ("b", 16, False)]
+    assert list(table["text"]) == [None, "b"] and type(table["text"] == "b") is np.ndarray
+    assert pd.DataFrame(table)["whole"].tolist() == [None, 16]
+
+
+def test_limits_on_best_agree_with_a_search_of_all_trials():
+    rows = np.random.default_rng(0).random((200, 2))
+    study = points(*rows)
+    for side, is_within in (("at_most", rows[:, 0] <= 0.3), ("at_least", rows[:, 0] >= 0.3)):
+        assert study.best("b", **{side: {"a": 0.3}}).metrics["b"] == rows[is_within, 1].min()
+
+
+def test_the_default_reference_follows_new_results():
+    study = points((0, 10, 0), (10, 0, 0), at_most={"c": 0})
+    assert study.reference_point() == {"a": 11, "b": 11}
+    for a, b, c in ((20, np.inf, 0), (99, 99, 1)):
+        study.tell(study.ask(), {"a": a, "b": b, "c": c})
+    assert study.reference_point() == {"a": 22, "b": 11}
+
+
+def test_a_table_of_another_studys_trials_is_refused():
+    with pytest.raises(TypeError, match="the study's trials"):
+        points((1, 1)).table(points((1, 1)).front)
+
+
 def test_the_summary_names_edges():
-    study = pt.Study(
-        {"lr": pt.Float(1e-4, 1, log=True), "n": pt.Int(1, 5), "m": pt.Int(1, 5)}, minimize="loss"
-    )
-    study.add_trials([{"lr": 0.9, "n": 1, "m": 2, "loss": 0}])
+    space = {"lr": pt.Float(1e-4, 1, log=True), "n": pt.Int(2, 5), "m": pt.Int(1, 5)}
+    natural = {"layers": pt.Int(1, 5), "dropout": pt.Float(0, 0.5), "heads": pt.Ordinal([1, 2, 4])}
+    study = pt.Study(space | natural, minimize="loss")
+    study.add_trials([{"lr": 0.9, "n": 2, "m": 2, "layers": 1, "dropout": 0.01, "heads": 1, "loss": 0}])
     edges = [line for line in study.summary().splitlines() if line.startswith("Edge")]
     assert (
         len(edges) == 2
         and "lr = 0.9 lies at the high end" in edges[0]
-        and "n = 1 lies at the low" in edges[1]
+        and "n = 2 lies at the low" in edges[1]
     )
 
 
@@ -105,6 +143,19 @@ def test_a_table_goes_back_into_a_study(through, tmp_path):
         write_table(table, table := tmp_path / through)
     assert (copy.add_trials(table), copy.add_trials(table)) == (40, 0)
     assert repr(list(copy.trials)) == repr(list(study.trials))
+
+
+def test_additions_know_what_the_study_has_gained_since_their_last_call():
+    study = told([], minimize="loss")
+    rows = [{"x": 0.1, "loss": 1}, {"x": 0.2, "loss": np.nan}, {"x": 0.3, "loss": np.nan}]
+    assert [study.add_trials(rows[:end]) for end in (1, 2, 3, 3)] == [1, 1, 1, 0]
+    assert [trial.error for trial in study.trials] == [None, *["the metric 'loss' is NaN"] * 2]
+    study.enqueue({"x": 0.1})
+    study.tell(tried := study.ask(), 5)
+    for x in (tried.params["x"], 0.7, 0.7, 0.8):
+        study.enqueue({"x": x})
+    assert tried.params["x"] != 0.1 and study.ask_batch(2).params["x"].tolist() == [0.7, 0.8]
+    assert study.add_trials(study.table()) == 0
 
 
 def test_csv_cells_are_read_by_the_spaces_types(tmp_path):

@@ -1,5 +1,6 @@
 """Optimize, ask and tell."""
 
+import pickle
 import subprocess
 import sys
 
@@ -81,6 +82,15 @@ def test_a_broken_vectorised_objective_costs_no_trial():
     assert states(study) == ["complete"] * 100
 
 
+def test_an_abandoned_batch_is_handed_out_in_order_less_what_was_told():
+    study = new_study()
+    with pytest.raises(ZeroDivisionError):
+        study.optimize(lambda batch: 1 / 0, trials=5, vectorized=True)
+    first = study.ask()
+    study.tell(1, 0.5)
+    assert [first.number, *(study.ask().number for _ in range(4))] == [0, 2, 3, 4, 5]
+
+
 def test_a_trial_cut_short_runs_again():
     def interrupted(trial):
         yield 5
@@ -134,6 +144,11 @@ def test_telling():
         with pytest.raises(ValueError, match=message):
             study.tell(trial, 0)
     assert first.metrics == {"loss": 1}
+
+
+def test_pickling_a_study_names_the_remedy():
+    with pytest.raises(TypeError, match=r"cannot be pickled.*storage="):
+        pickle.dumps(new_study())
 
 
 def test_batches():

@@ -28,12 +28,11 @@ Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
 
 def states_named(column: Column) -> NDArray[np.uint8] | None:
     """Return the states that a table's column names, or None if it holds anything else."""
-    if not set(map(str, column.tolist())) <= set(STATE_NAMES):
+    codes = {name: state for state, name in enumerate(STATE_NAMES)}
+    try:
+        return np.fromiter(map(codes.__getitem__, column.tolist()), np.uint8, len(column))
+    except (KeyError, TypeError):
         return None
-    states = np.full(len(column), COMPLETE, dtype=np.uint8)
-    for state, name in enumerate(STATE_NAMES):
-        states[column == name] = state
-    return states
 
 
 class History:
@@ -131,12 +130,21 @@ class History:
     def finish(
         self,
         numbers: Indices,
-        states: NDArray[np.uint8] | int,
+        states: NDArray[np.uint8],
         metrics: Mapping[str, Column],
         errors: Mapping[int, str],
         durations: Floats,
+        extras: Mapping[int, dict[str, Any]] | None = None,
     ) -> None:
         """Record the end of running trials. Numeric columns among `metrics` must be float64."""
+        # A trial that was given up for lost can end twice. Its first result counts.
+        if not (is_open := self.states[numbers] == RUNNING).all():
+            numbers, states, durations = numbers[is_open], states[is_open], durations[is_open]
+            metrics = {name: values[is_open] for name, values in metrics.items()}
+            still_open = set(numbers.tolist())
+            errors = {number: errors[number] for number in errors.keys() & still_open}
+            extras = extras and {number: extras[number] for number in extras.keys() & still_open}
+        self.extras.update(extras or {})
         for name, values in metrics.items():
             if values.dtype == np.float64:
                 self._column(name)[numbers] = values
@@ -163,6 +171,11 @@ class History:
     def numbers_in(self, state: int) -> Indices:
         """Return the numbers of the trials in a state."""
         return np.flatnonzero(self.states[: self.count] == state)
+
+    def completed_since(self, position: int) -> Indices:
+        """Return the complete trials among those that finished after the first `position`."""
+        ended = self.order[position : self.finished]
+        return ended.compress(self.states[ended] == COMPLETE)
 
     def metrics_of(self, number: int) -> dict[str, Any]:
         """Return what a trial returned, or its latest report while it runs."""

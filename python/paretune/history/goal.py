@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.arrays import Floats, Indices, Mask
 
 Names: TypeAlias = str | Iterable[str] | None
 Limits: TypeAlias = Mapping[str, float] | None
@@ -25,6 +25,10 @@ class Limit(NamedTuple):
         scale = abs(self.bound) if 0 < abs(self.bound) < np.inf else 1.0
         with np.errstate(invalid="ignore", over="ignore"):
             return np.where(values == self.bound, 0.0, self.sign * (values - self.bound) / scale)
+
+    def holds(self, values: Floats) -> Mask:
+        """Tell which values are within it. NaN is not."""
+        return values <= self.bound if self.sign > 0 else values >= self.bound
 
     def __str__(self) -> str:
         return f"{self.metric} {'<=' if self.sign > 0 else '>='} {self.bound:g}"

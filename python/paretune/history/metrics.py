@@ -8,8 +8,10 @@ import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.errors import MetricError
+from paretune.history.columns import COMPLETE, FAILED
 from paretune.history.goal import Goal
 from paretune.space import Column
+from paretune.space.setting import is_blank
 
 
 def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
@@ -53,12 +55,30 @@ def find_fault(metrics: dict[str, Any], required: Iterable[str]) -> str | None:
         if type(value) is not float:
             raise _unusable(name, metrics)
         if value != value:
-            fault = nan_fault(name)
+            fault = _nan_fault(name)
     return fault
 
 
-def nan_fault(name: str) -> str:
-    """Return the error of a trial whose metric is NaN."""
+def fail_nan_rows(
+    states: Column, metrics: Mapping[str, Column], goal: Goal, messages: Column | None = None
+) -> dict[int, str]:
+    """Mark the complete rows with NaN in a required metric as failed, and return the failed rows' errors.
+
+    `messages` is a table's own column of errors, whose entries come first.
+    """
+    errors: dict[int, str] = {}
+    for name in goal.required:
+        if len(rows := np.flatnonzero(np.isnan(metrics[name]))):
+            rows = rows[np.isin(states[rows], (COMPLETE, FAILED))]
+            states[rows] = FAILED
+            errors |= dict.fromkeys(rows.tolist(), _nan_fault(name))
+    if messages is not None:
+        failed = np.flatnonzero(states == FAILED).tolist()
+        errors |= {row: str(messages[row]) for row in failed if not is_blank(messages[row])}
+    return errors
+
+
+def _nan_fault(name: str) -> str:
     return f"the metric {name!r} is NaN"
 
 

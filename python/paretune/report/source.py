@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, FAILED, Goal, History
+from paretune.history import COMPLETE, Goal, History
 from paretune.history.columns import states_named
 from paretune.history.goal import Limits, Names
-from paretune.history.metrics import nan_fault
+from paretune.history.metrics import fail_nan_rows
 from paretune.kernels.arrays import Floats, Indices
 from paretune.report.variables import Variable, variable_of_column, variable_of_setting
 from paretune.results.best import best_of
-from paretune.results.edges import Edge, edges_of
+from paretune.results.edges import Edge, open_edges_of
 from paretune.results.front import front_of, within_limits
 from paretune.space import Column
-from paretune.space.setting import is_blank
 from paretune.tables import read_table
 
 # What a study's own export holds besides settings and metrics.
@@ -110,7 +109,7 @@ def from_history(history: History, goal: Goal, front: Indices) -> Results:
         settings,
         dict(history.errors),
         others=others,
-        edges=lambda row: edges_of(space, cells[row : row + 1]),
+        edges=lambda row: open_edges_of(space, cells[row : row + 1]),
         durations=history.durations[:count],
         curves=dict(history.curves),
         notes=list(history.notes),
@@ -139,14 +138,7 @@ def from_table(
         del columns["state"]
         states, messages = named, columns.pop("error", None)
         bookkeeping = {name: columns.pop(name) for name in BOOKKEEPING if name in columns}
-    errors: dict[int, str] = {}
-    for name, column in metrics.items():
-        failed = np.flatnonzero(np.isnan(column) & (states == COMPLETE))
-        states[failed] = FAILED
-        errors |= dict.fromkeys(failed.tolist(), nan_fault(name))
-    if messages is not None:
-        failed_rows = np.flatnonzero(states == FAILED).tolist()
-        errors |= {row: str(messages[row]) for row in failed_rows if not is_blank(messages[row])}
+    errors = fail_nan_rows(states, metrics, goal, messages)
     front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
     return Results(goal, states, metrics, front, _reader(columns), errors, "row", _reader(bookkeeping))
 

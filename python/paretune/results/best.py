@@ -4,10 +4,23 @@ import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.errors import NoResultError
-from paretune.history import Goal
-from paretune.history.goal import MetricColumns
+from paretune.history import COMPLETE, Goal, History
+from paretune.history.goal import Limits, MetricColumns
 from paretune.kernels.arrays import Floats, Indices
-from paretune.results.front import front_of, within_limits
+from paretune.results.front import finite_ends, front_of, within_limits
+
+
+def best_trial(
+    history: History, goal: Goal, front: Indices, metric: str | None, at_most: Limits, at_least: Limits
+) -> int:
+    """Like `best_of` under further limits, for a history whose front is known."""
+    metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)
+    # Limits on the bad side of objectives only cut the front. Others can bring dominated trials onto it.
+    is_cut = set(at_most or ()) <= set(goal.minimize) and set(at_least or ()) <= set(goal.maximize)
+    if is_cut and metric in (None, *goal.objectives) and len(rows := within_limits(narrowed, metrics, front)):
+        rows = _least_in(metric, goal, metrics, rows)
+        return int(rows[knee(goal.losses(metrics, rows))])
+    return best_of(narrowed, metrics, history.numbers_in(COMPLETE), metric)
 
 
 def best_of(
@@ -26,10 +39,7 @@ def best_of(
     eligible = within_limits(goal, metrics, rows)
     if not len(eligible):
         raise NoResultError(_nearest_miss(goal, metrics, rows, noun))
-    if metric is not None:
-        losses = goal.signs[goal.objectives.index(metric)] * metrics[metric][eligible]
-        eligible = eligible[losses == losses.min()]
-    front = front_of(goal, metrics, eligible)
+    front = front_of(goal, metrics, _least_in(metric, goal, metrics, eligible))
     return int(front[knee(goal.losses(metrics, front))])
 
 
@@ -39,15 +49,26 @@ def knee(front: Floats) -> int:
     With each objective scaled to [0, 1] over the front, that is the least sum. A straight or concave
     front has no such point but its ends, and gets the one whose worst objective is least.
     """
-    is_finite = np.isfinite(front)
-    halves = front / 2
-    low = halves.min(axis=0, where=is_finite, initial=np.finfo(float).max / 2)
-    span = halves.max(axis=0, where=is_finite, initial=np.finfo(float).min / 2) - low
+    halves = np.asfortranarray(front / 2)
+    low, high = finite_ends(halves)
+    low, span = np.where(low <= high, low, 0), np.where(low < high, high - low, 1)
     # An infinite value counts as one whole span beyond the finite ones.
-    scaled = np.clip((halves - low) / np.where(span > 0, span, 1), -1, 2)
+    scaled = np.clip((halves - low) / span, -1, 2)
     total, worst = scaled.sum(axis=1).round(12), scaled.max(axis=1)
-    least_sum = int(np.lexsort((worst, total))[0])
-    return least_sum if worst[least_sum] < 1 else int(np.lexsort((total, worst))[0])
+    least_sum = _least(total, worst)
+    return least_sum if worst[least_sum] < 1 else _least(worst, total)
+
+
+def _least(values: Floats, tie_breakers: Floats) -> int:
+    return int(np.where(values == values.min(), tie_breakers, np.inf).argmin())
+
+
+def _least_in(metric: str | None, goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
+    if metric is None:
+        return rows
+    losses = goal.signs[goal.objectives.index(metric)] * metrics[metric][rows]
+    least: Indices = rows[losses == losses.min()]
+    return least
 
 
 def _nearest_miss(goal: Goal, metrics: MetricColumns, rows: Indices, noun: str) -> str:

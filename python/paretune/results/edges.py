@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from paretune.space import Cells, Choice, Space
+from paretune.space import Cells, Choice, Setting, Space
+from paretune.space.listed import Listed
 
 EDGE_SHARE = 0.1
 
@@ -32,3 +33,17 @@ def edges_of(space: Space, row: Cells) -> list[Edge]:
             elif unit[index] >= min(1 - EDGE_SHARE, ends[1, index]):
                 edges.append(Edge(name, "high", params[name]))
     return edges
+
+
+def open_edges_of(space: Space, row: Cells) -> list[Edge]:
+    """Return the edges to warn of: those beyond which a range could sensibly go."""
+    edges = edges_of(space, row)
+    return [
+        edge for edge in edges if edge.side == "high" or not _starts_naturally(space.settings[edge.setting])
+    ]
+
+
+def _starts_naturally(setting: Setting) -> bool:
+    """Tell whether a setting starts at 0, as a rate does, or at the whole number 1, as a count does."""
+    low = setting.values[0] if isinstance(setting, Listed) else setting.arguments()["low"]
+    return (type(low), low) in ((int, 0), (int, 1), (float, 0))

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal, History
+from paretune.history import Goal, History
 from paretune.history.goal import MetricColumns
-from paretune.kernels.arrays import Indices
+from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 
 
 def within_limits(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     """Return those of `rows` that meet every limit."""
-    return rows[goal.violations(metrics, rows) == 0] if goal.limits else rows
+    for limit in goal.limits:
+        rows = rows[limit.holds(metrics[limit.metric][rows])] if limit.metric in metrics else rows[:0]
+    return rows
 
 
 def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
@@ -18,6 +20,14 @@ def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     rows = within_limits(goal, metrics, rows)
     rows = rows[is_nondominated(goal.losses(metrics, rows))]
     return rows[np.lexsort((rows, goal.losses(metrics, rows)[:, 0]))]
+
+
+def finite_ends(losses: Floats) -> Floats:
+    """Return each column's least and greatest finite value, as two rows; inf and -inf where it has none."""
+    columns = np.ascontiguousarray(losses.T)
+    is_finite = np.isfinite(columns)
+    low = columns.min(axis=1, where=is_finite, initial=np.inf)
+    return np.array([low, columns.max(axis=1, where=is_finite, initial=-np.inf)])
 
 
 class FrontTracker:
@@ -31,8 +41,7 @@ class FrontTracker:
     def numbers(self) -> Indices:
         history = self._history
         if self._position < history.finished:
-            new = history.order[self._position : history.finished]
-            contenders = np.concatenate([self._numbers, new[history.states[new] == COMPLETE]])
+            contenders = np.concatenate([self._numbers, history.completed_since(self._position)])
             self._numbers = front_of(self._goal, history.metrics, contenders)
-            self._position += len(new)
+            self._position = history.finished
         return self._numbers

@@ -5,10 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from paretune.history import Goal
+from paretune.history import Goal, History
 from paretune.kernels.arrays import Floats, as_floats
+from paretune.results.front import finite_ends, within_limits
 
-Reference: TypeAlias = Mapping[str, float] | Sequence[float] | Floats | float | None
+Reference: TypeAlias = Mapping[str, float] | Sequence[float] | Floats | float
 
 MARGIN = 0.1
 
@@ -16,18 +17,36 @@ MARGIN = 0.1
 def default_reference(losses: Floats) -> Floats:
     """Return the worst finite losses plus a tenth of their span, so that the front's ends count too."""
     reference = np.ones(losses.shape[1])
-    for index, column in enumerate(losses.T):
-        if len(finite := column[np.isfinite(column)]):
-            worst = finite.max()
-            margin = MARGIN * worst - MARGIN * finite.min() or MARGIN * abs(worst) or 1.0
+    for index, (least, worst) in enumerate(finite_ends(losses).T):
+        if least <= worst:
+            margin = MARGIN * worst - MARGIN * least or MARGIN * abs(worst) or 1.0
             reference[index] = max(worst + margin, np.nextafter(worst, np.inf))
     return reference
 
 
-def reference_losses(goal: Goal, reference: Reference, losses: Floats) -> Floats:
-    """Return a reference in the metrics' own units as losses; without one, the default for `losses`."""
-    if reference is None:
-        return default_reference(losses)
+class ReferenceTracker:
+    """A history's default reference, brought up to date from the trials that finished since it was read."""
+
+    def __init__(self, history: History, goal: Goal) -> None:
+        self._history, self._goal = history, goal
+        # The least and the greatest finite loss in each objective, of the complete trials within the limits.
+        self._ends = np.array([[np.inf], [-np.inf]]).repeat(len(goal.objectives), axis=1)
+        self._position = 0
+
+    def losses(self) -> Floats:
+        history, goal = self._history, self._goal
+        rows = within_limits(goal, history.metrics, history.completed_since(self._position))
+        self._ends = finite_ends(np.concatenate([self._ends, goal.losses(history.metrics, rows)]))
+        self._position = history.finished
+        return default_reference(self._ends)
+
+    def point(self) -> dict[str, float]:
+        """Return it in the metrics' own units."""
+        return dict(zip(self._goal.objectives, (self.losses() * self._goal.signs).tolist(), strict=True))
+
+
+def reference_losses(goal: Goal, reference: Reference, front: Floats) -> Floats:
+    """Return a user's reference, in the metrics' own units, as losses."""
     is_named = isinstance(reference, Mapping)
     if isinstance(reference, Mapping):
         if reference.keys() != set(goal.objectives):
@@ -41,8 +60,8 @@ def reference_losses(goal: Goal, reference: Reference, losses: Floats) -> Floats
     is_ambiguous = goal.minimize and goal.maximize and not is_named
     if (
         is_ambiguous
-        and not _has_volume(losses, goal.signs * point)
-        and _has_volume(losses, goal.signs * swapped)
+        and not _has_volume(front, goal.signs * point)
+        and _has_volume(front, goal.signs * swapped)
     ):
         raise ValueError(f"no trial beats a reference in the order {goal.objectives}; give it as a dict")
     return goal.signs * point

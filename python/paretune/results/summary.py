@@ -6,38 +6,31 @@ from typing import Any
 import numpy as np
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, STATE_NAMES, Goal, History
+from paretune.history import STATE_NAMES, Goal, History
 from paretune.kernels.arrays import Indices
-from paretune.results.best import best_of
-from paretune.results.edges import edges_of
-from paretune.results.front import within_limits
-from paretune.results.reference import default_reference
+from paretune.results.best import best_trial
+from paretune.results.edges import open_edges_of
 
 
-def summary_of(history: History, goal: Goal, front: Indices) -> str:
+def summary_of(history: History, goal: Goal, front: Indices, reference: Mapping[str, float]) -> str:
     """Describe the trials, the front, the recommended trial, and the study's recorded events."""
     counts = np.bincount(history.states[: history.count], minlength=len(STATE_NAMES))
     states = ", ".join(f"{count:,} {name}" for name, count in zip(STATE_NAMES, counts, strict=True) if count)
     lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
     lines += [f"Sampler: {method}"] if (method := history.noted_sampler()) else []
     try:
-        complete = history.numbers_in(COMPLETE)
-        best = best_of(goal, history.metrics, front if len(front) else complete, None)
+        best = best_trial(history, goal, front, None, None, None)
     except NoResultError as error:
         lines.append(f"No result: {error}")
     else:
         if len(goal.objectives) > 1:
-            losses = goal.losses(history.metrics, within_limits(goal, history.metrics, complete))
-            reference = dict(
-                zip(goal.objectives, (default_reference(losses) * goal.signs).tolist(), strict=True)
-            )
             size = "1 trial" if len(front) == 1 else f"{len(front):,} trials"
             lines.append(f"Front: {size}; hypervolume reference {_listed(reference)}")
         metrics = history.metrics_of(best)
         label = "Best" if len(goal.objectives) == 1 else "Recommended"
         lines.append(f"{label}: trial {best}, {_listed({name: metrics[name] for name in goal.required})}")
         lines.append(f"  {_listed(history.space.params(history.cells, best))}")
-        edges = edges_of(history.space, history.cells[best : best + 1])
+        edges = open_edges_of(history.space, history.cells[best : best + 1])
         lines += [f"Edge: {edge}; a wider one may do better" for edge in edges]
     return "\n".join(lines + [line for note in history.notes if (line := describe_note(note))])
 

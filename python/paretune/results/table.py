@@ -6,6 +6,7 @@ import numpy as np
 
 from paretune.history import STATE_NAMES, Goal, History
 from paretune.kernels.arrays import Indices
+from paretune.results.gaps import with_gaps
 from paretune.space import Column
 
 
@@ -16,7 +17,7 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
     table's own columns "trial_".
     """
     named = history.space.columns(history.cells.take(numbers, axis=0))
-    for name, column in metric_columns(history, goal, numbers).items():
+    for name, column in _metric_columns(history, goal, numbers).items():
         named[_free(name, "metric_", named)] = column
     before = {"number": numbers, "state": np.array(STATE_NAMES, dtype=object)[history.states[numbers]]}
     messages = {number: error.partition("\n")[0] for number, error in history.errors.items()}
@@ -29,12 +30,12 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
         after |= {"started": history.started[numbers], "duration": history.durations[numbers]}
     return {
         **{_free(name, "trial_", named): column for name, column in before.items()},
-        **named,
+        **{name: with_gaps(column) for name, column in named.items()},
         **{_free(name, "trial_", named): column for name, column in after.items()},
     }
 
 
-def metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str, Column]:
+def _metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str, Column]:
     """Return every metric that any trial has, the objectives first."""
     columns = {name: np.full(len(numbers), np.nan) for name in goal.required}
     columns |= {name: column[numbers] for name, column in history.metrics.items()}

@@ -16,17 +16,16 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
         raise TypeError(f"params must be a dict of settings, not {params!r}")
     for name in params.keys() - space.settings.keys():
         raise ValueError(f"{name!r} is not a setting; {suggestion(name, space.names)}")
-    row = np.empty((1, len(space)), dtype=np.int64)
+    row = space.middle.copy()
     for index, (name, setting) in enumerate(space.settings.items()):
-        alone = Space({name: setting.replace(when=None)})
-        try:
-            row[0, index] = (
-                setting.cell(params[name]) if name in params else alone.decode(np.array([[0.5]]))[0, 0]
-            )
-        except ValueError as error:
-            raise ValueError(f"setting {name!r}: {error}") from None
-        if not alone.contains(row[:, [index]])[0]:
-            raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {setting!r}")
+        if name in params:
+            try:
+                row[0, index] = setting.cell(params[name])
+            except ValueError as error:
+                raise ValueError(f"setting {name!r}: {error}") from None
+    for index in np.flatnonzero(space.find_strays(row)).tolist():
+        name = space.names[index]
+        raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {space.settings[name]!r}")
     row = space.apply_conditions(row)
     for name in params.keys() - space.params(row, 0).keys():
         raise ValueError(f"setting {name!r} exists only when {space.settings[name].when}; leave it out")

@@ -6,6 +6,7 @@ a list of values. That is exact for every kind, and can be hashed and stored as 
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,8 @@ from paretune._core.space import Axis
 Cells: TypeAlias = NDArray[np.int64]
 Column: TypeAlias = NDArray[Any]
 When: TypeAlias = Mapping[str, Any] | None
+
+PLAIN_TYPES = {type(None), bool, int, float, str}
 
 
 class Setting(ABC):
@@ -50,7 +53,14 @@ class Setting(ABC):
 
     def cells(self, values: Column) -> Cells:
         """Return the cells of a table's column. An empty entry that is not a value gives `INACTIVE`."""
-        return np.array([self._cell_or_inactive(value) for value in values.tolist()], dtype=np.int64)
+        # Each distinct entry is looked up once.
+        if values.dtype.kind in "fiub":
+            distinct, rows = np.unique(values, return_inverse=True)
+            return np.fromiter(map(self._cell_or_inactive, distinct.tolist()), np.int64)[rows]
+        entries, look_up = values.tolist(), self._cell_or_inactive
+        if set(map(type, entries)) <= PLAIN_TYPES:
+            look_up = lru_cache(maxsize=None, typed=True)(look_up)
+        return np.fromiter(map(look_up, entries), np.int64, len(entries))
 
     def _cell_or_inactive(self, value: object) -> int:
         try:

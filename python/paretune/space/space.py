@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,9 @@ class Space:
         self._choices = [
             (int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)
         ]
+        self._positions = {name: index for index, name in enumerate(settings)}
         #: The settings' positions, each after those that its condition names.
-        self.order = [self.names.index(name) for name in parents_first(settings)]
+        self.order = [self._positions[name] for name in parents_first(settings)]
         self._codec = Codec(
             [setting.axis() for setting in settings.values()],
             [
@@ -73,6 +75,11 @@ class Space:
         """Return the same settings, all of them always active."""
         return Space({name: setting.replace(when=None) for name, setting in self.settings.items()})
 
+    @cached_property
+    def middle(self) -> Cells:
+        """One row with every setting, active or not, at the middle of its range."""
+        return self.unconditional().decode(np.full((1, len(self)), 0.5))
+
     def decode(self, unit: Floats) -> Cells:
         """Return the settings at unit codes. Codes outside [0, 1] are clipped, and NaN means the middle."""
         return self._codec.decode(np.ascontiguousarray(unit, dtype=np.float64))
@@ -87,7 +94,11 @@ class Space:
 
     def contains(self, cells: Cells) -> NDArray[np.bool_]:
         """Tell which rows have every value within its range."""
-        return np.asarray(~(np.abs(self.encode(cells) - 0.5) > 0.5).any(axis=1))
+        return np.asarray(~self.find_strays(cells).any(axis=1))
+
+    def find_strays(self, cells: Cells) -> NDArray[np.bool_]:
+        """Tell which cells lie outside their range."""
+        return np.abs(self.encode(cells) - 0.5) > 0.5
 
     def apply_conditions(self, cells: Cells) -> Cells:
         """Return a copy with the settings whose condition fails made inactive."""
@@ -145,7 +156,7 @@ class Space:
         for parent, wanted in self.settings[name].when.items():
             try:
                 conditions.append(
-                    (child, self.names.index(parent), accepted_ranges(self.settings[parent], wanted))
+                    (child, self._positions[parent], accepted_ranges(self.settings[parent], wanted))
                 )
             except ValueError as error:
                 raise ValueError(f"the condition of {name!r} on {parent!r} is wrong: {error}") from None

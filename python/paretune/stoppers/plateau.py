@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from paretune.arguments import real_number, whole_number
-from paretune.history import COMPLETE, Goal, History
-from paretune.kernels.arrays import Floats
+from paretune.history import Goal, History
+from paretune.kernels.arrays import Floats, Mask
 from paretune.kernels.pareto import is_nondominated
-from paretune.results.front import within_limits
+from paretune.results.front import finite_ends, within_limits
+
+# Past this many contenders at once, as in a large batch, they are not compared with each other.
+MAX_ONE_BY_ONE = 500
 
 
 class Plateau:
@@ -32,32 +35,45 @@ class Plateau:
         goal: Goal = study._goal
         if history is not self._history:
             self._history, self._position, self._improved_at = history, 0, 0
-            self._front: Floats = np.empty((0, len(goal.objectives)))
-        ended = history.order[self._position : history.finished]
-        rows = within_limits(goal, history.metrics, ended[history.states[ended] == COMPLETE])
+            # A column per improvement so far, and how far another must beat it in some objective.
+            self._front: Floats = np.empty((len(goal.objectives), 0))
+            self._margins: Floats = np.zeros((len(goal.objectives), 1))
+        rows = within_limits(goal, history.metrics, history.completed_since(self._position))
         losses = goal.losses(history.metrics, rows)
-        latest = None
-        for index in np.flatnonzero(is_nondominated(losses)):
-            if self._improves(losses[index]):
-                latest = rows[index]
-        if latest is not None:
-            self._improved_at = self._position + int(np.flatnonzero(ended == latest)[0]) + 1
-        self._position += len(ended)
-        return len(self._front) > 0 and self._position - self._improved_at >= self.patience
+        if len(rows) > 1:
+            is_contender = is_nondominated(losses)
+            rows, losses = rows[is_contender], losses[is_contender]
+        is_many = len(rows) > MAX_ONE_BY_ONE
+        improves = self._add_all(losses) if is_many else [self._add(point[:, None]) for point in losses]
+        if any(improves):
+            ended = history.order[self._position : history.finished]
+            self._improved_at = self._position + int((ended == rows[improves][-1]).argmax()) + 1
+        self._position = history.finished
+        return self._front.size > 0 and self._position - self._improved_at >= self.patience
 
-    def _improves(self, losses: Floats) -> bool:
+    def _add(self, point: Floats) -> bool:
         """Add a point to the front if it clears the tolerance. Smaller gains thus add up until one does."""
         front = self._front
-        if len(front) and (front <= losses + self._margins).all(axis=1).any():
+        if (front <= point + self._margins).all(axis=0).any():
             return False
-        self._front = front = np.vstack([front[~(losses <= front).all(axis=1)], losses])
-        is_finite = np.isfinite(front)
-        low = front.min(axis=0, where=is_finite, initial=np.inf)
-        high = front.max(axis=0, where=is_finite, initial=-np.inf)
+        self._keep(np.hstack([front.compress((front < point).any(axis=0), axis=1), point]))
+        return True
+
+    def _add_all(self, losses: Floats) -> Mask:
+        """Like `_add` for rows of which none dominates another."""
+        known = self._front.T
+        # Moved apart by one float, a point that only matches an earlier one is dominated by it.
+        apart = np.nextafter(known, -np.inf), np.nextafter(losses + self._margins.T, np.inf)
+        improves = is_nondominated(np.concatenate(apart))[len(known) :]
+        joined = np.concatenate([known, losses[improves]])
+        self._keep(np.ascontiguousarray(joined[is_nondominated(joined)].T))
+        return improves
+
+    def _keep(self, front: Floats) -> None:
+        low, high = finite_ends(front.T)
         # Halves cannot overflow.
         scale = np.where(high > low, high / 2 - low / 2, np.where(high == low, np.abs(low) / 2, 0.0))
-        self._margins: Floats = 2 * self.tolerance * scale
-        return True
+        self._front, self._margins = front, 2 * self.tolerance * scale[:, None]
 
     def __repr__(self) -> str:
         return f"Plateau({self.patience}, tolerance={self.tolerance})"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paretune.history import RUNNING, Goal, History
+from paretune.history import Goal, History
 from paretune.kernels.arrays import Indices
 from paretune.space import Space
 from paretune.storage.definition import Translation, definition_of, space_from_plain
@@ -116,28 +116,12 @@ class Replayer:
                 for number, step, metrics in fields["reports"]:
                     history.report(number, step, metrics)
             case "finish":
-                self._finish(fields, arrays)
+                metrics = dict(zip(fields["metrics"], arrays["values"], strict=True))
+                errors, extras = dict(fields.get("errors", ())), dict(fields.get("extras", ()))
+                history.finish(
+                    arrays["numbers"], arrays["states"], metrics, errors, arrays["durations"], extras
+                )
             case "note":
                 history.notes.extend(fields["notes"])
             case _:
                 raise ValueError(f"a record has the unknown kind {record.kind!r}")
-
-    def _finish(self, fields: dict[str, Any], arrays: Arrays) -> None:
-        history = self._history
-        numbers, states, durations, values = (
-            arrays[name] for name in ("numbers", "states", "durations", "values")
-        )
-        errors, extras = dict(fields.get("errors", ())), dict(fields.get("extras", ()))
-        # A trial that was given up for lost can end twice. Its first result counts.
-        if not (is_open := history.states[numbers] == RUNNING).all():
-            for number in numbers[~is_open].tolist():
-                errors.pop(number, None)
-                extras.pop(number, None)
-            numbers, states, durations, values = (
-                numbers[is_open],
-                states[is_open],
-                durations[is_open],
-                values[:, is_open],
-            )
-        history.extras.update(extras)
-        history.finish(numbers, states, dict(zip(fields["metrics"], values, strict=True)), errors, durations)

@@ -1,18 +1,17 @@
-"""When a stored study commits, and what becomes of the trials of processes that are gone."""
+"""When a stored study commits: at once or in groups, while an objective runs, at a fork and at exit."""
 
 import atexit
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic, sleep, time
 from weakref import WeakSet
 
 import numpy as np
 
-from paretune.errors import StorageError
-from paretune.history import FAILED, RUNNING
+from paretune.storage.orphans import Orphans
 from paretune.storage.owners import BEATS_PER_LEASE, new_owner
 from paretune.storage.replica import Replica
 
@@ -24,9 +23,6 @@ GROUP_SHARE = 0.25
 # A group keeps the lock, so none is formed this soon after another process wrote, and each ends in a pause.
 SHARED_SECONDS = 2.0
 PAUSE_SECONDS = 0.001
-CHECK_SECONDS = 0.25
-# A trial fails once its process has died this often for each worker that could have been the cause.
-MAX_ATTEMPTS = 5
 
 _journals: "WeakSet[Journal]" = WeakSet()
 
@@ -41,7 +37,7 @@ class Journal:
         self._depth = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
         self.has_failed = False
-        self._checked_at, self._attempts = -np.inf, MAX_ATTEMPTS
+        self.orphans = Orphans(replica)
         self._clerk: threading.Thread | None = None
         self._wake_clerk = threading.Event()
         # Within `optimize`: the longest that a group may be, and how many trials had finished before.
@@ -83,58 +79,17 @@ class Journal:
     def optimizing(self, workers: int) -> Iterator[None]:
         """Let fast trials be committed in groups, and take over trials whose process left them running."""
         with self._lock:
-            self._window, self._checked_at = GROUP_SECONDS / workers, -np.inf
-            self._attempts = MAX_ATTEMPTS * workers
+            self._window = GROUP_SECONDS / workers
+            self.orphans.expect(workers)
             self._finished_before = self._judged = self._history.finished
         try:
             yield
         finally:
             with self._lock:
                 self._window, self._are_trials_fast = 0.0, False
+                self.orphans.expect(0)
                 if self._replica.is_locked:
                     self._commit()
-
-    def reclaim(self) -> bool:
-        """Under the guard, free the trials of dead processes. Tell if some owner's fate is unknown."""
-        if self._replica.search is None:
-            raise StorageError(
-                "Study.load opens a study to read it; to search on, create the Study as before"
-            )
-        if (now := monotonic()) < self._checked_at + CHECK_SECONDS:
-            return False
-        self._checked_at, history, owners = now, self._history, self._replica.owners
-        if self._window and history.parked:
-            history.hand_over("release", np.array(sorted(history.parked)))
-        if not (others := owners.busy_others(self._replica.owner)):
-            return False
-        beats = self._replica.log.heartbeats()
-        health = {owner: owners.health(owner, beats.get(owner)) for owner in others}
-        for owner in (owner for owner in others if health[owner] == "dead"):
-            lost = owners.running(owner)
-            owners.release(lost)
-            history.hand_over("lose", lost)
-            losses = np.concatenate(
-                [numbers for handover, numbers in history.handovers if handover == "lose"]
-            )
-            numbers, counts = np.unique(losses[np.isin(losses, lost)], return_counts=True)
-            for number in numbers[counts >= self._attempts].tolist():
-                history.finish_one(
-                    number, FAILED, {}, f"its process died in each of {self._attempts} attempts"
-                )
-        return "unknown" in health.values()
-
-    def has_orphans(self, is_over: Callable[[], bool]) -> bool:
-        """Wait until every other owner of running trials has proved alive or dead; tell if any left work."""
-        while not is_over():
-            with self:
-                self._checked_at = -np.inf
-                is_unknown = self.reclaim()
-                if any(self._history.states[number] == RUNNING for number in self._history.abandoned):
-                    return True
-            if not is_unknown:
-                break
-            sleep(CHECK_SECONDS)
-        return False
 
     def _commit_or_group(self) -> None:
         history = self._history

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 MAX_DEPTH = 32
-_SCALARS = (type(None), bool, int, float, str)
+_SCALARS = {type(None), bool, int, float, str}
 
 
 def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
@@ -23,11 +23,7 @@ def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
             items = [to_plain(item, exact=exact, depth=depth + 1) for item in value]
             return items if type(value) is list else {"$tuple": items}
         if type(value) is dict:
-            pairs = [
-                [to_plain(part, exact=exact, depth=depth + 1) for part in pair] for pair in value.items()
-            ]
-            has_names = all(type(key) is str and not key.startswith("$") for key in value)
-            return dict(pairs) if has_names else {"$dict": pairs}
+            return _dict_to_plain(value, exact, depth + 1)
         if isinstance(value, np.generic) or (not exact and hasattr(value, "tolist")):
             return to_plain(value.tolist(), exact=exact, depth=depth + 1)
         if not exact and isinstance(value, Mapping | list | tuple):
@@ -35,6 +31,16 @@ def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
     if exact:
         raise TypeError(f"{value!r} is not None, a bool, a number, text, or a list, tuple or dict of those")
     return str(value) if isinstance(value, str | PathLike) else repr(value)
+
+
+def _dict_to_plain(value: dict[Any, Any], exact: bool, depth: int) -> dict[str, Any]:
+    plain = {}
+    for key, item in value.items():
+        if type(key) is not str or key.startswith("$"):
+            pairs = value.items()
+            return {"$dict": [[to_plain(part, exact=exact, depth=depth) for part in pair] for pair in pairs]}
+        plain[key] = item if type(item) in _SCALARS else to_plain(item, exact=exact, depth=depth)
+    return plain
 
 
 def _from_plain(data: dict[str, Any]) -> Any:

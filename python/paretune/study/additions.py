@@ -10,31 +10,78 @@ from typing import Any
 import numpy as np
 
 from paretune._core.space import Seen
-from paretune.history import COMPLETE, FAILED, RUNNING, Goal, History
+from paretune.history import COMPLETE, RUNNING, Goal, History
 from paretune.history.columns import states_named
-from paretune.history.metrics import nan_fault
-from paretune.kernels.arrays import Mask
+from paretune.history.metrics import fail_nan_rows
+from paretune.kernels.arrays import Indices, Mask
 from paretune.space import Cells, Column, Space
 from paretune.space.given import cells_of_columns, cells_of_params
-from paretune.space.setting import is_blank
 
 # Columns of `Study.table` that describe the trial rather than measure it.
 OWN_COLUMNS = ("number", "state", "error", "steps", "started", "duration")
 
 
-def enqueue(history: History, params: Mapping[str, Any], calls: Counter[bytes] | None) -> None:
-    """Queue hand-picked settings. `calls` counts this program's earlier ones where repeats are allowed."""
-    row = cells_of_params(history.space, params)
-    key = row.tobytes()
-    queued = sum(earlier.tobytes() == key for earlier in history.enqueued)
-    if calls is not None:
-        calls[key] += 1
-        is_new = queued < calls[key]
-    else:
-        cells = history.cells[: history.count]
-        is_new = not queued and not (cells[cells[:, 0] == row[0, 0]] == row).all(axis=1).any()
-    if is_new:
-        history.enqueued.append(row)
+class Additions:
+    """Adds what is new to a history. Its indexes catch up when used, so a call costs only what it adds."""
+
+    def __init__(self, history: History, goal: Goal, allow_repeats: bool) -> None:
+        self._history, self._goal, self._allow_repeats = history, goal, allow_repeats
+        # How often each hand-picked start is in the history's queue, and how often this program gave it.
+        self._queued: Counter[bytes] = Counter()
+        self._given: Counter[bytes] = Counter()
+        self._tried, self._results = Seen(len(history.space)), Seen(len(history.space) + len(goal.required))
+        self._queued_to = self._tried_to = self._results_to = 0
+
+    def enqueue(self, params: Mapping[str, Any]) -> None:
+        """Queue hand-picked settings, unless they were queued or tried before."""
+        history = self._history
+        row = cells_of_params(history.space, params)
+        key = row.tobytes()
+        self._queued.update(queued.tobytes() for queued in history.enqueued[self._queued_to :])
+        self._queued_to = len(history.enqueued)
+        if self._allow_repeats:
+            self._given[key] += 1
+            is_new = self._queued[key] < self._given[key]
+        else:
+            self._tried.insert_all(history.cells[self._tried_to : history.count])
+            self._tried_to = history.count
+            is_new = key not in self._queued and self._tried.find_new(row)[0]
+        if is_new:
+            history.enqueued.append(row)
+
+    def add_trials(self, columns: Mapping[str, Column]) -> int:
+        """Add a table's rows as finished trials, and return how many were new."""
+        history, goal = self._history, self._goal
+        if not (count := len(next(iter(columns.values()), ()))):
+            return 0
+        cells = cells_of_columns(history.space, columns, count)
+        own, others = _split_own_columns(history.space, goal, columns)
+        metrics = _metric_columns(history.space, goal, others)
+        states = own.get("state", np.full(count, COMPLETE, dtype=np.uint8))
+        reasons = fail_nan_rows(states, metrics, goal, own.get("error"))
+        is_new = self._find_new(cells, metrics) & (states != RUNNING)
+        row_numbers = history.count + np.cumsum(is_new) - 1
+        errors = {row_numbers.item(row): reason for row, reason in reasons.items() if is_new[row]}
+        history.may_stray |= not history.space.contains(cells).all()
+        numbers = history.start(cells[is_new])
+        metrics = {name: column[is_new] for name, column in metrics.items()}
+        history.finish(numbers, states[is_new], metrics, errors, np.full(len(numbers), np.nan))
+        return len(numbers)
+
+    def _find_new(self, cells: Cells, metrics: Mapping[str, Column]) -> Mask:
+        """Tell which rows differ, in a setting or a required metric, from every finished trial."""
+        history, required = self._history, self._goal.required
+
+        def keys(cells: Cells, metrics: Mapping[str, Column], rows: Indices | slice) -> Cells:
+            values = np.column_stack([metrics[name][rows] for name in required])
+            return np.hstack([cells[rows], np.where(np.isnan(values), np.nan, values).view(np.int64)])
+
+        if not history.metrics.keys() >= set(required):
+            return np.ones(len(cells), dtype=bool)
+        ended = history.order[self._results_to : history.finished]
+        self._results.insert_all(keys(history.cells, history.metrics, ended))
+        self._results_to += len(ended)
+        return self._results.find_new(keys(cells, metrics, slice(None)))
 
 
 def read_results(table: Any, space: Space, goal: Goal) -> dict[str, Column]:
@@ -49,24 +96,6 @@ def read_results(table: Any, space: Space, goal: Goal) -> dict[str, Column]:
         own = f"metric_{name}"
         columns |= read_table({own: columns.get(own, columns[name])}, own)
     return columns
-
-
-def add_trials(history: History, goal: Goal, columns: Mapping[str, Column]) -> int:
-    """Add a table's rows as finished trials, and return how many were new."""
-    count = len(next(iter(columns.values()), ()))
-    if not count:
-        return 0
-    cells = cells_of_columns(history.space, columns, count)
-    own, others = _split_own_columns(history.space, goal, columns)
-    metrics = _metric_columns(history.space, goal, others)
-    states, reasons = _states(goal, own, metrics, count)
-    is_new = _find_new(history, goal, cells, metrics) & (states != RUNNING)
-    numbers = history.start(cells[is_new])
-    history.may_stray |= not history.space.contains(cells).all()
-    errors = {int(number): reason for number, reason in zip(numbers, reasons[is_new], strict=True) if reason}
-    new_metrics = {name: column[is_new] for name, column in metrics.items()}
-    history.finish(numbers, states[is_new], new_metrics, errors, np.full(len(numbers), np.nan))
-    return len(numbers)
 
 
 def candidate_cells(space: Space, table: Any) -> Cells:
@@ -107,31 +136,3 @@ def _metric_columns(space: Space, goal: Goal, columns: Mapping[str, Column]) -> 
         if name not in taken:
             metrics[name] = column.astype(np.float64 if column.dtype.kind in "fiub" else object)
     return metrics
-
-
-def _states(
-    goal: Goal, own: Mapping[str, Column], metrics: Mapping[str, Column], count: int
-) -> tuple[Column, Column]:
-    """Return each row's state and error. A table that a study exported keeps its own."""
-    states, reasons = own.get("state", np.full(count, COMPLETE, dtype=np.uint8)), np.full(count, None)
-    for name in goal.required:
-        is_nan = np.isnan(metrics[name]) & np.isin(states, (COMPLETE, FAILED))
-        states[is_nan], reasons[is_nan] = FAILED, nan_fault(name)
-    if "error" in own:
-        for row in np.flatnonzero(states == FAILED):
-            reasons[row] = reasons[row] if is_blank(own["error"][row]) else str(own["error"][row])
-    return states, reasons
-
-
-def _find_new(history: History, goal: Goal, cells: Cells, metrics: Mapping[str, Column]) -> Mask:
-    """Tell which rows differ, in a setting or a required metric, from every trial of the study."""
-
-    def keys(cells: Cells, metrics: Mapping[str, Column]) -> Cells:
-        values = np.column_stack([metrics[name][: len(cells)] for name in goal.required])
-        return np.hstack([cells, np.where(np.isnan(values), np.nan, values).view(np.int64)])
-
-    if not history.metrics.keys() >= set(goal.required):
-        return np.ones(len(cells), dtype=bool)
-    seen = Seen(len(history.space) + len(goal.required))
-    seen.insert_all(keys(history.cells[: history.count], history.metrics))
-    return seen.find_new(keys(cells, metrics))

@@ -13,9 +13,9 @@ from paretune.history.goal import Limits
 from paretune.history.views import Keeper
 from paretune.kernels import hypervolume as volumes
 from paretune.kernels.arrays import Floats, Indices
-from paretune.results.best import best_of
+from paretune.results.best import best_trial
 from paretune.results.front import FrontTracker, within_limits
-from paretune.results.reference import Reference, reference_losses
+from paretune.results.reference import Reference, ReferenceTracker, reference_losses
 from paretune.results.summary import summary_of
 from paretune.results.table import table_of
 from paretune.space import Column, Setting
@@ -34,6 +34,7 @@ class Findings:
         self._keeper, self._goal, self._reading = keeper, goal, reading
         self._history: History = keeper.history
         self._front = FrontTracker(self._history, goal)
+        self._default_reference = ReferenceTracker(self._history, goal)
 
     @property
     def space(self) -> dict[str, Setting]:
@@ -69,12 +70,9 @@ class Findings:
         `at_most` and `at_least` add to the study's limits. If no trial meets them, `NoResultError` names
         the nearest miss.
         """
-        goal = self._goal.tightened(at_most, at_least)
         with self._reading():
-            rows = self._front.numbers()
-            if at_most or at_least or not len(rows):
-                rows = self._history.numbers_in(COMPLETE)
-            return Trial(self._keeper, best_of(goal, self._history.metrics, rows, metric))
+            number = best_trial(self._history, self._goal, self._front.numbers(), metric, at_most, at_least)
+        return Trial(self._keeper, number)
 
     def table(self, trials: Iterable[Trial] | None = None, *, times: bool = False) -> dict[str, Column]:
         """Return all trials, or some such as `study.front`, as a dict of columns for pandas or Polars.
@@ -97,10 +95,9 @@ class Findings:
     def reference_point(self) -> dict[str, float]:
         """Return the default reference of `hypervolume`: a tenth of each span beyond the worst trial."""
         with self._reading():
-            point = self._reference(None) * self._goal.signs
-        return dict(zip(self._goal.objectives, point.tolist(), strict=True))
+            return self._default_reference.point()
 
-    def hypervolume(self, reference: Reference = None) -> float:
+    def hypervolume(self, reference: Reference | None = None) -> float:
         """Return the volume that the front dominates, up to a reference in the metrics' own units.
 
         Give it as a dict, or as a list in the order of `objectives`. To compare studies, give each the same.
@@ -109,10 +106,11 @@ class Findings:
             losses = self._goal.losses(self._history.metrics, self._front.numbers())
             return volumes.hypervolume(losses, self._reference(reference))
 
-    def hypervolume_history(self, reference: Reference = None) -> Floats:
+    def hypervolume_history(self, reference: Reference | None = None) -> Floats:
         """Return the hypervolume of the first 1, 2, ... trials, all against one reference."""
         with self._reading():
-            numbers, values = self._eligible(), np.zeros(self._history.count)
+            numbers = within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))
+            values = np.zeros(self._history.count)
             losses = self._goal.losses(self._history.metrics, numbers)
             values[numbers] = volumes.hypervolume_history(losses, self._reference(reference))
         return np.maximum.accumulate(values)
@@ -120,7 +118,8 @@ class Findings:
     def summary(self) -> str:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self._reading():
-            return summary_of(self._history, self._goal, self._front.numbers())
+            front, reference = self._front.numbers(), self._default_reference.point()
+            return summary_of(self._history, self._goal, front, reference)
 
     def report(self, path: str | PathLike[str] = "report.html", *, title: str | None = None) -> Path:
         """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
@@ -140,16 +139,15 @@ class Findings:
             return from_history(self._history, self._goal, self._front.numbers())
 
     def _numbers_of(self, trials: Iterable[Trial]) -> Indices:
-        if isinstance(trials, Trials):
+        if isinstance(trials, Trials) and trials._keeper is self._keeper:
             return trials.numbers
         listed: list[Any] = list(trials) if isinstance(trials, Iterable) else [None]
         if not all(isinstance(trial, Trial) and trial._keeper is self._keeper for trial in listed):
             raise TypeError(f"trials must be study.front or a list of the study's trials, not {trials!r:.80}")
         return np.array([trial.number for trial in listed], dtype=np.int64)
 
-    def _eligible(self) -> Indices:
-        return within_limits(self._goal, self._history.metrics, self._history.numbers_in(COMPLETE))
-
-    def _reference(self, reference: Reference) -> Floats:
-        rows = self._eligible() if reference is None else self._front.numbers()
-        return reference_losses(self._goal, reference, self._goal.losses(self._history.metrics, rows))
+    def _reference(self, reference: Reference | None) -> Floats:
+        if reference is None:
+            return self._default_reference.losses()
+        front = self._goal.losses(self._history.metrics, self._front.numbers())
+        return reference_losses(self._goal, reference, front)

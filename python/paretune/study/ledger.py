@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, STOPPED, Goal, History
-from paretune.history.metrics import find_fault, nan_fault, read_columns, read_metrics
+from paretune.history.metrics import fail_nan_rows, find_fault, read_columns, read_metrics
 from paretune.kernels.arrays import Indices
 from paretune.samplers.base import Known
 from paretune.samplers.base.problem import known_columns
@@ -40,6 +40,9 @@ class Ledger:
         self._last_reports: dict[int, tuple[int, dict[str, Any]]] = {}
         self._told_to_stop: set[int] = set()
         self._reports_shown = 0
+        # The abandoned trials in order, as they were after so many handovers.
+        self._waiting: Indices = np.empty(0, dtype=np.int64)
+        self._handovers = 0
 
     def store_in(self, opened: "Opened") -> None:
         self.guard = self.journal = opened.journal
@@ -53,7 +56,7 @@ class Ledger:
         """Return the number of the next trial to evaluate, or None if the study has `total` trials."""
         with self.guard:
             if self.journal is not None:
-                self.journal.reclaim()
+                self.journal.orphans.reclaim()
             if self.history.abandoned and len(numbers := self._take_abandoned(1)):
                 return int(numbers[0])
             return self.proposer.start_one() if self.history.count < total else None
@@ -62,7 +65,7 @@ class Ledger:
         """Like `start_one`, for up to `count` trials; None leaves their number to the sampler."""
         with self.guard:
             if self.journal is not None:
-                self.journal.reclaim()
+                self.journal.orphans.reclaim()
             numbers = self._take_abandoned(count)
             if len(numbers) or (room := total - self.history.count) <= 0:
                 return numbers
@@ -128,12 +131,10 @@ class Ledger:
     def finish_many(self, numbers: Indices, result: Any) -> int:
         """End trials with columns of metrics, and return how many failed. Any that had ended stay so."""
         columns = read_columns(result, self.goal, len(numbers), self._known_columns(numbers))
-        errors: dict[int, str] = {}
         states = np.full(len(numbers), COMPLETE, dtype=np.uint8)
-        for name in self.goal.required:
-            if (is_nan := np.isnan(columns[name])).any():
-                states[is_nan] = FAILED
-                errors |= dict.fromkeys(numbers[is_nan].tolist(), nan_fault(name))
+        errors = {
+            numbers.item(row): error for row, error in fail_nan_rows(states, columns, self.goal).items()
+        }
         self._end_many(numbers, states, columns, errors)
         return len(errors)
 
@@ -171,23 +172,20 @@ class Ledger:
         self, numbers: Indices, states: Column, columns: Mapping[str, Column], errors: dict[int, str]
     ) -> None:
         with self.guard:
-            history = self.history
-            if not (is_open := history.states[numbers] == RUNNING).all():
-                numbers, states = numbers[is_open], states[is_open]
-                columns = {name: column[is_open] for name, column in columns.items()}
-                errors = {
-                    number: error for number, error in errors.items() if history.states[number] == RUNNING
-                }
-            durations = (time() - history.started[numbers]) / max(len(numbers), 1)
-            history.finish(numbers, states, columns, errors, durations)
+            durations = (time() - self.history.started[numbers]) / max(len(numbers), 1)
+            self.history.finish(numbers, states, columns, errors, durations)
 
     def _take_abandoned(self, count: int | None) -> Indices:
         history = self.history
-        waiting = np.sort(np.fromiter(history.abandoned, np.int64))
-        is_running = history.states[waiting] == RUNNING
-        history.abandoned -= set(waiting[~is_running].tolist())
-        numbers: Indices = waiting[is_running][:count]
+        is_stale = self._handovers != len(history.handovers)
+        if is_stale or (history.states[self._waiting[:count]] != RUNNING).any():
+            waiting = np.sort(np.fromiter(history.abandoned, np.int64))
+            is_running = history.states[waiting] == RUNNING
+            history.abandoned -= set(waiting[~is_running].tolist())
+            self._waiting = waiting[is_running]
+        numbers = self._waiting[:count]
         history.hand_over("restart", numbers)
+        self._waiting, self._handovers = self._waiting[len(numbers) :], len(history.handovers)
         for number in self._last_reports.keys() & set(numbers.tolist()):
             self._forget(number)
         return numbers

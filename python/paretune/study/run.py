@@ -52,7 +52,7 @@ class Run:
         try:
             with nullcontext() if journal is None else journal.optimizing(self.ledger.proposer.plan.workers):
                 evaluate_all()
-                while journal is not None and journal.has_orphans(self.is_over):
+                while journal is not None and journal.orphans.wait_for_any(journal, self.is_over):
                     evaluate_all()
         except KeyboardInterrupt as interrupt:
             kept, call = self.ledger.history.finished, "optimize" if journal is None else "the script"

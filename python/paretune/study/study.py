@@ -1,7 +1,6 @@
 """The study that users create and drive."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -22,7 +21,7 @@ from paretune.samplers.base.problem import Plan
 from paretune.samplers.base.proposer import Proposer
 from paretune.space import Setting, Space
 from paretune.stoppers import Stopper
-from paretune.study import additions
+from paretune.study.additions import Additions, candidate_cells, read_results
 from paretune.study.findings import Findings
 from paretune.study.hints import require_objective
 from paretune.study.ledger import Ledger
@@ -73,7 +72,7 @@ class Study(Findings):
         seed = None if seed is None else whole_number(seed, "seed", 0)
         history = History(checked, int.from_bytes(os.urandom(4)) if seed is None else seed)
         sampler = Auto() if sampler is None else sampler
-        rows = None if candidates is None else additions.candidate_cells(checked, candidates)
+        rows = None if candidates is None else candidate_cells(checked, candidates)
         proposer = Proposer(history, goal, sampler, seed, rows, repeats)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         ledger = Ledger(proposer, goal, sampler.known, stopper)
@@ -101,7 +100,7 @@ class Study(Findings):
     def _assemble(self, ledger: Ledger, name: str | None, repeats: bool) -> None:
         super().__init__(ledger, ledger.goal, ledger.reading)
         self._ledger, self.name = ledger, name
-        self._enqueue_calls: Counter[bytes] | None = Counter() if repeats else None
+        self._additions = Additions(ledger.history, ledger.goal, repeats)
         self._run: Run | None = None
         #: Whether the last `optimize` ended because nothing was left to try.
         self.exhausted = False
@@ -201,7 +200,7 @@ class Study(Findings):
     def enqueue(self, params: Mapping[str, Any]) -> None:
         """Try these settings next, unless they have been tried. Those left out take their middle value."""
         with self._ledger.guard:
-            additions.enqueue(self._history, params, self._enqueue_calls)
+            self._additions.enqueue(params)
 
     def add_trials(self, table: Any) -> int:
         """Add results from elsewhere, and return how many were new.
@@ -209,9 +208,9 @@ class Study(Findings):
         `table` is a file, a data frame, a dict of columns or a list of row dicts, with a column per setting
         and metric. Its rows count towards `trials`; those that the study already holds are skipped.
         """
-        columns = additions.read_results(table, self._history.space, self._goal)
+        columns = read_results(table, self._history.space, self._goal)
         with self._ledger.guard:
-            return additions.add_trials(self._history, self._goal, columns)
+            return self._additions.add_trials(columns)
 
     def evaluate_final(
         self, fn: Callable[[Trial], Any], trial: Trial | int | None = None, *, override: bool = False
