@@ -91,6 +91,18 @@ def test_an_abandoned_batch_is_handed_out_in_order_less_what_was_told():
     assert [first.number, *(study.ask().number for _ in range(4))] == [0, 2, 3, 4, 5]
 
 
+def test_single_asks_keep_their_proposals_when_other_trials_come_between():
+    plain, mixed = new_study(), new_study()
+    expected = [plain.ask().params["x"] for _ in range(20)]
+    asked = [mixed.ask().params["x"]]
+    mixed.add_trials([{"x": 0.5, "loss": 1}])
+    asked.append(mixed.ask().params["x"])
+    mixed._history.reserve(10_000)
+    asked += [mixed.ask().params["x"], *mixed.ask_batch(3).params["x"]]
+    asked += [mixed.ask().params["x"] for _ in range(14)]
+    assert asked == expected and mixed.trials[1].params == {"x": 0.5}
+
+
 def test_a_trial_cut_short_runs_again():
     def interrupted(trial):
         yield 5

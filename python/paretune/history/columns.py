@@ -19,6 +19,8 @@ _ABSENT_BITS = 0x7FF8_0000_0000_AB5E
 ABSENT = float(np.int64(_ABSENT_BITS).view(np.float64))
 
 MAX_CELLS = 2**32
+# Up to here spare room costs less than copying does, so the arrays grow faster.
+SMALL_CELLS = 2**18
 MAX_RESERVED_CELLS = 2**26
 MAX_RESERVED_TRIALS = 2**20
 
@@ -73,22 +75,24 @@ class History:
         self.may_stray = False
         self._capacity = 0
 
-    def start_one(self, row: Cells) -> int:
-        """Add a running trial, and return its number."""
+    def stage(self, cells: Cells) -> int:
+        """Put rows after the last trial, for `start_staged`, and return where they end."""
+        end = self.count + len(cells)
+        if end > self._capacity:
+            self._grow(end)
+        self.cells[self.count : end] = cells
+        return end
+
+    def start_staged(self) -> int:
+        """Add the next staged row as a running trial, and return its number."""
         number = self.count
-        if number == self._capacity:
-            self._grow(number + 1)
-        self.cells[number] = row
         self.started[number] = time()
         self.count = number + 1
         return number
 
     def start(self, cells: Cells, started: Floats | float | None = None) -> Indices:
         """Add running trials, and return their numbers."""
-        first, end = self.count, self.count + len(cells)
-        if end > self._capacity:
-            self._grow(end)
-        self.cells[first:end] = cells
+        first, end = self.count, self.stage(cells)
         self.started[first:end] = time() if started is None else started
         self.count = end
         return np.arange(first, end, dtype=np.int64)
@@ -203,14 +207,15 @@ class History:
     def _grow(self, needed: int) -> None:
         if needed * len(self.space) > MAX_CELLS:
             raise TooLargeError(f"a study holds at most {MAX_CELLS:,} values (trials times settings)")
-        capacity = max(needed, 2 * self._capacity, 64)
+        factor = 4 if self.cells.size < SMALL_CELLS else 2
+        capacity = max(needed, factor * self._capacity, 64)
 
         def grown(array: Column, fill: float | None = None) -> Column:
             # Spare rows of zeros take no memory until they are written.
             larger = np.zeros((capacity, *array.shape[1:]), dtype=array.dtype)
-            larger[: self.count] = array[: self.count]
+            larger[: len(array)] = array
             if fill is not None:
-                larger[self.count :] = fill
+                larger[len(array) :] = fill
             return larger
 
         self.cells, self.states, self.order = grown(self.cells), grown(self.states), grown(self.order)

@@ -14,6 +14,16 @@ from paretune.space import Column
 from paretune.space.setting import is_blank
 
 
+def is_plain(result: Any, required: tuple[str, ...]) -> bool:
+    """Tell whether a result needs no reading: a dict of just the required metrics, as floats and none NaN."""
+    if type(result) is not dict or len(result) != len(required):
+        return False
+    for name in required:  # noqa: SIM110 (a generator takes twice as long)
+        if type(value := result.get(name)) is not float or value != value:
+            return False
+    return True
+
+
 def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
     """Return one trial's result as a new dict, in which every single number is a float."""
     metrics = dict(result if type(result) is dict else _named(result, goal))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, STOPPED, Goal, History
-from paretune.history.metrics import fail_nan_rows, find_fault, read_columns, read_metrics
+from paretune.history.metrics import fail_nan_rows, find_fault, is_plain, read_columns, read_metrics
 from paretune.kernels.arrays import Indices
 from paretune.samplers.base import Known
 from paretune.samplers.base.problem import known_columns
@@ -101,6 +101,9 @@ class Ledger:
             if history.states.item(number) != RUNNING:
                 return None
             state = COMPLETE
+            if is_plain(result, self.goal.required) and not (self._known or number in self._last_reports):
+                history.finish_one(number, state, result, None)
+                return state
             if number in self._last_reports:
                 result = self._last_reports[number][1] if result is None else result
                 state = STOPPED if number in self._told_to_stop else COMPLETE

@@ -106,7 +106,7 @@ class Mirror:
             if row is None and not is_whole and trial.state != TrialState.COMPLETE:
                 return
             if row is None:
-                row = self._running[trial.number] = history.start_one(cells[0])
+                row = self._running[trial.number] = history.start(cells).item()
             history.cells[row] = cells[0]
             history.may_stray = history.may_stray or not history.space.contains(cells)[0]
         if is_finished:

@@ -21,8 +21,8 @@ from paretune.space import Cells, Space
 class Proposer:
     """Starts a history's trials. The sampler is built when the first proposal is needed.
 
-    Row i of the queue becomes trial `_first + i`, so a single ask costs one copy. Whenever anything else
-    adds trials or hand-picked starts, the queue is cut at that point and goes on after them.
+    Row i of the queue becomes trial `_first + i`, and single asks find it staged there. Whenever anything
+    else adds trials or hand-picked starts, the queue is cut at that point and goes on after them.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class Proposer:
         self._sampler: Sampler | None = None
         self._queue: Cells = np.empty((0, len(self.history.space)), dtype=np.int64)
         self._queue_genes: Floats | None = None
-        self._first = self._next = self._end = self._enqueued = 0
+        self._first = self._next = self._end = self._staged = self._enqueued = 0
         # The genes of trials that have started and whose results the sampler has not seen.
         self._gene_numbers: Indices = np.empty(0, dtype=np.int64)
         self._genes: Floats = np.empty((0, 0))
@@ -69,9 +69,10 @@ class Proposer:
         history = self.history
         if history.dequeued < len(history.enqueued):
             return int(self._start_enqueued(1)[0])
-        if self._next == self._end or self._next != history.count:
+        if self._next >= self._staged or self._next != history.count:
             self._fill(1)
-        number = history.start_one(self._queue[self._next - self._first])
+            self._staged = history.stage(self._queue[self._next - self._first :])
+        number = history.start_staged()
         self._next = number + 1
         return number
 
@@ -233,7 +234,7 @@ class Proposer:
 
     def _enqueue(self, cells: Cells, genes: Floats | None) -> None:
         self._queue, self._queue_genes = cells, genes
-        self._first = self._next = self.history.count
+        self._first = self._next = self._staged = self.history.count
         self._end = self._first + len(cells)
 
     def _settle(self) -> None:
