@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import namedtuple
 from dataclasses import make_dataclass
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -154,6 +155,26 @@ def test_the_final_score_is_there_in_the_next_run(tmp_path):
 def test_pickling_a_study_points_to_storage():
     with pytest.raises(TypeError, match="storage="):
         pickle.dumps(new_study())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_notebook_gets_a_bar_without_widgets_and_a_forecast_for_long_trials(monkeypatch):
+    clock, frames = [0], []
+
+    def show(bar):
+        frames.append((bar.tasks[0].completed, bar.tasks[0].time_remaining))
+
+    def objective(trial):
+        clock[0] += 3600
+        return 1
+
+    ipython = SimpleNamespace(display=lambda bar, display_id: SimpleNamespace(update=show))
+    monkeypatch.setitem(sys.modules, "IPython.display", ipython)
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setattr("rich.console.monotonic", lambda: clock[0])
+    monkeypatch.setattr("paretune.study.progress.monotonic", lambda: clock[0])
+    new_study().optimize(objective, trials=4, progress=True)
+    assert frames[2:5] == [(2, 7200), (3, 3600), (4, 0)]
 
 
 SAVES_ITS_MODEL = """

@@ -1,8 +1,10 @@
 """The progress bar."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from time import monotonic
 from typing import Any
 
@@ -30,20 +32,30 @@ def progress_bar(history: History, goal: Goal, total: int | None) -> Iterator[Ca
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}", markup=False),
     )
-    front, due = FrontTracker(history, goal), 0.0
+    bar = progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        # Redirecting standard output would send the objective's own printing to standard error.
+        redirect_stdout=sys.stdout.isatty(),
+        # By default only the last half minute counts, which gives no forecast for longer trials.
+        speed_estimate_period=math.inf,
+    )
+    task, front, due = bar.add_task("", total=total), FrontTracker(history, goal), 0.0
 
     def refresh(_: Any = None) -> None:
         nonlocal due
         if (now := monotonic()) >= due:
             bar.update(task, completed=history.finished, description=_standing(history, goal, front))
+            if output is not None:
+                output.update(bar)
             # A huge front takes long to update, so the bar keeps to a small share of the time.
             due = now + max(REFRESH_SECONDS, 50 * (monotonic() - now))
 
-    # Redirecting standard output would send the objective's own printing to standard error.
-    with progress.Progress(
-        *columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        task = bar.add_task("", total=total)
+    # rich's live display needs ipywidgets in a notebook. A cell's plain output can be updated without.
+    output = (
+        import_module("IPython.display").display(bar, display_id=True) if bar.console.is_jupyter else None
+    )
+    with bar if output is None else nullcontext():
         refresh()
         try:
             yield refresh
