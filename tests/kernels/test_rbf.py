@@ -13,12 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.interpolate import RBFInterpolator
+from scipy.interpolate import CubicSpline, RBFInterpolator
 from scipy.spatial.distance import cdist
 
 import paretune as pt
 from paretune.errors import TooLargeError
 from tests.reference.rbf import cubic_rbf
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def smooth(x):
@@ -105,11 +107,59 @@ def test_ever_closer_points_added_one_at_a_time_equal_a_fresh_fit(d, shrink):
 def test_a_noisy_cluster_is_smoothed_and_leaves_the_other_points_interpolated():
     x, y, _ = sample(300, 2)
     rng = np.random.default_rng(1)
-    x[50:] = 0.5 + 1e-5 * x[50:]
-    y[50:] = smooth(x[50:]) + 1e-3 * rng.standard_normal(250)
+    x[150:] = 0.5 + 1e-5 * x[150:]
+    y[150:] = smooth(x[150:]) + 1e-4 * rng.standard_normal(150)
     for model in (grown(x, y), pt.CubicRBF(x, y)):
-        assert_allclose(model.predict(x[:50]), y[:50], atol=1e-4)
-        assert_allclose(model.predict(x[50:]), smooth(x[50:]), atol=5e-3)
+        assert_allclose(model.predict(x[:150]), y[:150], atol=1e-4)
+        assert_allclose(model.predict(x[150:]), smooth(x[150:]), atol=2e-4)
+
+
+@pytest.mark.parametrize("d", [1, 3])
+@pytest.mark.parametrize("far", [1e2, 1e4, 1e6])
+@pytest.mark.parametrize("row", [0, 59])
+def test_a_distant_point_costs_the_others_no_accuracy(d, far, row):
+    x, y, queries = sample(60, d)
+    x[row] = far * (1 + x[row])
+    # SciPy's own error grows with the distance.
+    expected = RBFInterpolator(x, y, kernel="cubic", degree=1)(queries)
+    for model in (pt.CubicRBF(x, y), grown(x, y)):
+        assert_allclose(model.predict(queries), expected, atol=1e-13 * far + 1e-9)
+        assert_allclose(np.delete(model.predict(x) - y, row), 0, atol=1e-9)
+        assert_allclose(model.predict(x[[row]]), y[row], atol=1e-11 * far)
+        assert_allclose(model.predict_with_distance(x + 0.01)[1], cdist(x + 0.01, x).min(axis=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("x", [[0, 1, 2, 3, 50, 1e5, 1e10, 4], [0, *(1.7e9 + np.arange(20.0) ** 2)]])
+def test_points_at_several_distances_give_the_natural_spline(x):
+    y, ordered = np.cos(np.arange(len(x))), np.argsort(x)
+    queries = np.median(x) + np.linspace(-2, 2, 9)
+    expected = CubicSpline(np.array(x)[ordered], y[ordered], bc_type="natural")(queries)
+    assert_allclose(pt.CubicRBF(x, y).predict(queries), expected, atol=1e-6)
+
+
+def test_a_distant_point_may_be_the_only_one_off_the_flat():
+    x, y, queries = sample(40, 2)
+    x[:, 1] = queries[:, 1] = 7
+    x[9] = 1e7
+    expected = pt.CubicRBF(np.delete(x, 9, axis=0), np.delete(y, 9)).predict(queries)
+    assert_allclose(grown(x, y).predict(queries), expected, atol=1e-9)
+
+
+def test_extrapolation_keeps_its_digits():
+    assert_allclose(pt.CubicRBF([0, 1, 2], [0, 2, 0]).predict([1e9, -1e12]), [6 - 3e9, -3e12], rtol=1e-12)
+
+
+def test_repeats_that_differ_by_rounding_are_averaged_however_many_they_are():
+    x = [0, 2, *(1 + 1e-10 * np.arange(20))]
+    assert_allclose(pt.CubicRBF(x, [0, 0, *[1, 3] * 10]).predict([1, 0.5]), [2, 1.375], rtol=1e-8)
+
+
+def test_smoothing_that_is_not_slight_is_reported():
+    x, y, _ = sample(40, 2)
+    x[::2] += 1e5
+    with pytest.warns(RuntimeWarning, match="too many scales.*warn=False"):
+        pt.CubicRBF(x, y).predict(x)
+    assert np.isfinite(copy.copy(pt.CubicRBF(x, y, warn=False)).predict(x)).all()
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e6)])
@@ -188,6 +238,7 @@ def test_a_copy_goes_on_exactly_like_the_original(clone):
         (lambda model: model.predict([[0, 0], [1e200, 0]]), "row 1 of x overflows"),
         (lambda model: model.add([0.5, 0.5], [1, 2]), "y has 2 columns"),
         (lambda model: model.add([0.5, 0.5], np.nan), "y has NaN"),
+        (lambda model: model.add([1e200, 0], 1), "too wide a range"),
         (lambda model: model.set_y([1, 2]), "y has 2 rows"),
     ],
 )

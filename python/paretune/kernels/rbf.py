@@ -1,14 +1,19 @@
 """Interpolation with a cubic radial basis function and a linear tail."""
 
+import warnings
 from itertools import pairwise
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from paretune._core import rbf as native
+from paretune.arguments import flag
 from paretune.kernels.arrays import Floats, as_floats
 
 __all__ = ["CubicRBF"]
+
+# Smoothing that moves the values by more than this share of their deviation is not slight.
+MAX_SILENT_SMOOTHING = 1e-3
 
 
 class CubicRBF:
@@ -17,6 +22,8 @@ class CubicRBF:
     `x` is (n, d), or (n,) for one dimension. `y` is (n,), or (n, m) for several outputs, which share
     one factorisation. Repeated points get the mean of their values. A constant axis, collinear points
     and fewer than d + 1 points all fit: the tail is flat in the directions that the data leaves open.
+    Clusters too tight for 64-bit floats are smoothed; unless `warn` is false, a prediction gives a
+    `RuntimeWarning` if that is noticeable.
 
     The tail is eliminated, and the positive definite rest is factored by Cholesky, in n³/3 flops and
     4n² bytes. More than `MAX_POINTS` distinct points raise `TooLargeError`.
@@ -24,7 +31,8 @@ class CubicRBF:
 
     MAX_POINTS = native.MAX_POINTS
 
-    def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
+    def __init__(self, x: ArrayLike, y: ArrayLike, *, warn: bool = True) -> None:
+        self._warn = flag(warn, "warn")
         points, values = _as_matrix(as_floats(x, "x"), "x"), as_floats(y, "y")
         self._model = native.Model(points, _as_matrix(values, "y"))
         self._dimensions = points.shape[1]
@@ -34,12 +42,22 @@ class CubicRBF:
 
     def predict(self, x: ArrayLike) -> Floats:
         """Return s at each row of `x`, as (k,) or (k, m) like `y`, in O(nd) a row."""
-        values, _ = self._model.predict(self._as_points(x), False)
-        return values if self._output_shape else values.ravel()
+        return self._predict(x, False)[0]
 
     def predict_with_distance(self, x: ArrayLike) -> tuple[Floats, Floats]:
         """Return `predict(x)` and each row's distance to the nearest fitted point, from one pass."""
-        values, distances = self._model.predict(self._as_points(x), True)
+        return self._predict(x, True)
+
+    def _predict(self, x: ArrayLike, with_distances: bool) -> tuple[Floats, Floats]:
+        values, distances, smoothing = self._model.predict(self._as_points(x), with_distances)
+        if smoothing > MAX_SILENT_SMOOTHING and self._warn:
+            warnings.warn(
+                "x spans too many scales for 64-bit floats, and the smoothed model misses y by "
+                f"{smoothing:.1%} of its deviation; fit each cluster alone, put x on a log scale, "
+                "or pass warn=False",
+                RuntimeWarning,
+                stacklevel=3,
+            )
         return values if self._output_shape else values.ravel(), distances
 
     def add(self, x: ArrayLike, y: ArrayLike) -> None:
@@ -74,11 +92,11 @@ class CubicRBF:
         return f"<CubicRBF of {len(self):,} points in {self._dimensions} dimensions>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"x": self.x, "y": self.y, "sizes": self._sizes}
+        return {"x": self.x, "y": self.y, "sizes": self._sizes, "warn": self._warn}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         x, y, sizes = state["x"], state["y"], state["sizes"]
-        CubicRBF.__init__(self, x[: sizes[0]], y[: sizes[0]])
+        CubicRBF.__init__(self, x[: sizes[0]], y[: sizes[0]], warn=state.get("warn", True))
         for start, end in pairwise(sizes):
             self.add(x[start:end], y[start:end])
 

@@ -39,7 +39,7 @@ fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, boo
 fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
     per_row(points, |points, runtime| {
         points.require_no_nan("points")?;
-        pareto::crowding_with(points, runtime)
+        pareto::crowding(points, runtime)
     })
 }
 

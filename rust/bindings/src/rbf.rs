@@ -44,11 +44,12 @@ impl Model {
         py: Python<'py>,
         x: Input,
         with_distances: bool,
-    ) -> PyResult<(Output<'py>, Bound<'py, PyArray1<f64>>)> {
+    ) -> PyResult<(Output<'py>, Bound<'py, PyArray1<f64>>, f64)> {
         let x = rows(&x, "x")?;
         let steps = x.len().saturating_mul(self.0.steps_per_query()) / MULTIPLY_ADDS_PER_STEP;
         let prediction = call(py, steps, |runtime| self.0.predict(x, with_distances, runtime))?;
-        Ok((matrix(py, prediction.values, self.0.y().width())?, PyArray1::from_vec(py, prediction.distances)))
+        let values = matrix(py, prediction.values, self.0.y().width())?;
+        Ok((values, PyArray1::from_vec(py, prediction.distances), prediction.smoothing))
     }
 
     fn x<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {

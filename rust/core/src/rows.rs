@@ -48,6 +48,13 @@ impl<'a> Rows<'a> {
         self.values.chunks_exact(self.width)
     }
 
+    /// The values of the chosen rows, in that order.
+    pub fn take(&self, chosen: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
+        let mut values = Vec::with_capacity(chosen.len() * self.width);
+        chosen.for_each(|row| values.extend_from_slice(self.row(row)));
+        values
+    }
+
     /// Refuses NaN, naming the argument and its first such row.
     pub fn require_no_nan(&self, name: &str) -> Result<()> {
         self.refuse(name, "NaN", f64::is_nan)

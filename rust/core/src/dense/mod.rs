@@ -16,6 +16,10 @@ pub fn as_matrix(rows: Rows<'_>) -> MatRef<'_, f64> {
     MatRef::from_row_major_slice(rows.values(), rows.len(), rows.width())
 }
 
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
 /// |a − b|², from the differences, so that it stays accurate however close the points are.
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()

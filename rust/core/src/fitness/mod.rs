@@ -61,7 +61,7 @@ fn all_places(objectives: Rows, violations: &[f64], rule: Rule, runtime: &Runtim
     }
     let (feasible, rest): (Vec<usize>, Vec<usize>) =
         (0..objectives.len()).partition(|&row| violations[row] <= 0.0);
-    let values = gather(objectives, &feasible);
+    let values = objectives.take(feasible.iter().copied());
     let ahead = feasible_places(Rows::new(&values, objectives.width()), rule, runtime)?;
     let behind = places_by_key(rest.len(), |index| key(violations[rest[index]]));
     let mut places = vec![0; objectives.len()];
@@ -72,13 +72,6 @@ fn all_places(objectives: Rows, violations: &[f64], rule: Rule, runtime: &Runtim
         places[row] = feasible.len() as u32 + place;
     }
     Ok(places)
-}
-
-/// The values of the chosen rows, in that order.
-fn gather(rows: Rows, chosen: &[usize]) -> Vec<f64> {
-    let mut values = Vec::with_capacity(chosen.len() * rows.width());
-    chosen.iter().for_each(|&row| values.extend_from_slice(rows.row(row)));
-    values
 }
 
 fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Vec<u32>> {
@@ -104,7 +97,7 @@ fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Ve
             distinct.extend_from_slice(objectives.row(equal[0]));
         }
         let scores = match rule.room {
-            Room::Crowding => pareto::crowding(Rows::new(&distinct, width)),
+            Room::Crowding => pareto::crowding(Rows::new(&distinct, width), runtime)?,
             Room::Thinning => thinning::lifetimes(Rows::new(&distinct, width), runtime)?,
         };
         let within = places_by_key(front.len(), |index| {

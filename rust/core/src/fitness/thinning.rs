@@ -6,6 +6,7 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
 use crate::{Result, Rows, Runtime, simd};
 
+/// See [`bound_trade_offs`].
 const TRADE_OFF: f64 = 0.15;
 
 /// For each row of a front, the share of the rows that are dropped before it.

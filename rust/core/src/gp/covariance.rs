@@ -7,8 +7,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::features::{Features, Layout, TERMS, Term};
 use super::matern::Matern;
-use super::minimize::dot;
-use crate::dense::{Centres, Cholesky, Extended, as_matrix};
+use crate::dense::{Centres, Cholesky, Extended, as_matrix, dot};
 use crate::{Result, Rows, Runtime};
 
 /// Where each logarithm stands among the parameters, after a length scale per setting. The variances of the

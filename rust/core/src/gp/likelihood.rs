@@ -9,9 +9,8 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use super::covariance::{Covariance, NOISE, OFFSET, PAIRS, ROUGHNESS};
 use super::features::{Features, Layout};
 use super::matern::{ByRoughness, BySquaredDistance};
-use super::minimize::dot;
 use super::warp::Warp;
-use crate::dense::{Extended, as_matrix};
+use crate::dense::{Extended, as_matrix, dot};
 use crate::{Result, Rows, Runtime};
 
 /// Normal beliefs about the parameters, and their bounds.

@@ -1,6 +1,7 @@
 //! L-BFGS within bounds, for a budget of a few evaluations.
 
 use crate::Result;
+use crate::dense::dot;
 
 /// How many steps shape the next direction.
 const MEMORY: usize = 10;
@@ -84,10 +85,6 @@ impl Descent<'_> {
         let longest = direction.iter().fold(self.reach, |longest, entry| longest.max(entry.abs()));
         direction.iter().map(|entry| entry * self.reach / longest).collect()
     }
-}
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {

@@ -9,7 +9,7 @@ use crate::{Result, Rows, Runtime};
 ///
 /// A column's first and last rows get infinity, ties standing in row order, and so do the ends of its
 /// finite values. A constant column adds nothing. One or two rows are all ends.
-pub fn crowding_with(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
+pub fn crowding(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
     require_within_limit(points)?;
     let len = points.len();
     if len <= 2 {
@@ -42,9 +42,4 @@ pub fn crowding_with(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
         }
     }
     Ok(distances)
-}
-
-/// As [`crowding_with`], for part of a population that has been ranked, and so is within the limit.
-pub fn crowding(points: Rows) -> Vec<f64> {
-    crowding_with(points, &Runtime::new(1)).expect("nothing can interrupt this")
 }

@@ -14,7 +14,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use crowding::{crowding, crowding_with};
+pub use crowding::crowding;
 pub use cull::cull;
 
 use self::lexical::Lexical;
@@ -98,8 +98,7 @@ pub fn nondominated(points: Rows, weak: bool, runtime: &Runtime) -> Result<Vec<b
         points.require_no_nan("points")?;
         return unbeaten(points, beats, runtime);
     };
-    let mut values = Vec::with_capacity(survivors.len() * points.width());
-    survivors.iter().for_each(|&row| values.extend_from_slice(points.row(row as usize)));
+    let values = points.take(survivors.iter().map(|&row| row as usize));
     let rest = Rows::new(&values, points.width());
     // Only all the points can tell the row's number.
     rest.require_no_nan("points").or_else(|_| points.require_no_nan("points"))?;

@@ -3,18 +3,19 @@
 //! A fit takes n³/3 flops and 4n² bytes; a new point or new values O(n²); a prediction O(nd).
 
 mod frame;
+mod kernel;
 mod nodes;
 mod simplex;
 mod system;
 
 use std::sync::OnceLock;
 
-use crate::dense::{Extended, squared_distance};
+use crate::dense::{Extended, dot, squared_distance};
 use crate::{Error, Result, Rows, Runtime};
-use frame::{Bounds, Frame};
+use frame::{Bounds, Frame, size, too_wide};
 use nodes::Nodes;
 use simplex::Simplex;
-use system::{Coefficients, Cubic, System};
+use system::{Coefficients, System};
 
 /// Distinct points. Their factor takes 1.6 GB and some 3e12 flops.
 pub const MAX_POINTS: usize = 20_000;
@@ -27,8 +28,10 @@ const STEPS_PER_JOB: usize = 4_000_000;
 const QUERY_MULTIPLE: usize = 96;
 /// A root and a cube cost about as much as this many coordinates.
 const STEPS_PER_RADIAL: usize = 8;
-/// Below this, a squared distance from the tiles has fewer than eight good digits, and is worked out again.
+/// Below this share of a query's size squared, a squared distance from the tiles has fewer than eight good digits, and is worked out again.
 const MIN_TRUSTED_SQUARE: f64 = 1e-8;
+/// Which points are distant is judged again when the rows have grown by one in this many.
+const ROWS_PER_REFRAMING: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct CubicRbf {
@@ -37,6 +40,8 @@ pub struct CubicRbf {
     width: usize,
     outputs: usize,
     bounds: Bounds,
+    /// How many rows there were when the frame was last judged.
+    framed_rows: usize,
     fit: Fit,
     /// Solved for at the first prediction, so that a run of changes pays once.
     coefficients: OnceLock<Coefficients>,
@@ -57,6 +62,8 @@ pub struct Prediction {
     pub values: Vec<f64>,
     /// Each query's distance to the nearest point, if that was asked for.
     pub distances: Vec<f64>,
+    /// How far the model misses its own values where points crowd, as a share of their deviation.
+    pub smoothing: f64,
 }
 
 impl CubicRbf {
@@ -66,14 +73,15 @@ impl CubicRbf {
         }
         x.require_finite("x")?;
         require_values(y, x.len(), y.width())?;
-        let bounds = Bounds::of(x);
+        let bounds = Bounds::new(x.width()).including(x.iter());
         Ok(Self {
-            fit: Fit::new(x, &bounds, FIRST_NUGGET, runtime)?,
+            fit: Fit::new(x, Frame::of(x, &bounds), FIRST_NUGGET, runtime)?,
             x: x.values().to_vec(),
             y: y.values().to_vec(),
             width: x.width(),
             outputs: y.width(),
             bounds,
+            framed_rows: x.len(),
             coefficients: OnceLock::new(),
             earlier: None,
         })
@@ -94,14 +102,21 @@ impl CubicRbf {
     pub fn add(&mut self, x: Rows, y: Rows, runtime: &Runtime) -> Result<()> {
         self.require_points(x)?;
         require_values(y, x.len(), self.outputs)?;
-        let bounds = self.bounds.clone().including(x);
-        let outcome =
-            if bounds.scale() == self.fit.frame.scale { self.fit.extend(x, runtime)? } else { None };
+        let (bounds, rows) = (self.bounds.clone().including(x.iter()), self.x().len() + x.len());
+        let all = || [&self.x, x.values()].concat();
+        let framed = |all: &[f64]| Frame::of(Rows::new(all, self.width), &bounds);
+        let is_due = bounds.scale() != self.bounds.scale()
+            || rows > self.framed_rows + self.framed_rows / ROWS_PER_REFRAMING;
+        let keeps_frame = !is_due || framed(&all()).is_like(&self.fit.frame);
+        let outcome = if keeps_frame { self.fit.extend(x, runtime)? } else { None };
         if outcome != Some(Extended::Done) {
             let nugget = outcome.map_or(FIRST_NUGGET, |_| self.fit.system.nugget * NUGGET_GROWTH);
-            let all = [&self.x, x.values()].concat();
-            self.fit = Fit::new(Rows::new(&all, self.width), &bounds, nugget, runtime)?;
+            let all = all();
+            self.fit = Fit::new(Rows::new(&all, self.width), framed(&all), nugget, runtime)?;
             (self.coefficients, self.earlier) = Default::default();
+        }
+        if is_due {
+            self.framed_rows = rows;
         }
         self.bounds = bounds;
         self.x.extend_from_slice(x.values());
@@ -126,9 +141,8 @@ impl CubicRbf {
     pub fn predict(&self, x: Rows, with_distances: bool, runtime: &Runtime) -> Result<Prediction> {
         self.require_points(x)?;
         let coefficients = self.coefficients.get_or_init(|| {
-            self.fit
-                .system
-                .solve(Rows::new(&self.fit.nodes.means(self.y()), self.outputs), self.earlier.as_ref())
+            let Fit { nodes, system, .. } = &self.fit;
+            system.solve(nodes, Rows::new(&nodes.means(self.y()), self.outputs), self.earlier.as_ref())
         });
         let mut values = vec![0.0; x.len() * self.outputs];
         let mut distances = vec![0.0; if with_distances { x.len() } else { 0 }];
@@ -143,7 +157,7 @@ impl CubicRbf {
         };
         runtime.for_each(x.len() / per_job, jobs, || (), evaluate)?;
         match values.iter().position(|value| !value.is_finite()) {
-            None => Ok(Prediction { values, distances }),
+            None => Ok(Prediction { values, distances, smoothing: coefficients.smoothing }),
             Some(index) => Err(Error::Invalid(format!(
                 "the prediction for row {} of x overflows: that point is too far from the data, or y is too large",
                 index / self.outputs
@@ -179,10 +193,9 @@ fn require_values(y: Rows, points: usize, outputs: usize) -> Result<()> {
 }
 
 impl Fit {
-    fn new(x: Rows, bounds: &Bounds, mut nugget: f64, runtime: &Runtime) -> Result<Self> {
-        let frame = Frame::around(bounds);
+    fn new(x: Rows, frame: Frame, mut nugget: f64, runtime: &Runtime) -> Result<Self> {
         let mut nodes = Nodes::new(x.width());
-        nodes.extend(Rows::new(&frame.place(x), x.width()), runtime)?;
+        nodes.extend(Rows::new(&frame.place_within_reach(x)?, x.width()), runtime)?;
         let simplex = Simplex::spanning(nodes.points_from(0), frame.noise, runtime)?;
         while nugget < 1.0 {
             if let Some(system) = System::new(&nodes, simplex.clone(), nugget, runtime)? {
@@ -190,13 +203,13 @@ impl Fit {
             }
             nugget *= NUGGET_GROWTH;
         }
-        Err(Error::Invalid("x spans too wide a range for 64-bit floats; rescale it".into()))
+        Err(too_wide())
     }
 
     /// As `System::extend`, from rows that may repeat nodes.
     fn extend(&mut self, x: Rows, runtime: &Runtime) -> Result<Option<Extended>> {
         let (rows, nodes) = (self.nodes.rows(), self.nodes.len());
-        let merged = self.nodes.extend(Rows::new(&self.frame.place(x), x.width()), runtime);
+        let merged = self.nodes.extend(Rows::new(&self.frame.place_within_reach(x)?, x.width()), runtime);
         let outcome = merged.and_then(|()| self.system.extend(&self.nodes, runtime));
         if outcome != Ok(Some(Extended::Done)) {
             self.nodes.truncate(rows, nodes);
@@ -214,21 +227,15 @@ impl Fit {
         let Coefficients { weights, gradients, constants, .. } = coefficients;
         let placed = self.frame.place(queries);
         let queries = Rows::new(&placed, queries.width());
-        self.system.centres.weighted_sums(
-            Cubic,
-            queries,
-            Rows::new(weights, constants.len()),
-            values,
-            distances,
-        );
+        self.system.centres.weighted_sums(queries, Rows::new(weights, constants.len()), values, distances);
         for (query, values) in queries.iter().zip(values.chunks_exact_mut(constants.len())) {
             for (output, (value, constant)) in values.iter_mut().zip(constants).enumerate() {
-                *value += query.iter().zip(gradients.col_as_slice(output)).map(|(x, b)| x * b).sum::<f64>();
+                *value += dot(query, gradients.col_as_slice(output));
                 *value += constant;
             }
         }
         for (query, distance) in queries.iter().zip(distances) {
-            if *distance < MIN_TRUSTED_SQUARE {
+            if *distance < MIN_TRUSTED_SQUARE * size(query).powi(2) {
                 let squares = self.nodes.points_from(0).iter().map(|node| squared_distance(query, node));
                 *distance = squares.fold(f64::INFINITY, f64::min);
             }

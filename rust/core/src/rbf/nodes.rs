@@ -1,10 +1,11 @@
 //! The distinct points among the rows: a row that repeats an earlier one, or nearly, joins its node.
 
 use super::MAX_POINTS;
-use crate::dense::squared_distance;
+use super::frame::{size, skew_direction};
+use crate::dense::{dot, squared_distance};
 use crate::{Error, Result, Rows, Runtime};
 
-/// About 1.2e-7 of the frame. The equations of two closer points differ by little more than rounding.
+/// About 1.2e-7 of a point's size, as all radii here. The equations of two closer points differ by little more than rounding.
 const MERGE_RADIUS: f64 = 1.0 / (1 << 23) as f64;
 /// A node with two earlier ones this close is crowded: its pivot, about the distance cubed, nears rounding.
 const CROWD_RADIUS: f64 = 1.0 / (1 << 14) as f64;
@@ -15,9 +16,8 @@ const ROWS_PER_CHECK: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Nodes {
     points: Vec<f64>,
-    /// What each node adds to its entry on the diagonal of φ.
+    /// What each node adds to its entry on the diagonal of φ, in its own `unit`.
     pub nuggets: Vec<f64>,
-    /// A unit vector along which a lattice has no ties.
     direction: Vec<f64>,
     /// The nodes by position along `direction`: those near a point are among its neighbours here.
     sorted: Vec<(f64, usize)>,
@@ -26,13 +26,10 @@ pub struct Nodes {
 
 impl Nodes {
     pub fn new(width: usize) -> Self {
-        let mut direction: Vec<f64> = (1..=width).map(|axis| (axis as f64).sin()).collect();
-        let norm = direction.iter().map(|value| value * value).sum::<f64>().sqrt();
-        direction.iter_mut().for_each(|value| *value /= norm);
         Self {
             points: Vec::new(),
             nuggets: Vec::new(),
-            direction,
+            direction: skew_direction(width),
             sorted: Vec::new(),
             node_of_row: Vec::new(),
         }
@@ -69,11 +66,11 @@ impl Nodes {
     }
 
     fn find_or_insert(&mut self, point: &[f64]) -> usize {
-        let key: f64 = point.iter().zip(&self.direction).map(|(value, weight)| value * weight).sum();
-        if let Some(node) = self.within(MERGE_RADIUS, point, key).min() {
+        let (key, size) = (dot(point, &self.direction), size(point));
+        if let Some(node) = self.within(MERGE_RADIUS * size, point, key).min() {
             return node;
         }
-        let (node, is_crowded) = (self.len(), self.within(CROWD_RADIUS, point, key).nth(1).is_some());
+        let (node, is_crowded) = (self.len(), self.within(CROWD_RADIUS * size, point, key).nth(1).is_some());
         self.sorted.insert(self.sorted.partition_point(|&(other, _)| other < key), (key, node));
         self.points.extend_from_slice(point);
         self.nuggets.push(if is_crowded { CROWD_NUGGET } else { 0.0 });

@@ -8,10 +8,11 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Col, Mat, MatRef, Par};
 
+use super::frame::{size, unit};
 use crate::dense::as_matrix;
 use crate::{Result, Rows, Runtime};
 
-/// Data that is thinner than this in some direction, as a share of the frame, is flat in it.
+/// Data that is thinner than this in some direction, as a share of its size, is flat in it.
 const MIN_THICKNESS: f64 = 1e-11;
 /// So is data that is within this many rounding errors of flat.
 const NOISE_MARGIN: f64 = 4.0;
@@ -31,19 +32,20 @@ pub struct Simplex {
 
 impl Simplex {
     /// Takes the point farthest from the hull of the corners so far, again and again: Gram–Schmidt with pivoting.
-    /// That makes the simplex large, so all barycentric coordinates are small.
+    /// That makes the simplex large, so all barycentric coordinates are small. A distant point counts
+    /// for little, since as a corner it would bring its own large rounding errors to all the others.
     pub fn spanning(points: Rows, noise: f64, runtime: &Runtime) -> Result<Self> {
         let min_thickness = MIN_THICKNESS.max(NOISE_MARGIN * noise);
-        let mut anchors = vec![longest_row(as_matrix(points)).0];
+        let flats: Vec<f64> = points.iter().map(|point| (min_thickness * size(point)).powi(2)).collect();
+        let worths: Vec<f64> = points.iter().map(|point| unit(point).recip()).collect();
+        let mut anchors = vec![best(row_squares(as_matrix(points)), &worths).unwrap_or(0)];
         let apex = points.row(anchors[0]).to_vec();
         let mut residuals = offsets(points, &apex);
         let mut basis = Mat::zeros(points.width(), points.width().min(points.len() - 1));
         for rank in 0..basis.ncols() {
             runtime.check()?;
-            let (farthest, distance) = longest_row(residuals.as_ref());
-            if distance <= min_thickness {
-                break;
-            }
+            let outside = row_squares(residuals.as_ref()).filter(|&(row, square)| square > flats[row]);
+            let Some(farthest) = best(outside, &worths) else { break };
             // Projecting once more restores the orthogonality that cancellation took from a short residual.
             let (earlier, residual) = (basis.subcols(0, rank), residuals.row(farthest).transpose());
             let direction: Col<f64> = residual - earlier * (earlier.transpose() * residual);
@@ -73,7 +75,8 @@ impl Simplex {
         }
         let offsets = offsets(points, &self.apex);
         let residuals = &offsets - &offsets * &self.basis * self.basis.transpose();
-        longest_row(residuals.as_ref()).1 <= self.min_thickness
+        row_squares(residuals.as_ref())
+            .all(|(row, square)| square.sqrt() <= self.min_thickness * size(points.row(row)))
     }
 
     /// A row per point: the weights, of sum 1, that give it as a combination of the corners.
@@ -103,12 +106,17 @@ fn offsets(points: Rows, apex: &[f64]) -> Mat<f64> {
     Mat::from_fn(points.len(), points.width(), |point, axis| points.row(point)[axis] - apex[axis])
 }
 
-/// The index and length of the longest row.
-fn longest_row(matrix: MatRef<f64>) -> (usize, f64) {
+/// Each row's index and squared length.
+fn row_squares(matrix: MatRef<f64>) -> impl Iterator<Item = (usize, f64)> + use<> {
     let mut squares = Col::<f64>::zeros(matrix.nrows());
     for column in matrix.col_iter() {
         faer::zip!(&mut squares, column).for_each(|faer::unzip!(square, value)| *square += value * value);
     }
-    let longest = squares.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
-    longest.map_or((0, 0.0), |(row, square)| (row, square.sqrt()))
+    (0..matrix.nrows()).map(move |row| (row, squares[row]))
+}
+
+/// The row whose square times its worth is highest.
+fn best(squares: impl Iterator<Item = (usize, f64)>, worths: &[f64]) -> Option<usize> {
+    let merits = squares.map(|(row, square)| (row, square * worths[row]));
+    merits.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(row, _)| row)
 }

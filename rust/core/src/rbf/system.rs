@@ -8,34 +8,27 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
-use pulp::Simd;
+use faer::{Accum, Col, Mat, MatMut, MatRef, Par};
 
+use super::frame::unit;
+use super::kernel::Kernel;
 use super::nodes::Nodes;
 use super::simplex::Simplex;
-use crate::dense::{Centres, Cholesky, Extended, Radial, as_matrix};
+use crate::dense::{Cholesky, Extended, as_matrix};
 use crate::{Result, Rows, Runtime};
 
 /// Rounding errors grow with the square of the barycentric coordinates. When a new node's exceed those of the fit
 /// by this factor, it is time for new anchors.
 const MAX_REACH_GROWTH: f64 = 8.0;
 
-#[derive(Clone, Copy)]
-pub struct Cubic;
-
-impl Radial for Cubic {
-    #[inline(always)]
-    fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
-        simd.mul_f64s(squared, simd.sqrt_f64s(squared))
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct System {
     simplex: Simplex,
     /// The anchors, then the other nodes.
-    pub centres: Centres,
+    pub centres: Kernel,
     node_of_centre: Vec<usize>,
+    /// Each centre's `unit`.
+    units: Vec<f64>,
     /// φ(a, a), with the nugget.
     among_anchors: Mat<f64>,
     /// p(x) and then g(x), for each node that is no anchor.
@@ -43,7 +36,7 @@ pub struct System {
     factor: Cholesky,
     /// Added to the whole diagonal of φ, so that rounding cannot make the equations indefinite.
     pub nugget: f64,
-    /// The largest barycentric coordinate that a new node may have.
+    /// The largest `reach` that new nodes may have.
     max_reach: f64,
 }
 
@@ -53,6 +46,8 @@ pub struct Coefficients {
     pub weights: Vec<f64>,
     pub gradients: Mat<f64>,
     pub constants: Vec<f64>,
+    /// How far the nuggets move the values at the nodes, as a share of their deviation, in the worst output.
+    pub smoothing: f64,
     /// The right-hand side r, and L⁻¹r: new nodes only lengthen them, which spares the next solve a pass over L.
     right: Mat<f64>,
     halfway: Mat<f64>,
@@ -65,27 +60,29 @@ impl System {
         let width = all.width();
         let mut order = simplex.anchors.clone();
         order.extend((0..nodes.len()).filter(|node| !simplex.anchors.contains(node)));
-        let points = order.iter().map(|&node| all.row(node)).collect::<Vec<_>>().concat();
+        let points = all.take(order.iter().copied());
         let nuggets: Vec<f64> = order.iter().map(|&node| nodes.nuggets[node]).collect();
         let (anchors, others) = points.split_at(corners * width);
         let (anchors, others) = (Rows::new(anchors, width), Rows::new(others, width));
 
-        let mut centres = Centres::new(width);
-        centres.extend(anchors);
-        let mut among_anchors = Mat::zeros(corners, corners);
-        centres.fill(Cubic, anchors, 0..corners, among_anchors.as_mut());
-        set_diagonal(among_anchors.as_mut(), nugget, &nuggets);
         let barycentric = simplex.barycentric(others);
         let mut system = Self {
             simplex,
-            centres,
+            centres: Kernel::new(width),
             node_of_centre: order,
-            among_anchors,
+            units: anchors.iter().map(unit).collect(),
+            among_anchors: Mat::new(),
             border: Vec::new(),
             factor: Cholesky::default(),
             nugget,
-            max_reach: MAX_REACH_GROWTH * barycentric.norm_max().max(1.0),
+            max_reach: 0.0,
         };
+        system.max_reach = MAX_REACH_GROWTH * system.reach(others, barycentric.as_ref()).max(1.0);
+        system.centres.extend(anchors);
+        let mut among_anchors = Mat::zeros(corners, corners);
+        system.centres.fill(anchors, 0..corners, among_anchors.as_mut());
+        set_diagonal(among_anchors.as_mut(), &system.diagonal(0, &nuggets[..corners]));
+        system.among_anchors = among_anchors;
         let outcome = system.append(others, &nuggets[corners..], barycentric.as_ref(), runtime)?;
         Ok((outcome == Extended::Done).then_some(system))
     }
@@ -95,12 +92,27 @@ impl System {
     pub fn extend(&mut self, nodes: &Nodes, runtime: &Runtime) -> Result<Option<Extended>> {
         let (nodes, nuggets) = (nodes.points_from(self.centres.len()), &nodes.nuggets[self.centres.len()..]);
         let barycentric = self.simplex.barycentric(nodes);
-        if barycentric.norm_max() > self.max_reach || !self.simplex.spans(nodes) {
+        if self.reach(nodes, barycentric.as_ref()) > self.max_reach || !self.simplex.spans(nodes) {
             return Ok(None);
         }
         let outcome = self.append(nodes, nuggets, barycentric.as_ref(), runtime)?;
         self.node_of_centre.extend(self.node_of_centre.len()..self.centres.len());
         Ok(Some(outcome))
+    }
+
+    /// The largest barycentric coordinate of the nodes, where it costs digits: a distant node may have large ones.
+    fn reach(&self, nodes: Rows, barycentric: MatRef<f64>) -> f64 {
+        let shrink: Vec<f64> = nodes.iter().map(|node| unit(node).sqrt().recip()).collect();
+        let columns = barycentric.col_iter().zip(&self.units).map(|(column, anchor)| {
+            anchor.sqrt() * column.iter().zip(&shrink).map(|(p, shrink)| p.abs() * shrink).fold(0.0, f64::max)
+        });
+        columns.fold(0.0, f64::max)
+    }
+
+    /// The diagonal of φ, for the centres from `first` on that have these nuggets of their own.
+    fn diagonal(&self, first: usize, nuggets: &[f64]) -> Vec<f64> {
+        let entry = |(centre, own)| self.centres.diagonal(centre) + (self.nugget + own) * self.units[centre];
+        (first..).zip(nuggets).map(entry).collect()
     }
 
     fn append(
@@ -112,42 +124,36 @@ impl System {
     ) -> Result<Extended> {
         let (corners, first) = (self.among_anchors.nrows(), self.factor.len());
         let mut g = Mat::zeros(nodes.len(), corners);
-        self.centres.fill(Cubic, nodes, 0..corners, g.as_mut());
+        self.centres.fill(nodes, 0..corners, g.as_mut());
         matmul(&mut g, Accum::Add, barycentric, &self.among_anchors, -0.5, Par::Seq);
         for (p, g) in barycentric.row_iter().zip(g.row_iter()) {
             self.border.extend(p.iter().chain(g.iter()));
         }
         self.centres.extend(nodes);
+        self.units.extend(nodes.iter().map(unit));
+        let diagonal = self.diagonal(corners + first, nuggets);
 
         let border = as_matrix(Rows::new(&self.border, 2 * corners));
         let swapped = faer::concat![[g, barycentric]];
         let fill = |rows: Range<usize>, mut out: MatMut<f64>| {
             let new = rows.start - first..rows.end - first;
             let points = &nodes.values()[new.start * nodes.width()..new.end * nodes.width()];
-            self.centres.fill(
-                Cubic,
-                Rows::new(points, nodes.width()),
-                corners..corners + rows.end,
-                out.rb_mut(),
-            );
-            set_diagonal(
-                out.rb_mut().subcols_mut(rows.start, rows.len()),
-                self.nugget,
-                &nuggets[new.clone()],
-            );
+            self.centres.fill(Rows::new(points, nodes.width()), corners..corners + rows.end, out.rb_mut());
+            set_diagonal(out.rb_mut().subcols_mut(rows.start, rows.len()), &diagonal[new.clone()]);
             let (left, right) = (swapped.subrows(new.start, new.len()), border.subrows(0, rows.end));
             matmul(out, Accum::Add, left, right.transpose(), -1.0, Par::Seq);
         };
         // Every exact pivot exceeds the nugget, so one far below it is mostly rounding error.
         let outcome = self.factor.extend(nodes.len(), self.nugget / 2.0, runtime, fill);
         self.centres.truncate(corners + self.factor.len());
+        self.units.truncate(self.centres.len());
         self.border.truncate(2 * corners * self.factor.len());
         outcome
     }
 
-    /// The interpolant of `values`, a row per node, in O(n²) per column. `earlier` is any solution that
+    /// The interpolant of `values`, a row for each of the `nodes`, in O(n²) per column. `earlier` is any solution that
     /// this system gave, with as many columns.
-    pub fn solve(&self, values: Rows, earlier: Option<&Coefficients>) -> Coefficients {
+    pub fn solve(&self, nodes: &Nodes, values: Rows, earlier: Option<&Coefficients>) -> Coefficients {
         let corners = self.among_anchors.nrows();
         let (p, g) = as_matrix(Rows::new(&self.border, 2 * corners)).split_at_col(corners);
         // A constant is the tail's alone. Taking it out first keeps a large one from rounding into the weights.
@@ -174,14 +180,22 @@ impl System {
         constants.iter_mut().zip(level).for_each(|(constant, level)| *constant += level);
         at_anchors.copy_from(anchor_weights);
 
+        let nugget =
+            |centre: usize| (self.nugget + nodes.nuggets[self.node_of_centre[centre]]) * self.units[centre];
+        let smoothing_of = |output| {
+            let moves = Col::from_fn(values.len(), |centre| nugget(centre) * solution[(centre, output)]);
+            let mean = values.iter().map(|row| row[output]).sum::<f64>() / values.len() as f64;
+            moves.norm_l2() / Col::from_fn(values.len(), |node| values.row(node)[output] - mean).norm_l2()
+        };
+        // Constant values give NaN, which `max` passes over.
+        let smoothing = (0..values.width()).map(smoothing_of).fold(0.0, f64::max);
+
         let mut weights = vec![0.0; values.values().len()];
         MatMut::from_row_major_slice_mut(&mut weights, values.len(), values.width()).copy_from(solution);
-        Coefficients { weights, gradients, constants, right, halfway }
+        Coefficients { weights, gradients, constants, smoothing, right, halfway }
     }
 }
 
-fn set_diagonal(square: MatMut<f64>, common_nugget: f64, own_nuggets: &[f64]) {
-    for (entry, own) in square.diagonal_mut().column_vector_mut().iter_mut().zip(own_nuggets) {
-        *entry = common_nugget + own;
-    }
+fn set_diagonal(square: MatMut<f64>, entries: &[f64]) {
+    square.diagonal_mut().column_vector_mut().copy_from(faer::ColRef::from_slice(entries));
 }
