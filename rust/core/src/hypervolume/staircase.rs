@@ -6,14 +6,23 @@ use crate::order::{BitTree, key, sorted_by_key, value};
 use crate::{Result, Rows, Runtime};
 
 /// The hypervolume of `rows` in two columns.
-pub fn area(points: Rows, rows: &[u32], [right, mut top]: [f64; 2]) -> f64 {
+pub fn area(points: Rows, rows: &[u32], reference: [f64; 2]) -> f64 {
     let points = points.values().as_chunks::<2>().0;
-    let item = |index: usize| {
-        let [x, y] = points[rows[index] as usize];
+    // A whole front is read straight through: the sort visits every point three times.
+    if rows.len() == points.len() {
+        area_of(points.len(), |index| points[index], reference)
+    } else {
+        area_of(rows.len(), |index| points[rows[index] as usize], reference)
+    }
+}
+
+fn area_of(len: usize, point: impl Fn(usize) -> [f64; 2], [right, mut top]: [f64; 2]) -> f64 {
+    let item = |index| {
+        let [x, y] = point(index);
         (key(x), y)
     };
     let mut area = 0.0;
-    for (x, y) in sorted_by_key(rows.len(), item, |item| item.0) {
+    for (x, y) in sorted_by_key(len, item, |item| item.0) {
         area += measure((right - value(x)) * (top - y));
         top = if y < top { y } else { top };
     }

@@ -96,7 +96,10 @@ fn distribute<T>(out: &mut [T], item: &impl Fn(usize) -> T, key: &impl Fn(&T) ->
     let len = out.len();
     assert!(u32::try_from(len).is_ok(), "too many items to sort");
     let key_at = |index| key(&item(index));
-    let (low, high) = (0..len).map(key_at).fold((u64::MAX, 0), |(low, high), k| (low.min(k), high.max(k)));
+    let (low, high) = crate::simd::vectorised(
+        #[inline(always)]
+        || (0..len).map(key_at).fold((u64::MAX, 0), |(low, high), k| (low.min(k), high.max(k))),
+    );
     let cells_hit = |cell: &dyn Fn(u64) -> usize| {
         (0..SAMPLES).fold(0u64, |hit, i| hit | 1 << cell(key_at(i * len / SAMPLES))).count_ones()
     };
