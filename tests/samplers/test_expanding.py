@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import paretune as pt
@@ -75,3 +76,18 @@ def test_moved_ranges_are_stored(tmp_path):
 def test_wrong_limits(limits, message):
     with pytest.raises(ValueError, match=message):
         search({"x": pt.Float(0, 1)}, lambda x: x, 1, limits=limits)
+
+
+def test_a_large_front_is_thinned_and_keeps_its_knee():
+    x, states = np.linspace(0.01, 0.99, 5000), []
+
+    class Watched(pt.samplers.Expanding):
+        def propose(self, count):
+            states.append(self.state())
+            return super().propose(count)
+
+    study = pt.Study({"x": pt.Float(0, 1)}, minimize=["a", "b"], sampler=Watched(), seed=0)
+    study.add_trials({"x": x, "a": x**2, "b": (1 - x) ** 2})
+    study.ask()
+    assert len(states[0]["front"]) < 1000
+    assert study.best().number in states[0]["front"]

@@ -1,5 +1,7 @@
 """What the population samplers do beyond the contract."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -282,3 +284,16 @@ def test_a_checkpoint_keeps_the_surrogate():
         return study.table()["x0"].tolist()
 
     assert run(True) == run(False)
+
+
+def test_a_flood_of_results_over_a_wide_choice_starts_cma_at_the_best_in_bounded_memory():
+    rng, space = np.random.default_rng(0), {"x": pt.Float(0, 1), "word": pt.Choice(range(500))}
+    x, words = rng.random(200_000), rng.integers(500, size=200_000)
+    study = pt.Study(space, minimize="loss", sampler=pt.samplers.ParetoCMA(), seed=0)
+    study.add_trials({"x": x, "word": words, "loss": abs(x - 0.9)})
+    tracemalloc.start()
+    batch = study.ask_batch(20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert abs(np.median(batch.params["x"]) - 0.9) < 0.1
+    assert peak < 200_000 * 501 * 8

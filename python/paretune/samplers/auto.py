@@ -39,6 +39,10 @@ class Auto(Sampler):
     def observe(self, results: Results) -> None:
         self._method.observe(results)
 
+    @property
+    def observes(self) -> bool:
+        return self._method.observes
+
     def propose(self, count: int) -> Proposals:
         return self._chosen(count).propose(count)
 

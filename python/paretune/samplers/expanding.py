@@ -8,7 +8,7 @@ import numpy as np
 
 from paretune.arguments import suggestion, whole_number
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.kernels.pareto import is_nondominated
+from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.results.best import knee
 from paretune.results.edges import Edge, edges_of
 from paretune.samplers.base import Proposals, Results, Sampler, State
@@ -18,6 +18,8 @@ from paretune.space import Cells, Int
 from paretune.space.numeric import Range
 
 MIN_ROUND = 10
+# A front past this size is thinned to half, so that a round does not cost more as it grows.
+MAX_FRONT = 1000
 # Where a range stops if it has no limit of its own, so that every value stays exact and finite.
 MAX_FLOAT, MAX_INT = 1e300, 2**53
 MAX_STEPS = 2**48
@@ -75,7 +77,12 @@ class Expanding(Sampler):
         is_kept = is_nondominated(losses)
         # Of equal results the first stays the best, or a setting that changes nothing would move for ever.
         losses, first = np.unique(losses[is_kept], axis=0, return_index=True)
-        self._front, self._front_losses = numbers[is_kept][first], losses
+        numbers = numbers[is_kept][first]
+        if len(numbers) > MAX_FRONT:
+            roomiest = np.argsort(-crowding_distance(losses), kind="stable")[: MAX_FRONT // 2]
+            kept = np.union1d(roomiest, [knee(losses)])
+            numbers, losses = numbers[kept], losses[kept]
+        self._front, self._front_losses = numbers, losses
 
     def propose(self, count: int) -> Proposals:
         if self._unjudged >= self._round and len(probes := self._move()):
@@ -86,7 +93,7 @@ class Expanding(Sampler):
         if isinstance(self._inner, Random):
             # What it has drawn ahead would outlast the round.
             cells = cells[: max(count, self._round - self._unjudged)]
-        if self.sampler is None and len(self._front) and self.problem.untried.candidates() is None:
+        if self.sampler is None and len(self._front) and self.problem.untried.table is None:
             # In several dimensions random trials soon stop finding a new best, and no edge would show.
             count, width = cells[::2].shape
             is_redrawn = np.arange(width) == self.rng.integers(width, size=(count, 1))
@@ -112,7 +119,7 @@ class Expanding(Sampler):
     def _move(self) -> Cells:
         """Widen the ranges at whose edge the best trial lies, and return it moved to the new ends."""
         problem, self._unjudged = self.problem, 0
-        if not len(self._front) or problem.untried.candidates() is not None:
+        if not len(self._front) or problem.untried.table is not None:
             return problem.cells(self._front[:0])
         best = self._best()
         done = {note["setting"] for note in problem.notes if note["kind"] == "move" and note["trial"] == best}
@@ -128,7 +135,8 @@ class Expanding(Sampler):
         is_moved = ~np.isnan(ends)
         if is_moved.any():
             self._inner = self._prototype.started(problem, self.rng)
-            self._inner.observe(problem.results())
+            if self._inner.observes:
+                self._inner.observe(problem.results())
         each = np.flatnonzero(is_moved)[:, None] == np.arange(len(ends))
         return self._best_with(np.vstack([each, is_moved]) if len(each) > 1 else each, ends)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from paretune.arguments import flag, positive_number, suggestion, whole_number
 from paretune.samplers.base import Proposals, Sampler, State
+from paretune.samplers.base.sampler import BATCH_VALUES
 from paretune.space import INACTIVE, Cells, Setting, Space
 from paretune.space.numeric import Range
 
@@ -18,7 +19,6 @@ MAX_POINTS = 1_000_000
 # Up to this many values, a position among them is exact as a unit code.
 MAX_VALUES = 2**48
 BLOCK = 256
-BATCH_VALUES = 100_000
 
 
 def ladder(low: float, high: float, rungs: Rungs = "1-3-10", *, zero: bool = False) -> list[float]:
@@ -64,8 +64,8 @@ class Grid(Sampler):
     def propose(self, count: int) -> Proposals:
         untried = self.problem.untried
         cells = np.empty((0, len(self._sizes)), dtype=np.int64)
-        if len(self._digits) and (candidates := untried.candidates()) is not None:
-            cells, self._digits = candidates, self._digits[:0]
+        if len(self._digits) and untried.table is not None:
+            cells, self._digits = untried.table.open_rows(), self._digits[:0]
         while len(self._digits) and not len(cells):
             cells = self._advance(max(count, BLOCK))
             cells = cells[untried.mask(cells)]

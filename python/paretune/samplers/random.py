@@ -9,13 +9,13 @@ from paretune.arguments import suggestion
 from paretune.kernels.arrays import Floats
 from paretune.samplers.base import Proposals, Sampler, State
 from paretune.samplers.base.designs import latin_hypercube
+from paretune.samplers.base.sampler import BATCH_VALUES
 
 Design = Literal["uniform", "sobol", "latin"]
 
 # Single asks are served from a block of about this many values, drawn ahead.
 BLOCK_VALUES = 16_384
 FIRST_BLOCK = 32
-BATCH_VALUES = 100_000
 
 
 class Random(Sampler):

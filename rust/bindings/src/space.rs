@@ -127,10 +127,6 @@ impl Seen {
         Self { seen: space::Seen::default(), width }
     }
 
-    fn insert(&mut self, cells: &Cells<'_>, row: usize) -> PyResult<bool> {
-        read_row(cells, self.width, row, |row| self.seen.insert(row))
-    }
-
     fn insert_all<'py>(&mut self, cells: &Cells<'py>) -> PyResult<Mask<'py>> {
         let new = read(cells, self.width, |cells| self.seen.insert_all(cells, self.width))?;
         Ok(PyArray1::from_vec(cells.py(), new))
@@ -142,9 +138,30 @@ impl Seen {
     }
 }
 
+#[pyclass(frozen, module = "paretune._core.space")]
+struct Positions {
+    positions: space::Positions,
+    width: usize,
+}
+
+#[pymethods]
+impl Positions {
+    #[new]
+    fn new(cells: &Cells<'_>) -> PyResult<Self> {
+        let width = cells.shape()[1];
+        Ok(Self { positions: read(cells, width, |cells| space::Positions::new(cells, width))?, width })
+    }
+
+    fn find<'py>(&self, cells: &Cells<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let found = read(cells, self.width, |cells| self.positions.find(cells, self.width))?;
+        Ok(PyArray1::from_vec(cells.py(), found))
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("INACTIVE", INACTIVE)?;
     module.add_class::<Axis>()?;
     module.add_class::<Codec>()?;
+    module.add_class::<Positions>()?;
     module.add_class::<Seen>()
 }

@@ -107,7 +107,7 @@ class Learner:
         if len(unexplained):
             failures = self._fit("failure", results.unit, results.failed.astype(float), warps=False)
             beliefs.limits.append(Limit(failures, FAILURE_BOUND, is_strict=True))
-        if len(running := problem.running()[-MAX_BELIEVED:]):
+        if len(running := problem.running(MAX_BELIEVED)):
             is_within = np.ones(len(running), dtype=bool)
             for process, bound, _ in beliefs.limits:
                 is_within &= process.unwarp(process.forecast(running)[0]) <= bound

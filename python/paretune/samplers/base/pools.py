@@ -31,11 +31,9 @@ def uniform_pool(problem: Problem, count: int, rng: "np.random.Generator") -> Po
 
 def table_pool(problem: Problem, limit: int, rng: "np.random.Generator") -> Pool | None:
     """Return the open rows of a lookup table, or `limit` of them at random; None if there is no table."""
-    cells = problem.untried.candidates()
-    if cells is None:
+    if problem.untried.table is None:
         return None
-    if len(cells) > limit:
-        cells = cells[rng.choice(len(cells), limit, replace=False)]
+    cells = problem.untried.table.sample(limit, rng)
     return Pool(cells, problem.space.encode(cells))
 
 

@@ -43,7 +43,9 @@ class Problem:
         self.untried = Untried(history, candidates, repeats, is_affordable)
         #: How many of the finished trials have been shown to the sampler.
         self.position = 0
+        # The results of the first `_read` of those, kept from one call of `results` to the next.
         self._observed: GrowingResults | None = None
+        self._read = 0
         self._running: Indices = np.empty(0, dtype=np.int64)
         self._scanned = 0
 
@@ -61,15 +63,14 @@ class Problem:
         """The recorded events of the study, such as moves of a range."""
         return self._history.notes
 
-    @property
-    def is_unread(self) -> bool:
-        """Whether `results` has never been called, so that nothing has to be kept up to date for it."""
-        return self._observed is None
-
     def results(self) -> Results:
         """Return everything observed so far, not to be written to. Only the first call costs O(n)."""
+        unread = self._history.order[self._read : self.position].copy()
         if self._observed is None:
-            self._observed = GrowingResults(self.results_of(self._history.order[: self.position].copy()))
+            self._observed = GrowingResults(self.results_of(unread))
+        elif len(unread):
+            self._observed.append(self.results_of(unread))
+        self._read = self.position
         return self._observed.view()
 
     def results_of(self, numbers: Indices) -> Results:
@@ -77,19 +78,19 @@ class Problem:
         return results_of(self._history, self.goal, numbers)
 
     def forget_results(self) -> None:
-        """Stop keeping `results` up to date, until it is called again."""
-        self._observed = None
+        """Let go of what `results` keeps, which its next call prepares anew."""
+        self._observed, self._read = None, 0
 
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
         return projected_losses(self._history, self.goal, results)
 
-    def running(self) -> Floats:
-        """Return the unit codes of the trials that have started and not ended."""
+    def running(self, latest: int | None = None) -> Floats:
+        """Return the unit codes of the trials that have started and not ended, or of the `latest` few."""
         history = self._history
         numbers = np.concatenate([self._running, np.arange(self._scanned, history.count)])
         self._running, self._scanned = numbers[history.states[numbers] == RUNNING], history.count
-        return self.space.encode(history.cells[self._running]).clip(0, 1)
+        return self.space.encode(history.cells[self._running[-(latest or 0) :]]).clip(0, 1)
 
     def enqueued(self) -> Floats:
         """Return the unit codes of the hand-picked starts, tried or not."""
@@ -112,14 +113,11 @@ class Problem:
         self.forget_results()
         self.untried.forget_enumeration()
 
-    def advance(self) -> Results:
-        """Return the results that the sampler has not seen, and count them as seen. The study calls this."""
+    def advance(self) -> Indices:
+        """Return the finished trials that the sampler has not seen, and count them as seen."""
         numbers = self._history.order[self.position : self._history.finished].copy()
         self.position += len(numbers)
-        new = self.results_of(numbers)
-        if self._observed is not None:
-            self._observed.append(new)
-        return new
+        return numbers
 
     def _meets_known_limits(self, cells: Cells) -> Mask:
         metrics = self.known_metrics(cells)

@@ -248,12 +248,8 @@ class Proposer:
         self._queue, self._first = self._queue[taken:], self._next
 
     def _show_results(self, sampler: Sampler) -> None:
-        if type(sampler).observe is Sampler.observe and sampler.problem.is_unread:
-            sampler.problem.position = self.history.finished
-        if sampler.problem.position == self.history.finished:
-            return
-        results = sampler.problem.advance()
-        if len(results):
+        numbers = sampler.problem.advance()
+        if sampler.observes and len(numbers) and len(results := sampler.problem.results_of(numbers)):
             sampler.observe(replace(results, genes=self._take_genes(results.numbers)))
 
     def _take_genes(self, numbers: Indices) -> Floats | None:

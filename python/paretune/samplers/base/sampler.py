@@ -16,6 +16,9 @@ from paretune.space import Cells
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
+#: A batch of about so many values spreads the cost of a call thinly, and still fits the cache.
+BATCH_VALUES = 100_000
+
 
 class Proposals(NamedTuple):
     """Settings to try, usually `space.decode(unit)`."""
@@ -62,6 +65,11 @@ class Sampler(ABC):
         They come in any order and may be anyone's: hand-picked, imported, or another process's. A
         sampler that joins a study late gets all earlier results in one call.
         """
+
+    @property
+    def observes(self) -> bool:
+        """Whether `observe` does anything. If not, results are prepared only for `problem.results()`."""
+        return type(self).observe is not Sampler.observe
 
     @abstractmethod
     def propose(self, count: int) -> Proposals:

@@ -6,7 +6,8 @@ import numpy as np
 
 from paretune._core.space import Seen
 from paretune.history import History
-from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.kernels.arrays import Indices, Mask
+from paretune.samplers.base.table import Table, chosen
 from paretune.space import Cells
 
 # Draws at random give up after this many, and the space is then listed in full if it is small enough.
@@ -33,8 +34,8 @@ class Untried:
         self._listed: Cells | None = None
         if candidates is not None and is_affordable is not None:
             candidates = candidates[is_affordable(candidates)]
-        self._candidates = candidates
-        self._candidate_points = None if candidates is None else self._points(candidates)
+        #: The lookup table; None if the whole space may be searched.
+        self.table = None if candidates is None else Table(history.space, candidates, allow_repeats)
 
     def mask(self, cells: Cells) -> Mask:
         """Tell which rows are new, the first of their equals, and within the limits on known metrics."""
@@ -44,15 +45,11 @@ class Untried:
             mask[mask] = self._is_affordable(cells[mask])
         return mask
 
-    def candidates(self) -> Cells | None:
-        """Return the rows of a lookup table that are left; None if the whole space may be searched."""
-        return None if self._candidates is None else self._candidates[self._open_candidates()]
-
     def uniform(self, count: int, rng: "np.random.Generator") -> Cells:
         """Draw `count` distinct rows at random from what is left; fewer if no more are."""
         space = self._history.space
-        if (left := self.candidates()) is not None:
-            return self._chosen(left, count, rng)
+        if self.table is not None:
+            return self.table.draw(count, rng)
         found, draws, fruitless = np.empty((0, len(space)), dtype=np.int64), count, 0
         while len(found) < count and fruitless < MAX_FRUITLESS_DRAWS:
             drawn = space.decode(rng.random((draws, len(space))))
@@ -62,22 +59,25 @@ class Untried:
             fruitless = 0 if len(found) > before else fruitless + draws
             draws = min(max(2 * draws, DRAWS_PER_ROUND), max(count, MAX_FRUITLESS_DRAWS))
         if len(found) < count and (left := self._list_what_is_left()) is not None:
-            drawn = np.concatenate([found, self._chosen(left, count, rng)])
+            drawn = np.concatenate([found, chosen(left, count, self.allow_repeats, rng)])
             found = drawn[self.mask(drawn)]
         return found[:count]
 
     def add(self, cells: Cells) -> None:
         """Count rows as tried."""
         if not self.allow_repeats:
-            self._seen.insert_all(np.ascontiguousarray(cells))
+            cells = np.ascontiguousarray(cells)
+            self._seen.insert_all(cells)
+            if self.table is not None:
+                self.table.close(cells)
 
     def claim(self, cells: Cells, rng: "np.random.Generator") -> tuple[Cells, Mask]:
         """Count proposals as tried, each ruled-out one replaced by a row nearby, or dropped if none is left.
 
         Returns the rows, and which of the proposals they hold unchanged, in order.
         """
-        if self._candidates is not None:
-            claimed = self._nearest_candidates(self._candidates, cells)
+        if self.table is not None:
+            claimed = self.table.claim_nearest(cells)
             self.add(claimed)
             return claimed, (claimed == cells[: len(claimed)]).all(axis=1)
         if self.allow_repeats or self._is_affordable is not None:
@@ -121,42 +121,9 @@ class Untried:
             missing = np.setdiff1d(missing, served, assume_unique=True)
         return missing
 
-    def _nearest_candidates(self, candidates: Cells, cells: Cells) -> Cells:
-        assert self._candidate_points is not None
-        is_open = self._open_candidates()
-        left, points = candidates[is_open], self._candidate_points[is_open]
-        position = {row.tobytes(): index for index, row in enumerate(left)} if len(cells) > 8 else {}
-        penalties, picks = np.zeros(len(left)), []
-        wanted = cells if self.allow_repeats and len(left) else cells[: len(left)]
-        for row, point in zip(wanted, self._points(wanted), strict=True):
-            pick = position.get(row.tobytes())
-            if pick is None or penalties[pick]:
-                pick = int((np.square(points - point).sum(axis=1) + penalties).argmin())
-            penalties[pick] = 0 if self.allow_repeats else np.inf
-            picks.append(pick)
-        return left[np.array(picks, dtype=np.int64)]
-
-    def _open_candidates(self) -> Mask:
-        assert self._candidates is not None
-        return (
-            np.ones(len(self._candidates), bool)
-            if self.allow_repeats
-            else self._seen.find_new(self._candidates)
-        )
-
     def _list_what_is_left(self) -> Cells | None:
         if self._listed is None:
             self._listed = self._history.space.enumerate(max(MIN_LISTED, 20 * self._history.count))
         if self._listed is not None:
             self._listed = self._listed[self.mask(self._listed)]
         return self._listed
-
-    def _chosen(self, rows: Cells, count: int, rng: "np.random.Generator") -> Cells:
-        if not len(rows):
-            return rows
-        size = count if self.allow_repeats else min(count, len(rows))
-        return rows[rng.choice(len(rows), size, replace=self.allow_repeats)]
-
-    def _points(self, cells: Cells) -> Floats:
-        space = self._history.space
-        return space.one_hot(space.encode(cells), hot=0.5**0.5)

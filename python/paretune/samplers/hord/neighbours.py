@@ -9,10 +9,14 @@ from paretune.surrogates.blas import one_blas_thread
 POINTS_PER_BLOCK = 5000
 
 
+def blocks(rows: Floats) -> list[Floats]:
+    """Cut rows into parts that are small enough to measure at once."""
+    return np.split(rows, range(POINTS_PER_BLOCK, len(rows), POINTS_PER_BLOCK))
+
+
 def nearest_distances(points: Floats, others: Floats) -> Floats:
     """Return each point's distance to the nearest of `others`."""
-    blocks = np.split(points, range(POINTS_PER_BLOCK, len(points), POINTS_PER_BLOCK))
-    squares = np.concatenate([_squared_distances(others, block).min(axis=0) for block in blocks])
+    squares = np.concatenate([_squared_distances(others, block).min(axis=0) for block in blocks(points)])
     return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 

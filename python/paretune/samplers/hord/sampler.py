@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from paretune.arguments import whole_number
+from paretune.arguments import flag, whole_number
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers.base import Proposals, Results, Sampler, State
 from paretune.samplers.base.designs import latin_hypercube
+from paretune.samplers.base.embedding import UNIT_APART, embedded, embedded_width
 from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.base.standing import Standing, margins, predicted_violations
 from paretune.samplers.hord.merit import WEIGHTS, best_candidate
-from paretune.samplers.hord.neighbours import locally_worst, nearest_distances
+from paretune.samplers.hord.neighbours import blocks, locally_worst, nearest_distances
 from paretune.samplers.hord.schedule import StepSize, is_success, move_probability
 from paretune.surrogates.growing_rbf import GrowingRBF
 from paretune.surrogates.targets import tamed
@@ -45,9 +46,7 @@ class HORD(Sampler):
 
     def __init__(self, *, design: int | None = None, restarts: bool = True) -> None:
         self.design = design if design is None else whole_number(design, "design", 1, MAX_DESIGN)
-        if not isinstance(restarts, bool):
-            raise TypeError(f"restarts must be True or False, not {restarts!r}")
-        self.restarts = restarts
+        self.restarts = flag(restarts, "restarts")
 
     def start(self) -> None:
         self._dimensions = max(int((self.problem.space.levels > 1).sum()), 1)
@@ -84,9 +83,11 @@ class HORD(Sampler):
 
     def _keep_local_members(self) -> None:
         results = self.problem.results()[self._members]
-        points = self._points(results.unit)
         leaders = Standing.of(self.problem, results).leaders
-        distances = nearest_distances(points, points[leaders])
+        centres = self._points(results.unit[leaders])
+        distances = np.concatenate(
+            [nearest_distances(self._points(unit), centres) for unit in blocks(results.unit)]
+        )
         distances[leaders] = -1
         kept = np.sort(np.argsort(distances, kind="stable")[:LOCAL_FITTED])
         self._members, self._rbf = self._members[kept], GrowingRBF([])
@@ -114,7 +115,7 @@ class HORD(Sampler):
         return self.design or (full if budget is None else min(full, max(budget // 2, 1)))
 
     def _should_restart(self) -> bool:
-        if not (self.restarts and self._step.has_converged) or self.problem.untried.candidates() is not None:
+        if not (self.restarts and self._step.has_converged) or self.problem.untried.table is not None:
             return False
         budget = self.problem.plan.budget
         return budget is None or budget - self.problem.spent >= 2 * self._design_size()
@@ -137,7 +138,7 @@ class HORD(Sampler):
         else:
             planned = problem.plan.budget - self._first_step
         probability = move_probability(dimensions, max(problem.spent - self._first_step, 0), planned)
-        affordable = 1 + MAX_POOL_VALUES // len(problem.space.owners)
+        affordable = 1 + MAX_POOL_VALUES // embedded_width(problem.space)
         size = min(CANDIDATES_PER_SETTING * dimensions, MAX_CANDIDATES, affordable)
         centres = leaders[np.arange(size) % len(leaders)]
         # A front usually reaches the ends of some ranges, which a reflected move never lands on.
@@ -156,7 +157,7 @@ class HORD(Sampler):
         if results.failed.any():
             # A candidate that lies nearest to a failed trial would probably fail too, so it counts as tried.
             distances[nearest_distances(points, tried[results.failed]) < FAILURE_REACH * distances] = 0
-        if len(running := self.problem.running()[-MAX_RUNNING:]):
+        if len(running := self.problem.running(MAX_RUNNING)):
             distances = np.minimum(distances, nearest_distances(points, self._points(running)))
         violations = predicted_violations(predicted, objectives)
         front = standing.targets[standing.leaders, :objectives]
@@ -176,7 +177,7 @@ class HORD(Sampler):
         return picks
 
     def _points(self, unit: Floats) -> Floats:
-        return self.problem.space.one_hot(unit, hot=0.5**0.5)
+        return embedded(self.problem.space, unit, UNIT_APART)
 
     def state(self) -> State:
         counts = [self._observed, self._picks, self._first, self._first_step, self._first_counted]

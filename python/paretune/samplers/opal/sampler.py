@@ -8,6 +8,7 @@ from paretune.arguments import real_number, whole_number
 from paretune.kernels.arrays import Floats
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
 from paretune.samplers.base.designs import latin_hypercube
+from paretune.samplers.base.embedding import embedded, embedded_width
 from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.base.standing import Standing, margins, predicted_violations
 from paretune.space import Cells
@@ -49,7 +50,9 @@ class OPAL(Sampler):
             limit.metric not in problem.known for limit in problem.goal.limits
         )
         self._learned_columns = np.setdiff1d(np.arange(columns + 1), self._known_columns)
-        self._network = Network(len(problem.space.owners), self.hidden, len(self._learned_columns), self.rng)
+        self._network = Network(
+            embedded_width(problem.space), self.hidden, len(self._learned_columns), self.rng
+        )
         # The rows of `problem.results()` to learn from, and how many results came since the last fit.
         self._members, self._unlearned = np.empty(0, dtype=np.int64), 0
         # The unit codes of the last accepted step, as one row; none at first.
@@ -93,7 +96,7 @@ class OPAL(Sampler):
 
     def _step(self, front: Floats) -> Cells:
         """Return the first step that is accepted, or else the closest miss; no row if none is left."""
-        if len(running := self.problem.running()[-MAX_RUNNING:]):
+        if len(running := self.problem.running(MAX_RUNNING)):
             losses, violations = self._predict(Pool(self.problem.space.decode(running), running))
             front = np.vstack([front, losses[violations == 0]])
         runners_up = []
@@ -137,7 +140,7 @@ class OPAL(Sampler):
         return predicted[:, :objectives], violations
 
     def _inputs(self, unit: Floats) -> Floats:
-        return 2 * self.problem.space.one_hot(unit) - 1
+        return 2 * embedded(self.problem.space, unit, 1.0) - 1
 
     def state(self) -> State:
         return {
@@ -148,6 +151,10 @@ class OPAL(Sampler):
         }
 
     def restore(self, state: State) -> None:
-        self._network.parameters[:] = state["parameters"]
         self._members, self._unlearned = state["members"], int(state["unlearned"])
+        if state["parameters"].shape == self._network.parameters.shape:
+            self._network.parameters[:] = state["parameters"]
+        else:
+            # A checkpoint from when every value of a wide choice had an input of its own.
+            self._unlearned = len(self._members)
         self._position = state["position"]

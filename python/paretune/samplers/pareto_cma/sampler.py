@@ -9,7 +9,7 @@ from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Floats
 from paretune.kernels.cma import CMA, default_population
 from paretune.kernels.fitness import fitness_order
-from paretune.samplers.base import Proposals, State
+from paretune.samplers.base import Proposals, Results, State
 from paretune.samplers.base.sampler import nested, part
 from paretune.samplers.generations import Generational, Members
 from paretune.samplers.pareto_cma.genome import Genome
@@ -29,6 +29,8 @@ MAX_DEFAULT_POPULATION = 4096
 # Past these, fitting a quadratic model would cost more than the trials that it saves.
 MAX_MODELLED_GENES = 32
 MAX_MODELLED_TRIALS = 20_000
+# Where choices would spread a flood of results over more genes than this, only the fittest are learned from.
+MAX_TOLD_VALUES = 10_000_000
 
 
 class ParetoCMA(Generational):
@@ -51,6 +53,13 @@ class ParetoCMA(Generational):
         self._search: CMA | None = None
         self._rehearsal: Rehearsal | None = None
         self._restarts = 0
+
+    def observe(self, results: Results) -> None:
+        affordable = max(MAX_TOLD_VALUES, 2 * results.unit.size) // len(self._genome.centre)
+        if results.genes is None and len(results) > affordable:
+            losses = self.problem.final_losses(results)
+            results = results[fitness_order(losses, results.violations, count=max(affordable, self._size()))]
+        super().observe(results)
 
     def _size(self) -> int:
         if self.population is not None:

@@ -9,7 +9,7 @@ mod seen;
 
 pub use axis::{Axis, Ladder};
 pub use codec::{Codec, Condition};
-pub use seen::Seen;
+pub use seen::{Positions, Seen};
 
 /// The cell of a setting whose condition does not hold. As a float it is -0.0, which no cell uses.
 pub const INACTIVE: i64 = i64::MIN;

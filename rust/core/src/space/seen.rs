@@ -1,6 +1,6 @@
-//! The index of repeats.
+//! Rows by their hashes: the index of repeats, and that of a lookup table.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A set of rows, kept as 64-bit hashes. A collision (one chance in 4e7 among a million rows) only
@@ -9,11 +9,6 @@ use xxhash_rust::xxh3::xxh3_64;
 pub struct Seen(FxHashSet<u64>);
 
 impl Seen {
-    /// Returns whether the row was new.
-    pub fn insert(&mut self, row: &[i64]) -> bool {
-        self.0.insert(hash(row))
-    }
-
     /// Adds every row, and returns which were new.
     pub fn insert_all(&mut self, cells: &[i64], width: usize) -> Vec<bool> {
         // Hashing first lets the table's cache misses overlap.
@@ -29,6 +24,20 @@ impl Seen {
             .map(hash)
             .map(|hash| !self.0.contains(&hash) && earlier.insert(hash))
             .collect()
+    }
+}
+
+/// Where each of some distinct rows stands.
+pub struct Positions(FxHashMap<u64, i64>);
+
+impl Positions {
+    pub fn new(cells: &[i64], width: usize) -> Self {
+        Self(cells.chunks_exact(width).map(hash).zip(0..).collect())
+    }
+
+    /// The position of each row, or −1 if it has none.
+    pub fn find(&self, cells: &[i64], width: usize) -> Vec<i64> {
+        cells.chunks_exact(width).map(|row| self.0.get(&hash(row)).copied().unwrap_or(-1)).collect()
     }
 }
 

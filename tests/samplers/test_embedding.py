@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import paretune as pt
+from paretune.samplers.base.embedding import UNIT_APART, embedded, embedded_width
+from paretune.space import Space
+
+WIDE = {
+    "x": pt.Float(0, 1),
+    "kind": pt.Choice(["a", "b"]),
+    "word": pt.Choice(range(20_000), when={"kind": "a"}),
+}
+
+
+def test_a_few_hundred_values_keep_a_column_each():
+    space = Space(WIDE | {"word": pt.Choice(range(500))})
+    unit = np.random.default_rng(0).random((5, 3))
+    assert np.array_equal(embedded(space, unit, 1.0), space.one_hot(unit))
+
+
+def test_the_values_of_a_wide_choice_lie_about_one_apart_in_few_columns():
+    space = Space(WIDE)
+    unit = np.column_stack([np.zeros((300, 2)), (np.arange(300) * 61 + 0.5) / 20_000])
+    points = embedded(space, unit, UNIT_APART)
+    assert points.shape[1] == embedded_width(space) == 67
+    assert pdist(points).min() > 0.5 and pdist(points).max() < 1.5
+    assert embedded(space, np.array([[0.25, 0.75, np.nan]]), 1.0).tolist() == [[0.25, 0, 1] + [0] * 64]
+
+
+@pytest.mark.parametrize("sampler", [pt.samplers.HORD(), pt.samplers.OPAL()], ids=repr)
+def test_a_wide_choice_does_not_hide_the_other_settings(sampler):
+    study = pt.Study(WIDE, minimize="loss", sampler=sampler, seed=0)
+    study.optimize(lambda t: abs(t.params["x"] - 0.3) + (t.params["kind"] == "b"), trials=50)
+    assert study.best().metrics["loss"] < 0.02
