@@ -1,6 +1,7 @@
 """A feature to measure, and its measurement in a process of its own. It reads memory as Linux reports it."""
 
 import contextlib
+import gc
 import logging
 import multiprocessing
 import os
@@ -66,6 +67,7 @@ def _measure_here(case: Case, size: int, folder: str, sender: Connection) -> Non
     os.chdir(folder)
     logging.disable(logging.WARNING)
     call = case.prepare(size)
+    gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the set-up's peak.
     start = time.perf_counter()
     call()
