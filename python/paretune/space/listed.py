@@ -41,9 +41,11 @@ class Listed(Setting):
     def knowing(self, values: Iterable[Any]) -> Self:
         """Return a copy that can also hold `values`, without proposing them."""
         wider = type(self)(self.values, when=self.when)
-        for value in (*self.known, *values):
-            if wider._indices.setdefault(identity(value), len(wider.known)) == len(wider.known):
-                wider.known += (value,)
+        known = list(self.values)
+        for value in (*self.known[self.size :], *values):
+            if wider._indices.setdefault(identity(value), len(known)) == len(known):
+                known.append(value)
+        wider.known = tuple(known)
         return wider
 
     def cell(self, value: object) -> int:

@@ -44,9 +44,9 @@ class Space:
         self._choices = [
             (int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)
         ]
-        self._positions = {name: index for index, name in enumerate(settings)}
+        self.positions = {name: index for index, name in enumerate(settings)}
         #: The settings' positions, each after those that its condition names.
-        self.order = [self._positions[name] for name in parents_first(settings)]
+        self.order = [self.positions[name] for name in parents_first(settings)]
         self._codec = Codec(
             [setting.axis() for setting in settings.values()],
             [
@@ -156,7 +156,7 @@ class Space:
         for parent, wanted in self.settings[name].when.items():
             try:
                 conditions.append(
-                    (child, self._positions[parent], accepted_ranges(self.settings[parent], wanted))
+                    (child, self.positions[parent], accepted_ranges(self.settings[parent], wanted))
                 )
             except ValueError as error:
                 raise ValueError(f"the condition of {name!r} on {parent!r} is wrong: {error}") from None

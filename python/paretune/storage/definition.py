@@ -85,17 +85,18 @@ class Translation:
     """Turns cells written under one definition into a history's own."""
 
     def __init__(self, written: Space, history: History) -> None:
-        settings = dict(history.space.settings)
+        settings, is_widened = dict(history.space.settings), False
         self._columns: list[tuple[int, int, Cells | None]] = []
         for index, (name, setting) in enumerate(settings.items()):
             source, indices = written.settings.get(name), None
             if isinstance(setting, Listed) and isinstance(source, Listed):
                 settings[name] = wider = setting.knowing(source.known)
                 indices = np.array([wider.cell(value) for value in source.known])
-                if len(wider.known) > len(setting.known):
-                    history.space = Space({**history.space.settings, name: wider})
+                is_widened |= len(wider.known) > len(setting.known)
             if source is not None:
-                self._columns.append((index, written.names.index(name), indices))
+                self._columns.append((index, written.positions[name], indices))
+        if is_widened:
+            history.space = Space(settings)
         self._width = len(settings)
         self._is_identity = written.names == list(settings) and all(
             indices is None or (indices == np.arange(len(indices))).all() for _, _, indices in self._columns

@@ -1,7 +1,6 @@
 """One call of `optimize`: when it ends, and what becomes of each trial's outcome."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from time import monotonic
@@ -11,14 +10,10 @@ import numpy as np
 
 from paretune.errors import ExhaustedError, MetricError
 from paretune.execution.evaluate import describe_error
-from paretune.history import COMPLETE, FAILED, Batch, Trial
+from paretune.history import FAILED, Batch, Trial
+from paretune.study.failures import Failures
 from paretune.study.hints import hint_for
 from paretune.study.ledger import Ledger
-
-# With nothing but failures so far, this many end the call: the objective is broken, not the settings.
-MAX_OPENING_ERRORS = 10
-MAX_OPENING_NANS = 50
-LOGGED_FAILURES = 3
 
 logger = logging.getLogger("paretune")
 
@@ -40,11 +35,7 @@ class Run:
         #: Once set, no further trial starts.
         self.is_stopped = False
         self.exhaustion: ExhaustedError | None = None
-        self._has_succeeded = False
-        self._failures = 0
-        self._errors = 0
-        self._errors_by_step: Counter[int] = Counter()
-        self._last_error: BaseException | None = None
+        self._failures = Failures(ledger.history)
 
     def drive(self, evaluate_all: Callable[[], None]) -> None:
         """Call `evaluate_all`, and again for as long as processes that have died leave trials behind."""
@@ -60,8 +51,7 @@ class Run:
             raise
         if self.exhaustion is not None:
             logger.info("the search ends early: %s", self.exhaustion)
-        if self._last_error is not None and not self._has_succeeded and not self._any_complete():
-            raise self._noted(self._last_error)
+        self._failures.check_at_end()
         self._warn_of_idling()
 
     def is_over(self) -> bool:
@@ -98,9 +88,9 @@ class Run:
             self.raised(trial, error, returned=result)
             return
         if state == FAILED:
-            self._count_failure(f"trial {trial.number}", trial.error or "", None)
+            self._failures.add(f"trial {trial.number}", trial.error or "", None)
         elif state is not None:
-            self._has_succeeded = True
+            self._failures.has_succeeded = True
         # Listeners get a view of their own, since the objective may have changed its `params`.
         for listener in self._listeners:
             listener(Trial(self.ledger, trial.number))
@@ -115,8 +105,8 @@ class Run:
             message, newline, traceback = text.partition("\n")
             text = f"{message} ({hint}){newline}{traceback}"
         self.ledger.fail_one(trial.number, text, returned)
-        self._count_failure(f"trial {trial.number}", text, error)
-        self._end_at_dead_end(trial, error)
+        self._failures.add(f"trial {trial.number}", text, error)
+        self._failures.check_for_dead_end(trial.number, error)
         for listener in self._listeners:
             listener(Trial(self.ledger, trial.number))
 
@@ -128,9 +118,9 @@ class Run:
             self.batch_raised(batch, error)
             return
         if failures < len(batch):
-            self._has_succeeded = True
+            self._failures.has_succeeded = True
         else:
-            self._count_failure(
+            self._failures.add(
                 "a whole batch", self.ledger.history.errors[batch.numbers.item(0)], None, failures
             )
         for listener in self._listeners:
@@ -138,54 +128,22 @@ class Run:
 
     def batch_raised(self, batch: Batch, error: BaseException, text: str | None = None) -> None:
         """Record the error of a vectorised objective, which fails its whole batch."""
-        if not self._has_succeeded:
+        if not self._failures.has_succeeded:
             # Most likely a fault in the code: a whole batch of the budget is too much to lose to it.
             self.ledger.abandon(batch.numbers.tolist())
             raise error
         text = text or describe_error(error)
         self.ledger.fail_many(batch.numbers, text)
-        self._count_failure("a whole batch", text, error, len(batch))
+        self._failures.add("a whole batch", text, error, len(batch))
         for listener in self._listeners:
             listener(batch)
 
-    def _count_failure(self, subject: str, text: str, error: BaseException | None, trials: int = 1) -> None:
-        if self._failures < LOGGED_FAILURES:
-            logger.warning("%s failed: %s", subject, text.partition("\n")[0])
-        self._failures += trials
-        if self._has_succeeded:
-            return
-        if error is not None:
-            self._errors += 1
-            self._last_error = error
-            if self._errors >= MAX_OPENING_ERRORS or (
-                isinstance(error, MetricError) and not self._any_complete()
-            ):
-                raise self._noted(error)
-        elif self._failures >= MAX_OPENING_NANS and not self._any_complete():
-            raise self._noted(MetricError(text))
-
-    def _end_at_dead_end(self, trial: Trial, error: BaseException) -> None:
-        """Raise a fault after the last epoch, as in saving the model, which stopped trials never meet."""
-        curves = self.ledger.history.curves
-        step = len(curves.get(trial.number, ()))
-        self._errors_by_step[step] += 1
-        is_repeated = step > 0 and self._errors_by_step[step] == MAX_OPENING_ERRORS
-        if is_repeated and not self._any_complete() and step == max(map(len, curves.values())):
-            raise self._noted(error)
-
     def _warn_of_idling(self) -> None:
         history = self.ledger.history
-        if self._has_succeeded:
+        if self._failures.has_succeeded:
             if self.ledger.stopper is not None and not history.curves:
                 logger.warning("the stopper had nothing to judge: yield the metrics after each epoch")
-        elif not self._failures and 0 < self.total <= len(history.numbers_in(FAILED)) == history.count:
+        elif not self._failures.count and 0 < self.total <= len(history.numbers_in(FAILED)) == history.count:
             logger.warning(
                 "no trial was run: the study's failed trials use up trials=%d; raise it", self.total
             )
-
-    def _any_complete(self) -> bool:
-        return len(self.ledger.history.numbers_in(COMPLETE)) > 0
-
-    def _noted(self, error: BaseException) -> BaseException:
-        error.add_note(f"paretune stopped the search: no trial succeeded, and {self._failures:,} failed")
-        return error
