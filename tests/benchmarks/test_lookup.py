@@ -112,3 +112,9 @@ def test_a_comparison_has_a_row_and_a_line_per_sampler():
 def test_bad_names_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         LookupTable(ROWS, **options)
+
+
+def test_a_table_of_mostly_failed_rows_is_searched_to_its_end_in_silence(caplog):
+    table = {"x": np.arange(300) / 300, "loss": np.where(np.arange(300) == 7, 1.0, np.nan)}
+    order = LookupTable(table, minimize="loss").search(pt.samplers.Random())
+    assert (sorted(order), caplog.text) == (list(range(300)), "")

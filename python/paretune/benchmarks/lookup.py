@@ -1,6 +1,7 @@
 """A table of settings and results as a search problem."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ from paretune.arguments import suggestion, whole_number
 from paretune.benchmarks.inference import infer_space, likely_settings
 from paretune.benchmarks.measures import lookup_metrics
 from paretune.benchmarks.regret import Regret
-from paretune.history import Goal, Trial
+from paretune.errors import ExhaustedError
+from paretune.history import Goal
 from paretune.history.goal import Names
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers import Sampler
+from paretune.samplers.base.problem import Plan
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
@@ -98,12 +101,12 @@ class LookupTable:
         study = Study(self.space, **self._goal.arguments(), sampler=sampler, seed=seed, candidates=self.rows)
         order = self.shuffled(seed)[: min(whole_number(initial, "initial", 0), total)].tolist()
         study.add_trials({name: column[order] for name, column in self.rows.items()})
-
-        def look_up(trial: Trial) -> dict[str, float]:
-            order.append(row := self._row_of[study._history.cells[trial.number].tobytes()])
-            return {name: self.rows[name][row] for name in self.objectives}
-
-        study.optimize(look_up, trials=total, progress=False)
+        # Unlike `optimize`, this neither warns of the rows that failed nor gives up after many.
+        with study._ledger.proposer.following(Plan(budget=total)), suppress(ExhaustedError):
+            while len(order) < total:
+                trial = study.ask()
+                order.append(row := self._row_of[study._history.cells[trial.number].tobytes()])
+                study.tell(trial, {name: self.rows[name][row] for name in self.objectives})
         return np.array(order, dtype=np.int64)
 
     def shuffled(self, seed: int) -> Indices:
