@@ -1,4 +1,4 @@
-"""The command line from start to exit: its help, and the front of a large CSV file beside pandas."""
+"""The command line from start to exit: its help, and the front of a CSV file beside pandas."""
 
 import argparse
 import subprocess
@@ -35,20 +35,22 @@ def _output(arguments: list[str], _: object = None) -> list[str]:
     return finished.stdout.splitlines()
 
 
+def _row(rows: int, path: str) -> list[str]:
+    write_table(_results(rows), path)
+    goal = ["--maximize", "BLEU", "--minimize", "ms", "--format", "csv"]
+    commands = {"ours": ["-m", "paretune", "front", path, *goal], "peer": ["-c", PEER, path]}
+    ours, peer = ([line.partition(",")[0] for line in _output(command)] for command in commands.values())
+    assert ours == peer
+    seconds = race({name: partial(_output, command) for name, command in commands.items()}, [None], 0.6)
+    return [f"{rows:,}", *map(duration, seconds.values()), f"{seconds['peer'] / seconds['ours']:.1f}x"]
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benches cli", description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args(arguments).rows
+    parser.add_argument("--rows", type=int, nargs="+", default=[100, 10_000, 1_000_000])
+    sizes = parser.parse_args(arguments).rows
+    (seconds,) = race({"help": partial(_output, ["-m", "paretune", "--help"])}, [None]).values()
+    print(f"paretune --help takes {duration(seconds)}.\n")
     with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder, "results.csv"))
-        write_table(_results(rows), path)
-        goal = ["--maximize", "BLEU", "--minimize", "ms", "--format", "csv"]
-        ours, peer = ["-m", "paretune", "front", path, *goal], ["-c", PEER, path]
-        assert _output(ours) == _output(peer)
-        commands = {
-            "paretune --help": ["-m", "paretune", "--help"],
-            f"paretune front, {rows:,} rows of 9 columns": ours,
-            "the same with pandas and moocore": peer,
-        }
-        seconds = race({name: partial(_output, command) for name, command in commands.items()}, [None])
-    print_table(["Command", "Time"], ([name, duration(time)] for name, time in seconds.items()))
+        rows = (_row(size, str(Path(folder, "results.csv"))) for size in sizes)
+        print_table(["Rows of 9 columns", "paretune front", "pandas and moocore", "Ratio"], rows)

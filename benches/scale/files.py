@@ -17,7 +17,7 @@ def _read(name: str, size: int):
         import duckdb
 
         write_table(table, "trials.csv")
-        duckdb.read_csv("trials.csv").write_parquet(name)
+        duckdb.execute("SET enable_progress_bar = false").read_csv("trials.csv").write_parquet(name)
     else:
         write_table(table, name)
     return partial(read_table, name, ["accuracy", "latency"], SPACE)
