@@ -225,3 +225,9 @@ def test_a_report_does_not_disturb_the_search(tmp_path):
 def test_importing_the_package_loads_no_plotly():
     code = "import sys, paretune.report; sys.exit('plotly' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("state", ["PRUNED", "crashed"])
+def test_another_tools_unfinished_row_is_not_recommended(state):
+    table = {"x": [1, 2], "loss": [0.1, 0.5], "State": [state, "COMPLETE"]}
+    assert report.from_table(table, minimize="loss").front.tolist() == [1]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, Goal, History
+from paretune.history import COMPLETE, STOPPED, Goal, History
 from paretune.history.columns import states_named
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import fail_nan_rows
@@ -19,7 +19,7 @@ from paretune.results.best import best_of
 from paretune.results.edges import Edge, open_edges_of
 from paretune.results.front import front_of, within_limits
 from paretune.space import Column
-from paretune.tables import read_table
+from paretune.tables import has_result, read_table
 
 # What a study's own export holds besides settings and metrics.
 BOOKKEEPING = ("number", "steps", "started", "duration")
@@ -130,7 +130,7 @@ def from_table(
     empty objective has failed. A table that a study exported keeps its states and errors.
     """
     goal = Goal(minimize, maximize, at_most, at_least)
-    columns = read_table(table, goal.required)
+    columns = read_table(table, goal.required, ["state"])
     metrics = {name: columns.pop(name) for name in goal.required}
     states = np.full(len(metrics[goal.objectives[0]]), COMPLETE, dtype=np.uint8)
     messages, bookkeeping = None, {}
@@ -139,6 +139,8 @@ def from_table(
         states, messages = named, columns.pop("error", None)
         bookkeeping = {name: columns.pop(name) for name in BOOKKEEPING if name in columns}
     errors = fail_nan_rows(states, metrics, goal, messages)
+    # Other tools' exports name their states differently.
+    states[(states == COMPLETE) & ~has_result(columns | metrics, metrics)] = STOPPED
     front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
     return Results(goal, states, metrics, front, _reader(columns), errors, "row", _reader(bookkeeping))
 

@@ -20,8 +20,8 @@ from paretune.tables.memory import Columns, as_columns
 from paretune.tables.request import ENCODINGS, Request
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-# The states in our own exports and in Optuna's.
-UNFINISHED = ("running", "stopped", "failed", "RUNNING", "PRUNED", "FAIL", "WAITING")
+# The states in our own exports, and in those of Optuna and of experiment trackers.
+UNFINISHED = {"running", "stopped", "failed", "pruned", "fail", "waiting", "crashed", "killed"}
 
 
 def read_table(
@@ -62,7 +62,9 @@ def has_result(columns: Columns, metrics: Iterable[str]) -> Mask:
     """Tell which rows have every metric, and no "state" by which their run was cut short."""
     found = np.asarray(~np.any([np.isnan(columns[name]) for name in metrics], axis=0))
     if "state" in columns and columns["state"].dtype == object:
-        found &= ~np.isin(columns["state"], np.array(UNFINISHED, dtype=object))
+        for state in set(map(str, columns["state"])):
+            if state.lower() in UNFINISHED:
+                found &= columns["state"] != state
     return found
 
 
@@ -92,6 +94,8 @@ def _json_columns(file: TextIO, is_lines: bool) -> Columns:
     text = f"[{','.join(line for line in file if line.strip())}]" if is_lines else file.read()
     try:
         return as_columns(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"the file is not valid JSON: {error}") from None
     except (TypeError, RecursionError):
         raise ValueError("JSON must hold a list of row objects, or an object of columns") from None
 

@@ -4,7 +4,6 @@ import csv
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from paretune.arguments import suggestion
@@ -34,18 +33,15 @@ def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
 
     A note above the header may hold them too, as in "objective,BLEU", so the row with most words wins a tie.
     """
-    sniffer, rows = csv.Sniffer(), []
-    sniffer.preferred = list(SEPARATORS)
-    wanted = set(map(fold, required))
+    wanted, rows = set(map(fold, required)), []
     for position, line in enumerate(lines):
         folded = fold(line)
         if not folded.strip(SEPARATORS + '"') or (
             position > FIRST_LINES and not any(n in folded for n in wanted)
         ):
             continue
-        separator = ","
-        with suppress(csv.Error):  # a single column has no separator
-            separator = sniffer.sniff(re.sub('"[^"]*"', "", line), SEPARATORS).delimiter
+        unquoted = re.sub('"[^"]*"', "", line)
+        separator = next((mark for mark in SEPARATORS if mark in unquoted), ",")
         reader = csv.reader(lines[position:], delimiter=separator, skipinitialspace=True)
         cells = next(reader)
         found = len(wanted.intersection(map(fold, cells)))
