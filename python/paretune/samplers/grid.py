@@ -58,7 +58,13 @@ class Grid(Sampler):
         self._sizes = np.array(
             [min(size, MAX_VALUES) if few is None else len(few) for few, size in sizes], np.int64
         )
-        # An odometer: the next combination's position among each setting's values. Empty once it has run out.
+        # For each setting, how many combinations the later ones make at the least.
+        self._least_leaves, leaves = {}, 1
+        for index in reversed(space.order):
+            self._least_leaves[index] = leaves
+            if not space.settings[space.names[index]].when:
+                leaves = min(leaves * int(self._sizes[index]), MAX_VALUES)
+        # The next combination's position among each setting's values. Empty once it has run out.
         self._digits = np.zeros(len(space), dtype=np.int64)
 
     def propose(self, count: int) -> Proposals:
@@ -82,29 +88,34 @@ class Grid(Sampler):
         self._digits = state["digits"]
 
     def _advance(self, count: int) -> Cells:
-        """Turn the odometer `count` times, and return the distinct combinations that it showed."""
-        space = self.problem.space
-        digits = self._following(self._digits, count)
+        """Return the next `count` combinations, or as many as are left.
+
+        They grow as a tree, a setting at a time, of which only the first few branches are kept.
+        """
+        space, is_resuming = self.problem.space, True
+        digits = np.zeros((1, len(space)), dtype=np.int64)
+        for index in space.order:
+            starts, ends = np.zeros(len(digits), dtype=np.int64), np.full(len(digits), self._sizes[index])
+            if space.settings[space.names[index]].when:
+                ends[self._cells(digits)[:, index] == INACTIVE] = 1
+            # Only the first branch can have been begun by the call before.
+            starts[:1] = self._digits[index] * is_resuming
+            is_resuming &= bool((starts < ends)[:1].any())
+            # Without that one, these hold `count` combinations and the next.
+            wanted = count // self._least_leaves[index] + 2
+            totals = np.minimum((ends - starts).clip(0, wanted).cumsum(), wanted)
+            forks = np.diff(totals, prepend=0)
+            digits = digits.repeat(forks, axis=0)
+            digits[:, index] = np.arange(len(digits)) + (starts + forks - totals).repeat(forks)
+        self._digits = digits[count : count + 1].reshape(-1)
+        return self._cells(digits[:count])
+
+    def _cells(self, digits: Cells) -> Cells:
         cells = self._plain.decode((digits + 0.5) / self._sizes)
         for index, values in enumerate(self._values):
             if values is not None:
                 cells[:, index] = values[digits[:, index]]
-        cells = space.apply_conditions(cells)
-        is_inactive = cells == INACTIVE
-        # An inactive setting counts only at its first value. Its others are skipped with all that follow.
-        is_repeat = is_inactive & (digits > 0)
-        last, order = digits[-1].copy(), np.array(space.order)
-        for position in np.flatnonzero(is_repeat[-1, order])[:1]:
-            last[order[position:]] = self._sizes[order[position:]] - 1
-        self._digits = self._following(last, 2)[1:].reshape(-1)
-        return np.asarray(cells[~is_repeat.any(axis=1)])
-
-    def _following(self, first: Cells, count: int) -> Cells:
-        """Return `count` readings of the odometer from `first` on, or as many as it has left."""
-        digits, carry = np.empty((count, len(first)), dtype=np.int64), np.arange(count)
-        for index in reversed(self.problem.space.order):
-            carry, digits[:, index] = np.divmod(first[index] + carry, self._sizes[index])
-        return np.asarray(digits[carry == 0])
+        return self.problem.space.apply_conditions(cells)
 
     def _values_of(self, setting: Setting) -> Cells | None:
         """Return the cells of a range's chosen values; None for all the values of a setting."""
