@@ -249,6 +249,20 @@ def test_quick_reports_share_commits_and_the_result_has_its_own(tmp_path):
     assert study._ledger.journal._replica.log.length() < 1000
 
 
+def test_several_lists_may_drop_values_at_once(tmp_path):
+    def opened(first, second):
+        space = {"a": pt.Choice(first), "b": pt.Ordinal(second)}
+        return pt.Study(space, minimize="loss", sampler=pt.samplers.Random(), storage=tmp_path / "tune.db")
+
+    old = opened(["x", "y"], [1, 2])
+    old.optimize(lambda trial: 1)
+    for _ in range(2):
+        new = opened(["z", "y"], [2, 3])
+        new.optimize(lambda trial: 1)
+    assert [trial.params for trial in new.trials[:4]] == [trial.params for trial in old.trials[:4]]
+    assert sorted(tuple(trial.params.values()) for trial in new.trials[4:]) == [("y", 3), ("z", 2), ("z", 3)]
+
+
 def test_a_loaded_study_proposes_nothing(storage):
     stored(storage).optimize(loss, trials=2)
     with pytest.raises(StorageError, match="to read it"):

@@ -38,13 +38,17 @@ def test_limits_hold_in_every_view():
     assert len(study.table()["a"]) == len(study.trials) == 3
 
 
-def test_the_front_follows_new_results():
-    study, rng = points(), np.random.default_rng(0)
-    for row in rng.integers(0, 12, size=(60, 2)):
-        study.tell(study.ask(), {"a": row[0], "b": row[1]})
-        table = study.table()
-        expected = np.flatnonzero(pt.is_nondominated(np.column_stack([table["a"], table["b"]])))
-        assert sorted(numbers(study.front)) == expected.tolist()
+@pytest.mark.parametrize("wide_front", [1, 500])
+def test_the_front_follows_new_results(wide_front, monkeypatch):
+    monkeypatch.setattr("paretune.results.front.WIDE_FRONT", wide_front)
+    study, rng = points(minimize=["a", "b"], maximize="c"), np.random.default_rng(0)
+    trials = [study.ask() for _ in range(80)]
+    for number in rng.permutation(80):
+        a, b, slack = rng.integers(0, 4, size=3)
+        study.tell(trials[number], {"a": a, "b": b, "c": a + b - slack})
+        table = pd.DataFrame(study.table()).dropna().sort_values(["a", "number"])
+        is_on_front = pt.is_nondominated(table[["a", "b", "c"]], maximize=[False, False, True])
+        assert numbers(study.front) == table["number"][is_on_front].tolist()
 
 
 def test_best():

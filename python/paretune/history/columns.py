@@ -176,9 +176,9 @@ class History:
         """Return the numbers of the trials in a state."""
         return np.flatnonzero(self.states[: self.count] == state)
 
-    def completed_since(self, position: int) -> Indices:
-        """Return the complete trials among those that finished after the first `position`."""
-        ended = self.order[position : self.finished]
+    def completed_between(self, start: int, end: int) -> Indices:
+        """Return the complete trials among those between two positions in `order`."""
+        ended = self.order[start:end]
         return ended.compress(self.states[ended] == COMPLETE)
 
     def metrics_of(self, number: int) -> dict[str, Any]:

@@ -7,6 +7,9 @@ from paretune.history.goal import MetricColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 
+# From this size on, comparing one row with a front costs less than finding the front anew.
+WIDE_FRONT = 500
+
 
 def within_limits(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     """Return those of `rows` that meet every limit."""
@@ -20,6 +23,18 @@ def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     rows = within_limits(goal, metrics, rows)
     rows = rows[is_nondominated(goal.losses(metrics, rows))]
     return rows[np.lexsort((rows, goal.losses(metrics, rows)[:, 0]))]
+
+
+def _with_row(goal: Goal, metrics: MetricColumns, front: Indices, row: int) -> Indices:
+    """Return what `front_of` does for a front and one more row within the limits, in linear time."""
+    columns = np.ascontiguousarray(goal.losses(metrics, np.append(front, row)).T)
+    old, new = columns[:, :-1], columns[:, -1:]
+    is_ahead, is_behind = (old < new).any(axis=0), (old > new).any(axis=0)
+    if (is_ahead & ~is_behind).any():
+        return front
+    stays = is_ahead | ~is_behind
+    comes_first = (old[0] < new[0]) | ((old[0] == new[0]) & (front < row))
+    return np.concatenate([front[stays & comes_first], [row], front[stays & ~comes_first]])
 
 
 def finite_ends(losses: Floats) -> Floats:
@@ -39,9 +54,12 @@ class FrontTracker:
         self._position = 0
 
     def numbers(self) -> Indices:
-        history = self._history
-        if self._position < history.finished:
-            contenders = np.concatenate([self._numbers, history.completed_since(self._position)])
-            self._numbers = front_of(self._goal, history.metrics, contenders)
-            self._position = history.finished
-        return self._numbers
+        history, goal, front = self._history, self._goal, self._numbers
+        if self._position < (end := history.finished):
+            new = within_limits(goal, history.metrics, history.completed_between(self._position, end))
+            if len(new) == 1 and len(front) >= WIDE_FRONT:
+                front = _with_row(goal, history.metrics, front, new.item())
+            elif len(new):
+                front = front_of(goal, history.metrics, np.concatenate([front, new]))
+            self._numbers, self._position = front, end
+        return front

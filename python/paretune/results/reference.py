@@ -34,10 +34,10 @@ class ReferenceTracker:
         self._position = 0
 
     def losses(self) -> Floats:
-        history, goal = self._history, self._goal
-        rows = within_limits(goal, history.metrics, history.completed_since(self._position))
+        history, goal, end = self._history, self._goal, self._history.finished
+        rows = within_limits(goal, history.metrics, history.completed_between(self._position, end))
         self._ends = finite_ends(np.concatenate([self._ends, goal.losses(history.metrics, rows)]))
-        self._position = history.finished
+        self._position = end
         return default_reference(self._ends)
 
     def point(self) -> dict[str, float]:

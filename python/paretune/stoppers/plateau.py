@@ -38,7 +38,8 @@ class Plateau:
             # A column per improvement so far, and how far another must beat it in some objective.
             self._front: Floats = np.empty((len(goal.objectives), 0))
             self._margins: Floats = np.zeros((len(goal.objectives), 1))
-        rows = within_limits(goal, history.metrics, history.completed_since(self._position))
+        start, end = self._position, history.finished
+        rows = within_limits(goal, history.metrics, history.completed_between(start, end))
         losses = goal.losses(history.metrics, rows)
         if len(rows) > 1:
             is_contender = is_nondominated(losses)
@@ -46,10 +47,9 @@ class Plateau:
         is_many = len(rows) > MAX_ONE_BY_ONE
         improves = self._add_all(losses) if is_many else [self._add(point[:, None]) for point in losses]
         if any(improves):
-            ended = history.order[self._position : history.finished]
-            self._improved_at = self._position + int((ended == rows[improves][-1]).argmax()) + 1
-        self._position = history.finished
-        return self._front.size > 0 and self._position - self._improved_at >= self.patience
+            self._improved_at = start + int((history.order[start:end] == rows[improves][-1]).argmax()) + 1
+        self._position = end
+        return self._front.size > 0 and end - self._improved_at >= self.patience
 
     def _add(self, point: Floats) -> bool:
         """Add a point to the front if it clears the tolerance. Smaller gains thus add up until one does."""
