@@ -50,7 +50,6 @@ READING = [
     _case("export tune.db trials.csv"),
     _case("report tune.db"),
     _case(f"front trials.csv {GOAL}"),
-    _case(f"best trials.csv {GOAL}"),
     _case(f"report trials.csv {GOAL}"),
     _case(f"compare trials.csv {GOAL} --seeds 2 --trials 50", SIZES[:2]),
 ]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benches.scale.case import Case
+from benches.scale.case import SIZES, Case
 from benches.scale.filled import SPACE, filled_study
 from paretune.tables import read_table, write_table
 
@@ -24,9 +24,10 @@ def _read(name: str, size: int):
 
 
 FILES = [
-    *(Case(f"`write_table`, .{kind}", partial(_write, f"trials.{kind}")) for kind in ("csv", "json")),
-    *(
-        Case(f"`read_table`, .{kind}", partial(_read, f"trials.{kind}"))
-        for kind in ("csv", "parquet", "json")
-    ),
+    Case("`write_table`, .csv", partial(_write, "trials.csv")),
+    Case("`write_table`, .json", partial(_write, "trials.json")),
+    Case("`read_table`, .csv", partial(_read, "trials.csv")),
+    # A million rows of these two would add a quarter of a minute to the run.
+    Case("`read_table`, .json", partial(_read, "trials.json"), SIZES[:2]),
+    Case("`read_table`, .parquet", partial(_read, "trials.parquet"), SIZES[:2]),
 ]

@@ -49,7 +49,7 @@ OPTUNA = [
     Case("Optuna with `OptunaSampler()`", partial(_optuna, "Auto"), BOTH),
     Case("Optuna with its `TPESampler`", partial(_optuna, "TPESampler"), SMALL),
     Case("Optuna with its `NSGAIISampler`", partial(_optuna, "NSGAIISampler"), BOTH),
-    Case("Optuna with its `RandomSampler`", partial(_optuna, "RandomSampler"), BOTH),
+    Case("Optuna with its `RandomSampler`", partial(_optuna, "RandomSampler"), SMALL),
 ]
 
 
