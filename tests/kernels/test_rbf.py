@@ -33,8 +33,8 @@ def sample(n, d, seed=0):
     return x, smooth(x), rng.random((50, d))
 
 
-def grown(x, y, first=1, step=1):
-    model = pt.CubicRBF(x[:first], y[:first])
+def grown(x, y, first=1, step=1, **options):
+    model = pt.CubicRBF(x[:first], y[:first], **options)
     for start in range(first, len(x), step):
         model.add(x[start : start + step], y[start : start + step])
     return model
@@ -107,11 +107,11 @@ def test_ever_closer_points_added_one_at_a_time_equal_a_fresh_fit(d, shrink):
 def test_a_noisy_cluster_is_smoothed_and_leaves_the_other_points_interpolated():
     x, y, _ = sample(300, 2)
     rng = np.random.default_rng(1)
-    x[150:] = 0.5 + 1e-5 * x[150:]
-    y[150:] = smooth(x[150:]) + 1e-4 * rng.standard_normal(150)
-    for model in (grown(x, y), pt.CubicRBF(x, y)):
-        assert_allclose(model.predict(x[:150]), y[:150], atol=1e-4)
-        assert_allclose(model.predict(x[150:]), smooth(x[150:]), atol=2e-4)
+    x[50:] = 0.5 + 1e-5 * x[50:]
+    y[50:] = smooth(x[50:]) + 1e-3 * rng.standard_normal(250)
+    for model in (grown(x, y, smooth=True), pt.CubicRBF(x, y, smooth=True)):
+        assert_allclose(model.predict(x[:50]), y[:50], atol=1e-4)
+        assert_allclose(model.predict(x[50:]), smooth(x[50:]), atol=5e-4)
 
 
 @pytest.mark.parametrize("d", [1, 3])
@@ -149,17 +149,18 @@ def test_extrapolation_keeps_its_digits():
     assert_allclose(pt.CubicRBF([0, 1, 2], [0, 2, 0]).predict([1e9, -1e12]), [6 - 3e9, -3e12], rtol=1e-12)
 
 
-def test_repeats_that_differ_by_rounding_are_averaged_however_many_they_are():
-    x = [0, 2, *(1 + 1e-10 * np.arange(20))]
-    assert_allclose(pt.CubicRBF(x, [0, 0, *[1, 3] * 10]).predict([1, 0.5]), [2, 1.375], rtol=1e-8)
+@pytest.mark.parametrize(("middle", "step"), [(1, 1e-10), (0, 1e-17)])
+def test_repeats_that_differ_by_rounding_are_averaged_however_many_they_are(middle, step):
+    model = pt.CubicRBF([middle - 1, middle + 1, *(middle + step * np.arange(20))], [0, 0, *[1, 3] * 10])
+    assert_allclose(model.predict([middle, middle - 0.5]), [2, 1.375], rtol=1e-8)
 
 
 def test_smoothing_that_is_not_slight_is_reported():
     x, y, _ = sample(40, 2)
     x[::2] += 1e5
-    with pytest.warns(RuntimeWarning, match="too many scales.*warn=False"):
+    with pytest.warns(RuntimeWarning, match="too many scales.*smooth=True"):
         pt.CubicRBF(x, y).predict(x)
-    assert np.isfinite(copy.copy(pt.CubicRBF(x, y, warn=False)).predict(x)).all()
+    assert np.isfinite(copy.copy(pt.CubicRBF(x, y, smooth=True)).predict(x)).all()
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e6)])

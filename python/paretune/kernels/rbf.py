@@ -22,8 +22,10 @@ class CubicRBF:
     `x` is (n, d), or (n,) for one dimension. `y` is (n,), or (n, m) for several outputs, which share
     one factorisation. Repeated points get the mean of their values. A constant axis, collinear points
     and fewer than d + 1 points all fit: the tail is flat in the directions that the data leaves open.
-    Clusters too tight for 64-bit floats are smoothed; unless `warn` is false, a prediction gives a
-    `RuntimeWarning` if that is noticeable.
+
+    A few distant points cost the others no accuracy. Clusters that 64-bit floats cannot resolve are
+    smoothed, with a `RuntimeWarning` if that is noticeable. `smooth=True` takes every tight cluster for noise,
+    even one that holds most of the points, and does not warn.
 
     The tail is eliminated, and the positive definite rest is factored by Cholesky, in n³/3 flops and
     4n² bytes. More than `MAX_POINTS` distinct points raise `TooLargeError`.
@@ -31,10 +33,10 @@ class CubicRBF:
 
     MAX_POINTS = native.MAX_POINTS
 
-    def __init__(self, x: ArrayLike, y: ArrayLike, *, warn: bool = True) -> None:
-        self._warn = flag(warn, "warn")
+    def __init__(self, x: ArrayLike, y: ArrayLike, *, smooth: bool = False) -> None:
+        self._smooth = flag(smooth, "smooth")
         points, values = _as_matrix(as_floats(x, "x"), "x"), as_floats(y, "y")
-        self._model = native.Model(points, _as_matrix(values, "y"))
+        self._model = native.Model(points, _as_matrix(values, "y"), self._smooth)
         self._dimensions = points.shape[1]
         self._output_shape = values.shape[1:]
         # The number of rows after each call, with which unpickling repeats the same arithmetic.
@@ -50,11 +52,11 @@ class CubicRBF:
 
     def _predict(self, x: ArrayLike, with_distances: bool) -> tuple[Floats, Floats]:
         values, distances, smoothing = self._model.predict(self._as_points(x), with_distances)
-        if smoothing > MAX_SILENT_SMOOTHING and self._warn:
+        if smoothing > MAX_SILENT_SMOOTHING and not self._smooth:
             warnings.warn(
                 "x spans too many scales for 64-bit floats, and the smoothed model misses y by "
                 f"{smoothing:.1%} of its deviation; fit each cluster alone, put x on a log scale, "
-                "or pass warn=False",
+                "or pass smooth=True",
                 RuntimeWarning,
                 stacklevel=3,
             )
@@ -92,11 +94,11 @@ class CubicRBF:
         return f"<CubicRBF of {len(self):,} points in {self._dimensions} dimensions>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"x": self.x, "y": self.y, "sizes": self._sizes, "warn": self._warn}
+        return {"x": self.x, "y": self.y, "sizes": self._sizes, "smooth": self._smooth}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         x, y, sizes = state["x"], state["y"], state["sizes"]
-        CubicRBF.__init__(self, x[: sizes[0]], y[: sizes[0]], warn=state.get("warn", True))
+        CubicRBF.__init__(self, x[: sizes[0]], y[: sizes[0]], smooth=state.get("smooth", True))
         for start, end in pairwise(sizes):
             self.add(x[start:end], y[start:end])
 

@@ -19,7 +19,7 @@ class GrowingRBF:
         if self.sizes[-1:] != [len(points)]:
             self.sizes.append(len(points))
         if self._model is None:
-            self._model = CubicRBF(points[: self.sizes[0]], values[: self.sizes[0]], warn=False)
+            self._model = CubicRBF(points[: self.sizes[0]], values[: self.sizes[0]], smooth=True)
         model = self._model
         for start, end in pairwise(self.sizes[self.sizes.index(len(model)) :]):
             model.add(points[start:end], values[start:end])

@@ -2,7 +2,7 @@
 
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use paretune_core::Rows;
-use paretune_core::rbf::{CubicRbf, MAX_POINTS};
+use paretune_core::rbf::{Clusters, CubicRbf, MAX_POINTS};
 use pyo3::prelude::*;
 
 use crate::arrays::{matrix, rows};
@@ -25,9 +25,10 @@ fn fitting_steps(new: Rows, total: usize) -> usize {
 #[pymethods]
 impl Model {
     #[new]
-    fn new(py: Python<'_>, x: Input, y: Input) -> PyResult<Self> {
+    fn new(py: Python<'_>, x: Input, y: Input, smooth: bool) -> PyResult<Self> {
+        let clusters = if smooth { Clusters::Smoothed } else { Clusters::Resolved };
         let (x, y) = (rows(&x, "x")?, rows(&y, "y")?);
-        call(py, fitting_steps(x, x.len()), |runtime| CubicRbf::new(x, y, runtime)).map(Self)
+        call(py, fitting_steps(x, x.len()), |runtime| CubicRbf::new(x, y, clusters, runtime)).map(Self)
     }
 
     fn add(&mut self, py: Python<'_>, x: Input, y: Input) -> PyResult<()> {

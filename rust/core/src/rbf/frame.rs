@@ -13,8 +13,19 @@ const POINTS_PER_DISTANT: usize = 4;
 const MIN_SHRINKAGE: f64 = 16.0;
 /// Points that agree to about eight digits are repeats of one, however many they are: they make no frame.
 const MAX_NOISE: f64 = 1.0 / (1 << 26) as f64;
+/// So are those this near to zero and to each other, where the rest are of ordinary size: 0.1 + 0.2 − 0.3.
+const RESIDUE: f64 = 256.0 * f64::EPSILON;
 /// In frames. Its cube is finite.
 const MAX_COORDINATE: f64 = 1e90;
+
+/// What becomes of a tight cluster that holds most of the points.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Clusters {
+    /// It makes the frame, and the other points are distant.
+    Resolved,
+    /// Like any other cluster, it is smoothed.
+    Smoothed,
+}
 
 #[derive(Clone, Debug)]
 pub struct Bounds {
@@ -62,9 +73,13 @@ pub struct Frame {
 
 impl Frame {
     /// The frame of the `points`, which have these `bounds`.
-    pub fn of(points: Rows, bounds: &Bounds) -> Self {
+    pub fn of(points: Rows, bounds: &Bounds, clusters: Clusters) -> Self {
         let whole = Self::around(bounds);
-        let is_sharper = |bulk: &Self| bulk.scale * MIN_SHRINKAGE <= whole.scale && bulk.noise <= MAX_NOISE;
+        if clusters == Clusters::Smoothed {
+            return whole;
+        }
+        let sharper = RESIDUE * whole.scale.min(1.0)..=whole.scale / MIN_SHRINKAGE;
+        let is_sharper = |bulk: &Self| sharper.contains(&bulk.scale) && bulk.noise <= MAX_NOISE;
         bulk(points).as_ref().map(Self::around).filter(is_sharper).unwrap_or(whole)
     }
 

@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 
 use crate::dense::{Extended, dot, squared_distance};
 use crate::{Error, Result, Rows, Runtime};
+pub use frame::Clusters;
 use frame::{Bounds, Frame, size, too_wide};
 use nodes::Nodes;
 use simplex::Simplex;
@@ -40,6 +41,7 @@ pub struct CubicRbf {
     width: usize,
     outputs: usize,
     bounds: Bounds,
+    clusters: Clusters,
     /// How many rows there were when the frame was last judged.
     framed_rows: usize,
     fit: Fit,
@@ -67,7 +69,7 @@ pub struct Prediction {
 }
 
 impl CubicRbf {
-    pub fn new(x: Rows, y: Rows, runtime: &Runtime) -> Result<Self> {
+    pub fn new(x: Rows, y: Rows, clusters: Clusters, runtime: &Runtime) -> Result<Self> {
         if x.is_empty() {
             return Err(Error::Invalid("x has no rows; give at least one point".into()));
         }
@@ -75,12 +77,13 @@ impl CubicRbf {
         require_values(y, x.len(), y.width())?;
         let bounds = Bounds::new(x.width()).including(x.iter());
         Ok(Self {
-            fit: Fit::new(x, Frame::of(x, &bounds), FIRST_NUGGET, runtime)?,
+            fit: Fit::new(x, Frame::of(x, &bounds, clusters), FIRST_NUGGET, runtime)?,
             x: x.values().to_vec(),
             y: y.values().to_vec(),
             width: x.width(),
             outputs: y.width(),
             bounds,
+            clusters,
             framed_rows: x.len(),
             coefficients: OnceLock::new(),
             earlier: None,
@@ -104,7 +107,7 @@ impl CubicRbf {
         require_values(y, x.len(), self.outputs)?;
         let (bounds, rows) = (self.bounds.clone().including(x.iter()), self.x().len() + x.len());
         let all = || [&self.x, x.values()].concat();
-        let framed = |all: &[f64]| Frame::of(Rows::new(all, self.width), &bounds);
+        let framed = |all: &[f64]| Frame::of(Rows::new(all, self.width), &bounds, self.clusters);
         let is_due = bounds.scale() != self.bounds.scale()
             || rows > self.framed_rows + self.framed_rows / ROWS_PER_REFRAMING;
         let keeps_frame = !is_due || framed(&all()).is_like(&self.fit.frame);
