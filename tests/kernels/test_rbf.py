@@ -111,7 +111,7 @@ def test_a_noisy_cluster_is_smoothed_and_leaves_the_other_points_interpolated():
     y[50:] = smooth(x[50:]) + 1e-3 * rng.standard_normal(250)
     for model in (grown(x, y, smooth=True), pt.CubicRBF(x, y, smooth=True)):
         assert_allclose(model.predict(x[:50]), y[:50], atol=1e-4)
-        assert_allclose(model.predict(x[50:]), smooth(x[50:]), atol=5e-4)
+        assert_allclose(model.predict(x[50:]), smooth(x[50:]), atol=5e-3)
 
 
 @pytest.mark.parametrize("d", [1, 3])

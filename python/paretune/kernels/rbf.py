@@ -24,8 +24,8 @@ class CubicRBF:
     and fewer than d + 1 points all fit: the tail is flat in the directions that the data leaves open.
 
     A few distant points cost the others no accuracy. Clusters that 64-bit floats cannot resolve are
-    smoothed, with a `RuntimeWarning` if that is noticeable. `smooth=True` takes every tight cluster for noise,
-    even one that holds most of the points, and does not warn.
+    smoothed, with a `RuntimeWarning` if that is noticeable. `smooth=True` takes every tight cluster for
+    noise, even one that holds most of the points, and does not warn.
 
     The tail is eliminated, and the positive definite rest is factored by Cholesky, in n³/3 flops and
     4n² bytes. More than `MAX_POINTS` distinct points raise `TooLargeError`.
