@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -54,8 +55,7 @@ class OptunaSampler(BaseSampler):
         )
         self._budget = None if trials is None else whole_number(trials, "trials", 1)
         self._allow_repeats = flag(allow_repeats, "allow_repeats")
-        # Optuna has no public call that stores such a function's values, but its own samplers do it.
-        self._recorder = None if constraints_func is None else TPESampler(constraints_func=constraints_func)
+        self._constraints_func = constraints_func
         self._lock = Lock()
         self._mirrors: dict[tuple[Any, ...], Mirror] = {}
         self._last_asker: tuple[Any, ...] = ()
@@ -88,8 +88,13 @@ class OptunaSampler(BaseSampler):
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
-        if self._recorder is not None:
+        if self._constraints_func is not None:
             self._recorder.after_trial(study, trial, state, values)
+
+    @cached_property
+    def _recorder(self) -> BaseSampler:
+        """Optuna has no public call that stores a function's constraints, but its own samplers do it."""
+        return TPESampler(constraints_func=self._constraints_func)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_lock", "_mirrors")}
