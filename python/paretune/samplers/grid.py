@@ -126,8 +126,12 @@ class Grid(Sampler):
         low, high = setting.low, setting.high
         inner = [] if self.points or not setting.log else ladder(low, high, self.ladder)
         if not any(low < value < high for value in inner):
-            even = np.geomspace if setting.log else np.linspace
-            steps = even(float(low), float(high), self.points or DEFAULT_POINTS)[1:-1]
+            count = self.points or DEFAULT_POINTS
+            if setting.log:
+                steps = np.geomspace(float(low), float(high), count)[1:-1]
+            else:
+                # Halving keeps the widest ranges from overflowing.
+                steps = 2 * np.linspace(low / 2, high / 2, count)[1:-1]
             # Rounding turns 0.30000000000000004 into 0.3.
             scales = steps if setting.log else np.full_like(steps, high / 2 - low / 2)
             inner = list(map(round, steps.tolist(), (12 - np.ceil(np.log10(scales))).astype(int).tolist()))

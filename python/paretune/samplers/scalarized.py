@@ -14,6 +14,7 @@ from paretune.samplers.auto import Auto
 from paretune.samplers.base import Problem, Proposals, Results, Sampler, State
 from paretune.samplers.base.observed import GrowingResults
 from paretune.samplers.base.sampler import check_sampler, nested, part
+from paretune.surrogates.targets import SMALLEST
 
 Method = Literal["chebyshev", "sum"]
 
@@ -105,10 +106,10 @@ class Scalarized(Sampler):
         ideal = losses.min(axis=0)
         span = losses[is_nondominated(losses)].max(axis=0) - ideal
         span = np.where(span > 0, span, np.ptp(losses, axis=0))
-        scale = np.where(span > 0, 2 * span, 1) if self.normalize else 1
+        half_scale = np.where(span > SMALLEST, span, 0.5) if self.normalize else 0.5
         self._phase += 1
         self._left = max(MIN_PHASE, int(PHASE_SHARE * len(results)))
-        self._begin(self._next_weights() / scale, 2 * ideal)
+        self._begin(self._next_weights() / 2 / half_scale, 2 * ideal)
         self._inner.observe(self._view.results())
         return True
 

@@ -6,6 +6,7 @@ from paretune._core.gp import Model
 from paretune._core.gp import Process as Process
 from paretune.kernels.arrays import Floats
 from paretune.space import Space
+from paretune.surrogates.targets import NEGLIGIBLE_SHARE
 
 # Normal priors on logarithms: (mean, deviation, lowest, highest). Variances are shares of the Matérn part's.
 LENGTH = (np.log(0.45), 0.85, -5.0, 7.0)  # in units of sqrt(settings)
@@ -47,6 +48,8 @@ class Fitter:
 
     def fit(self, unit: Floats, values: Floats, trials: int, *, cold: bool) -> Process:
         """Fit finite values, which are some or all of so many `trials`."""
+        best = values.min()
+        values = np.where(values - best > NEGLIGIBLE_SHARE * (values.max() - best), values, best)
         is_due = cold or trials > self._warm_at + int(WARM_GROWTH * len(values))
         process = self._model.fit(unit, values, self._parameters, WARM_EVALUATIONS if is_due else 0)
         if is_due:

@@ -10,6 +10,10 @@ from paretune.kernels.arrays import Floats
 OUTLIER_GAP = 100.0
 # Differences and their squares stay finite below this.
 LARGEST = 1e150
+# A gap below this share of the values' range counts as none, since a warp would overflow in dividing by it.
+NEGLIGIBLE_SHARE = 1e-100
+#: The least number whose reciprocal is safely finite.
+SMALLEST = 1e-300
 
 
 def tamed(losses: Floats) -> Floats:
@@ -48,7 +52,9 @@ class Warp(NamedTuple):
         """Set the offset to `share` of the way from the best tamed loss to the median; less warps more."""
         ordered = np.sort(losses)
         best = ordered.item(0)
-        return cls(best, share * (ordered.item(len(ordered) // 2) - best or ordered.item(-1) - best or 1.0))
+        span = ordered.item(-1) - best
+        offset = share * (ordered.item(len(ordered) // 2) - best or span or 1.0)
+        return cls(best, max(offset, NEGLIGIBLE_SHARE * span, SMALLEST))
 
     def forward(self, losses: Floats) -> Floats:
         """Warp losses that are no lower than the best, which becomes 0."""

@@ -8,7 +8,7 @@ from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.problem import Problem
-from paretune.surrogates.targets import Warp, tamed
+from paretune.surrogates.targets import LARGEST, Warp, tamed
 
 # See `Warp.of`. Drawing in the bad losses keeps them from bending a model near the good ones.
 WARP_SHARE = 0.5
@@ -70,7 +70,7 @@ def _front(losses: Floats, rows: Indices) -> Indices:
 
 def _squashed(excesses: Floats) -> Floats:
     """Bound the excesses over one limit, and keep their signs. An unmeasured one counts as past it."""
-    sizes = np.abs(excesses[np.isfinite(excesses) & (excesses != 0)])
+    sizes = np.abs(excesses[np.isfinite(excesses) & (excesses != 0)]).clip(max=LARGEST)
     with np.errstate(over="ignore"):
         squashed = np.arcsinh(excesses / (np.median(sizes) if len(sizes) else 1.0))
     return np.where(np.isnan(squashed), 1.0, squashed.clip(-MAX_EXCESS, MAX_EXCESS))
