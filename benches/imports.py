@@ -1,6 +1,7 @@
 """What an import costs in a fresh interpreter, on top of NumPy's, with bytecode cached."""
 
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -8,32 +9,37 @@ import sys
 from benches.timing import duration, print_table
 
 # `import pymoo` alone loads nothing that can be used.
-MODULES = ["paretune", "moocore", "optuna", "pymoo.algorithms.moo.nsga2", "rustuna"]
+STATEMENTS = [
+    "import paretune",
+    "from paretune import Study",
+    "import moocore",
+    "import optuna",
+    "import pymoo.algorithms.moo.nsga2",
+    "import rustuna",
+]
 PROGRAM = """
 from time import perf_counter
 start = perf_counter()
 import numpy
 between = perf_counter()
-import {}
+{}
 print(between - start, perf_counter() - between)
 """
 
 
-def _seconds(module: str) -> list[float]:
-    """Return the time of NumPy's import, and then that of the module's."""
+def _seconds(statement: str) -> list[float]:
+    """Return the time of NumPy's import, and then that of the statement."""
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    output = subprocess.check_output([sys.executable, "-c", PROGRAM.format(module)], env=environment)
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM.format(statement)], env=environment)
     return list(map(float, output.split()))
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benches imports", description=__doc__)
     parser.add_argument("--rounds", type=int, default=7, help="the best counts; the first fills the cache")
-    runs = [
-        (module, *_seconds(module)) for _ in range(parser.parse_args(arguments).rounds) for module in MODULES
-    ]
-    rows = [["numpy", duration(min(numpy for _, numpy, _ in runs))]]
-    rows += [
-        [f"then {name}", duration(min(own for module, _, own in runs if module == name))] for name in MODULES
-    ]
-    print_table(["Import", "Time"], rows)
+    numpy, best = math.inf, dict.fromkeys(STATEMENTS, math.inf)
+    for statement in STATEMENTS * parser.parse_args(arguments).rounds:
+        first, second = _seconds(statement)
+        numpy, best[statement] = min(numpy, first), min(best[statement], second)
+    rows = [[f"then `{statement}`", duration(seconds)] for statement, seconds in best.items()]
+    print_table(["Statement", "Time"], [["`import numpy`", duration(numpy)], *rows])

@@ -3,10 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from paretune import errors, samplers, stoppers
+from paretune import errors
 from paretune._core import __version__
 from paretune.errors import ExhaustedError, ParetuneError
-from paretune.history import Batch, Trial
 from paretune.kernels.cma import CMA
 from paretune.kernels.hypervolume import (
     hypervolume,
@@ -19,7 +18,6 @@ from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_r
 from paretune.kernels.rbf import CubicRBF
 from paretune.kernels.threads import get_num_threads, set_num_threads
 from paretune.space import Choice, Float, Int, Ordinal
-from paretune.study import Study
 
 __all__ = [
     "CMA",
@@ -49,20 +47,37 @@ __all__ = [
     "stoppers",
 ]
 
-# Subpackages that are imported when first used.
-_LAZY = ("benchmarks", "control", "integrations", "report", "tables")
+# The rest is imported when first used, so that a worker or a user of the kernels does not pay for it.
+_CLASSES = {"Batch": "history", "Study": "study", "Trial": "history"}
+_SUBPACKAGES = (
+    "benchmarks",
+    "control",
+    "integrations",
+    "report",
+    "samplers",
+    "stoppers",
+    "storage",
+    "tables",
+)
 
 if TYPE_CHECKING:
     from paretune import benchmarks as benchmarks
     from paretune import integrations as integrations
     from paretune import report as report
+    from paretune import samplers, stoppers
+    from paretune import storage as storage
     from paretune import tables as tables
+    from paretune.history import Batch, Trial
+    from paretune.study import Study
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+        if name in _SUBPACKAGES:
+            return import_module(f"{__name__}.{name}")
+        if name not in _CLASSES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module(f"{__name__}.{name}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_CLASSES[name]}"), name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *_CLASSES, *_SUBPACKAGES})

@@ -209,7 +209,7 @@ def test_importing_loads_only_numpy():
     program = """
 import sys, numpy
 before = {name.partition(".")[0] for name in sys.modules}
-import paretune
+from paretune import *
 print(*({name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_module_names))
 """
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
