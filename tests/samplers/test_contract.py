@@ -274,3 +274,19 @@ def test_stopped_trials_are_observed(kind):
     study = pt.Study(MIXED, minimize="error", sampler=kind(), stopper=StopOdd(), seed=0)
     study.optimize(objective, trials=30)
     assert [trial.state for trial in study.trials] == ["complete", "stopped"] * 15
+
+
+@every
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_broken_objectives_failures_teach_nothing(kind, is_reopened, tmp_path):
+    def opened():
+        return pt.Study(PLANE, minimize="loss", sampler=kind(), seed=0, storage=tmp_path / "study.db")
+
+    study = opened()
+    with pytest.raises(ZeroDivisionError):
+        study.optimize(lambda trial: 1 / 0, trials=20)
+    study = opened() if is_reopened else study
+    study.optimize(lambda trial: trial.params["x"], trials=20)
+    assert [trial.state for trial in study.trials] == ["failed"] * 10 + ["complete"] * 10
+    assert {"kind": "broken", "trials": 10} in study.notes
+    assert not study._ledger.proposer._sampler.problem.results().failed.any()

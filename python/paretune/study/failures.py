@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 
 from paretune.errors import MetricError
-from paretune.history import COMPLETE, History
+from paretune.history import COMPLETE
+from paretune.study.ledger import Ledger
 
 # With nothing but failures so far, this many end the call: the objective is broken, not the settings.
 MAX_OPENING_ERRORS = 10
@@ -17,8 +18,8 @@ logger = logging.getLogger("paretune")
 class Failures:
     """The failures of one call of `optimize`. Its methods raise when the search should end."""
 
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._history = ledger, ledger.history
         #: Whether a trial of this call has completed or was stopped.
         self.has_succeeded = False
         self.count = 0
@@ -40,9 +41,9 @@ class Failures:
             if self._errors >= MAX_OPENING_ERRORS or (
                 isinstance(error, MetricError) and not self._any_complete()
             ):
-                raise self._noted(error)
+                raise self._give_up(error)
         elif self.count >= MAX_OPENING_NANS and not self._any_complete():
-            raise self._noted(MetricError(text))
+            raise self._give_up(MetricError(text))
 
     def check_for_dead_end(self, number: int, error: BaseException) -> None:
         """Raise a fault after the last epoch, as in saving the model, which stopped trials never meet."""
@@ -51,17 +52,20 @@ class Failures:
         self._errors_by_step[step] += 1
         is_repeated = step > 0 and self._errors_by_step[step] == MAX_OPENING_ERRORS
         if is_repeated and not self._any_complete() and step == max(map(len, curves.values())):
-            raise self._noted(error)
+            raise self._give_up(error)
 
     def check_at_end(self) -> None:
         """Raise the last error of a call that leaves the study without a result."""
         if self._last_error is not None and not self.has_succeeded and not self._any_complete():
-            raise self._noted(self._last_error)
+            raise self._give_up(self._last_error)
 
     def _any_complete(self) -> bool:
         self._has_seen_complete = self._has_seen_complete or len(self._history.numbers_in(COMPLETE)) > 0
         return self._has_seen_complete
 
-    def _noted(self, error: BaseException) -> BaseException:
+    def _give_up(self, error: BaseException) -> BaseException:
+        with self._ledger.guard:
+            if not self._any_complete():
+                self._ledger.proposer.excuse_finished()
         error.add_note(f"paretune stopped the search: no trial succeeded, and {self.count:,} failed")
         return error

@@ -60,7 +60,7 @@ class Findings:
 
     @property
     def notes(self) -> list[dict[str, Any]]:
-        """Events, each with a "kind": changes of sampler, moves of a range, uses of the test set."""
+        """Events, each with a "kind": a new sampler, a moved range, a broken objective, a final test."""
         with self._reading():
             return [dict(note) for note in self._history.notes]
 

@@ -35,7 +35,7 @@ class Run:
         #: Once set, no further trial starts.
         self.is_stopped = False
         self.exhaustion: ExhaustedError | None = None
-        self._failures = Failures(ledger.history)
+        self._failures = Failures(ledger)
 
     def drive(self, evaluate_all: Callable[[], None]) -> None:
         """Call `evaluate_all`, and again for as long as processes that have died leave trials behind."""

@@ -41,11 +41,13 @@ class Problem:
         is_affordable = self._meets_known_limits if self._known_limits else None
         #: Which settings may still be proposed.
         self.untried = Untried(history, candidates, repeats, is_affordable)
-        #: How many of the finished trials have been shown to the sampler.
-        self.position = 0
+        #: How many of the first finished trials came from a broken objective. They say nothing of settings.
+        self.excused = max((note["trials"] for note in history.notes if note["kind"] == "broken"), default=0)
+        #: How many of the finished trials have been shown to the sampler, or excused.
+        self.position = self.excused
         # The results of the first `_read` of those, kept from one call of `results` to the next.
         self._observed: GrowingResults | None = None
-        self._read = 0
+        self._read = self.excused
         self._running: Indices = np.empty(0, dtype=np.int64)
         self._scanned = 0
 
@@ -79,7 +81,7 @@ class Problem:
 
     def forget_results(self) -> None:
         """Let go of what `results` keeps, which its next call prepares anew."""
-        self._observed, self._read = None, 0
+        self._observed, self._read = None, self.excused
 
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, those of stopped trials moved by what complete ones gained after that step."""

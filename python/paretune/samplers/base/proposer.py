@@ -58,6 +58,11 @@ class Proposer:
         self._gene_numbers: Indices = np.empty(0, dtype=np.int64)
         self._genes: Floats = np.empty((0, 0))
 
+    def excuse_finished(self) -> None:
+        """Record that the objective has been broken so far, so that no sampler learns from those trials."""
+        self.history.notes.append({"kind": "broken", "trials": self.history.finished})
+        self.reset()
+
     def diverge(self) -> None:
         """Leave the seeded sequence, which another process on the same study is following too."""
         if not self._entropy:
@@ -123,6 +128,7 @@ class Proposer:
             "fingerprint": self._fingerprint(),
             "rng": self._sampler.rng.bit_generator.state,
             "position": self._sampler.problem.position,
+            "excused": self._sampler.problem.excused,
             "first": self._first,
         }
         return {
@@ -191,7 +197,8 @@ class Proposer:
             saved, self.saved = self.saved, None
             header = {} if saved is None else json.loads(saved["header"].tobytes())
             rng = np.random.default_rng([self._search_seed(), history.count, self._entropy])
-            if saved is not None and header["fingerprint"] == self._fingerprint():
+            made_for = header.get("fingerprint"), header.get("excused", 0)
+            if saved is not None and made_for == (self._fingerprint(), problem.excused):
                 self._resume(problem, rng, saved, header["first"], header["position"])
                 rng.bit_generator.state = header["rng"]
             else:
