@@ -66,6 +66,7 @@ def test_a_library_that_is_too_old_gets_the_same_remedy():
         ("postgres", "pt.Study.load('postgresql:///studies')"),
         ("ray", "from paretune.integrations.ray import RayExecutor"),
         ("sklearn", "from paretune.integrations import ParetoSearchCV"),
+        ("torch", "pt.control.REPS([0]).ask(); pt.control.StepSizeController"),
     ],
 )
 def test_each_feature_names_its_extra_and_leaves_no_file(extra, code, tmp_path):

@@ -7,7 +7,7 @@ import paretune as pt
 
 
 @pytest.mark.parametrize(
-    "name", ["benchmarks", "integrations", "report", "samplers", "stoppers", "storage", "tables"]
+    "name", ["benchmarks", "control", "integrations", "report", "samplers", "stoppers", "storage", "tables"]
 )
 def test_a_subpackage_is_imported_when_first_used(name):
     code = f"""

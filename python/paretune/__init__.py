@@ -62,6 +62,7 @@ _SUBPACKAGES = (
 
 if TYPE_CHECKING:
     from paretune import benchmarks as benchmarks
+    from paretune import control as control
     from paretune import integrations as integrations
     from paretune import report as report
     from paretune import samplers, stoppers
