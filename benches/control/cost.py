@@ -1,16 +1,17 @@
 """What the controller adds to the time of a training run."""
 
-from functools import partial
+from time import perf_counter
 
 from benches.control import runs
 from benches.control.tasks import OPTIMIZERS, TRAINING, UNSEEN
-from benches.timing import duration, print_table, race
-from paretune.control import Policy
+from benches.timing import duration, print_table
+from paretune.control import StepSizeController
 
 TASKS = UNSEEN | {"Tiny CNN": TRAINING["MNIST, CNN"]}
-# Rates at which every task's plain run lives to its end.
-RATES = {"sgd": 0.03, "momentum": 0.01, "rmsprop": 0.001, "adam": 0.003}
-SECONDS = 2.0
+# Every plain run lives to its end at this rate.
+RATE = 0.001
+# The two runs take turns of this many steps, so that a busy moment of the machine slows both.
+TURN = 25
 
 
 def show(families: list[str]) -> None:
@@ -20,15 +21,21 @@ def show(families: list[str]) -> None:
 
 
 def _cell(task, family):
-    def steps_of(controlled):
-        def steps(seed):
-            network, closures = task.start(seed)
-            optimizer = OPTIMIZERS[family](network.parameters(), lr=RATES[family])
-            train = partial(runs.steer, task, Policy.shipped(family, "timed")) if controlled else runs.train
-            assert train(closures, optimizer)
+    _seconds(task, family, steps=TURN)  # PyTorch loads much on first use.
+    plain, controlled = _seconds(task, family, task.steps)
+    return f"{duration(plain / task.steps)}, {controlled / plain - 1:+.0%}"
 
-        return steps
 
-    task.data()
-    times = race({"plain": steps_of(False), "controlled": steps_of(True)}, [0], SECONDS)
-    return f"{duration(times['plain'] / task.steps)}, {times['controlled'] / times['plain'] - 1:+.0%}"
+def _seconds(task, family, steps):
+    (network, closures), (twin, twin_closures) = task.start(0), task.start(0)
+    optimizer = OPTIMIZERS[family](network.parameters(), lr=RATE)
+    controller = StepSizeController(OPTIMIZERS[family](twin.parameters()), task.steps)
+    plain = controlled = 0.0
+    for first in range(0, steps, TURN):
+        start = perf_counter()
+        assert runs.train(closures[first : first + TURN], optimizer)
+        middle = perf_counter()
+        for closure in twin_closures[first : first + TURN]:
+            controller.step(closure if task.closure else closure())
+        plain, controlled = plain + middle - start, controlled + perf_counter() - middle
+    return plain, controlled

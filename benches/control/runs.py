@@ -19,7 +19,12 @@ torch.set_flush_denormal(True)
 def controlled(task: Task, policy: Policy, seed: int, rate: float) -> float:
     network, closures = task.start(seed)
     optimizer = OPTIMIZERS[policy.optimizer](network.parameters(), lr=rate)
-    return task.error(network) if steer(task, policy, closures, optimizer) else math.inf
+    controller = StepSizeController(optimizer, task.steps, policy=policy)
+    for closure in closures:
+        controller.step(closure if task.closure else closure())
+        if controller.skipped > CHECK_EVERY:
+            return math.inf
+    return task.error(network)
 
 
 def fixed(task: Task, family: str, seed: int, rate: float, cosine: bool = False) -> float:
@@ -56,16 +61,6 @@ def schedule_free(task: Task, seed: int, rate: float) -> float:
 
 def _finish(task, network, closures, optimizer, cosine):
     return task.error(network) if train(closures, optimizer, cosine) else math.inf
-
-
-def steer(task, policy, closures, optimizer):
-    """As `train`, under the controller."""
-    controller = StepSizeController(optimizer, task.steps, policy=policy)
-    for closure in closures:
-        controller.step(closure if task.closure else closure())
-        if controller.skipped > CHECK_EVERY:
-            return False
-    return True
 
 
 def train(closures, optimizer, cosine=False):

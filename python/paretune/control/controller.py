@@ -75,19 +75,20 @@ class StepSizeController:
             closures = closures_of(losses)
             if is_due:
                 probe = FiniteDifference(partial(forward, closures), weights, self._features.even_rate)
-            values = backward(closures, weights)
+            values, mean = backward(closures, weights)
         elif is_due:
             probe, values = DoubleBackward(flattened(losses), weights), losses.detach().flatten()
+            mean = values.mean()
         else:
-            values = backward([lambda: losses], weights)
+            values, mean = backward([lambda: losses], weights)
 
-        mean, norm = values.mean(), self._clipped_norm(weights)
-        if math.isfinite(norm) and math.isfinite(mean):
+        norm = self._clipped_norm(weights)
+        if math.isfinite(norm) and math.isfinite(mean.item()):
             self._features.note_gradient(norm)
-            self._largest_batch = max(self._largest_batch, len(values))
+            self._largest_batch = max(self._largest_batch, values.numel())
             # A stray batch of one says nothing of the spread, and a gradient of zero nothing at all.
             if probe and norm and (len(values) > 1 or self._largest_batch == 1):
-                self._measure(probe, values)
+                self._measure(probe, values.detach())
             self._move()
         else:
             self._skip()

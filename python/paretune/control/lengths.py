@@ -14,6 +14,8 @@ LEAST_ROW_LENGTH = 0.25
 def lengths_of(tensors: Sequence[Tensor]) -> list[float]:
     """Return each tensor's Euclidean length, waiting for the device only once."""
     lengths = torch._foreach_norm([part.coalesce().values() if part.is_sparse else part for part in tensors])
+    if all(length.is_cpu for length in lengths):
+        return [length.item() for length in lengths]  # There is nothing to wait for, and this is quicker.
     return torch.stack([length.to(lengths[0].device) for length in lengths]).tolist()
 
 

@@ -50,12 +50,12 @@ def forward(closures: Sequence[Closure]) -> Tensor:
     return torch.cat([flattened(closure()).detach() for closure in closures])
 
 
-def backward(closures: Sequence[Closure], weights: Sequence[Tensor]) -> Tensor:
-    """Leave the gradient of the mean loss in the weights, and return the losses."""
+def backward(closures: Sequence[Closure], weights: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """Leave the gradient of the mean loss in the weights, and return the losses and that mean."""
     if len(closures) == 1:
         losses = flattened(closures[0]())
-        torch.autograd.backward(losses.mean())
-        return losses.detach()
+        torch.autograd.backward(mean := losses.mean())
+        return losses, mean.detach()
     parts = []
     for closure in closures:
         losses = flattened(closure())
@@ -65,4 +65,4 @@ def backward(closures: Sequence[Closure], weights: Sequence[Tensor]) -> Tensor:
     for tensor in weights:
         if tensor.grad is not None:
             tensor.grad /= len(losses)
-    return losses
+    return losses, losses.mean()
