@@ -318,3 +318,11 @@ def test_training_mends_a_timid_policy():
     assert task(train_policy(task, timid, rounds=3, population=6, deviations={"bias": 2}), 0) < 0.8 * task(
         timid, 0
     )
+
+
+@pytest.mark.skipif(not torch.distributed.is_available(), reason="this PyTorch has no distributed training")
+def test_distributed_training_is_refused(monkeypatch):
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
+    with pytest.raises(RuntimeError, match="distributed"):
+        StepSizeController(optim.Adam(network().parameters()))
