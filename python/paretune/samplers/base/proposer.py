@@ -197,7 +197,7 @@ class Proposer:
             saved, self.saved = self.saved, None
             header = {} if saved is None else json.loads(saved["header"].tobytes())
             rng = np.random.default_rng([self._search_seed(), history.count, self._entropy])
-            made_for = header.get("fingerprint"), header.get("excused", 0)
+            made_for = header.get("fingerprint"), header.get("excused")
             if saved is not None and made_for == (self._fingerprint(), problem.excused):
                 self._resume(problem, rng, saved, header["first"], header["position"])
                 rng.bit_generator.state = header["rng"]

@@ -151,10 +151,6 @@ class OPAL(Sampler):
         }
 
     def restore(self, state: State) -> None:
+        self._network.parameters[:] = state["parameters"]
         self._members, self._unlearned = state["members"], int(state["unlearned"])
-        if state["parameters"].shape == self._network.parameters.shape:
-            self._network.parameters[:] = state["parameters"]
-        else:
-            # A checkpoint from when every value of a wide choice had an input of its own.
-            self._unlearned = len(self._members)
         self._position = state["position"]
