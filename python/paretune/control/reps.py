@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from paretune.arguments import positive_number, real_number, whole_number
+from paretune.kernels.arrays import Floats
 
-Floats = NDArray[np.float64]
 # The search for ln τ spans this much on either side of the rewards' own scale.
 LOG_TEMPERATURE_SPAN = 700.0
 
@@ -30,15 +30,18 @@ def reps_weights(rewards: ArrayLike, epsilon: float) -> tuple[Floats, float]:
     halved_gaps = values[usable] / 2 - values[usable].max() / 2  # Halved, so that they cannot overflow.
     scale = -halved_gaps.min()
 
+    def shares_at(log_temperature: float) -> Floats:
+        return softmax(halved_gaps / scale * math.exp(-log_temperature))
+
     def excess(log_temperature: float) -> float:
         """The slope of the dual G, negated: the divergence at this temperature, less ε."""
-        weights[usable] = shares = softmax(halved_gaps / scale * math.exp(-log_temperature))
+        shares = shares_at(log_temperature)
         return float(xlogy(shares, shares * len(shares)).sum()) - epsilon
 
     log_temperature = -LOG_TEMPERATURE_SPAN
     if excess(log_temperature) > 0:
         log_temperature = brentq(excess, log_temperature, LOG_TEMPERATURE_SPAN)
-        excess(log_temperature)
+    weights[usable] = shares_at(log_temperature)
     return weights, 2 * float(scale) * math.exp(log_temperature)
 
 

@@ -8,15 +8,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from paretune.space.setting import PLAIN_TYPES
+
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 MAX_DEPTH = 32
-_SCALARS = {type(None), bool, int, float, str}
 
 
 def to_plain(value: Any, *, exact: bool = False, depth: int = 0) -> Any:
     """Return a value as JSON data. What JSON lacks takes its nearest form; with `exact` it raises."""
-    if type(value) in _SCALARS:
+    if type(value) in PLAIN_TYPES:
         return value
     if depth < MAX_DEPTH:
         if type(value) is list or type(value) is tuple:
@@ -39,7 +40,7 @@ def _dict_to_plain(value: dict[Any, Any], exact: bool, depth: int) -> dict[str, 
         if type(key) is not str or key.startswith("$"):
             pairs = value.items()
             return {"$dict": [[to_plain(part, exact=exact, depth=depth) for part in pair] for pair in pairs]}
-        plain[key] = item if type(item) in _SCALARS else to_plain(item, exact=exact, depth=depth)
+        plain[key] = item if type(item) in PLAIN_TYPES else to_plain(item, exact=exact, depth=depth)
     return plain
 
 
