@@ -16,7 +16,7 @@ from paretune.history.goal import Names
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers import Sampler
-from paretune.samplers.base.problem import Plan
+from paretune.samplers.base.problem import Budget
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
@@ -102,7 +102,7 @@ class LookupTable:
         order = self.shuffled(seed)[: min(whole_number(initial, "initial", 0), total)].tolist()
         study.add_trials({name: column[order] for name, column in self.rows.items()})
         # Unlike `optimize`, this neither warns of the rows that failed nor gives up after many.
-        with study._ledger.proposer.following(Plan(budget=total)), suppress(ExhaustedError):
+        with study._ledger.proposer.following(Budget(trials=total)), suppress(ExhaustedError):
             while len(order) < total:
                 trial = study.ask()
                 order.append(row := self._row_of[study._history.cells[trial.number].tobytes()])

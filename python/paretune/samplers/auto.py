@@ -69,7 +69,7 @@ class Auto(Sampler):
     def _chosen(self, count: int) -> Sampler:
         problem = self.problem
         if self._handed_over_at is None and not self._is_worth_a_model(count):
-            self._handed_over_at = problem.spent
+            self._handed_over_at = problem.trial_count
             self._method = population_sampler(problem).started(problem, self.rng)
             earlier = problem.results()
             problem.forget_results()
@@ -78,9 +78,9 @@ class Auto(Sampler):
         return self._method
 
     def _is_worth_a_model(self, count: int) -> bool:
-        problem, budget = self.problem, self.problem.plan.budget
+        problem, budget = self.problem, self.problem.budget.trials
         if len(problem.space) > MAX_MODELLED_SETTINGS or problem.objective_count > MAX_MODELLED_OBJECTIVES:
             return False
         if budget is not None and budget <= MAX_MODELLED_BUDGET:
             return True
-        return problem.spent < OPENING_TRIALS and count < CHEAP_BATCH and (budget or 0) <= CHEAP_BUDGET
+        return problem.trial_count < OPENING_TRIALS and count < CHEAP_BATCH and (budget or 0) <= CHEAP_BUDGET

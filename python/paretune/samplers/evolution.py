@@ -63,9 +63,9 @@ class Elitist(Generational):
         """Return the number of parents."""
         if self.population is not None:
             return self.population
-        plan = self.problem.plan
-        size = SIZE_FACTOR * (plan.budget or 2 * self.problem.spent) ** SIZE_EXPONENT
-        return max(self._min_size, plan.workers, min(round(size), MAX_DEFAULT_SIZE))
+        budget = self.problem.budget
+        size = SIZE_FACTOR * (budget.trials or 2 * self.problem.trial_count) ** SIZE_EXPONENT
+        return max(self._min_size, budget.workers, min(round(size), MAX_DEFAULT_SIZE))
 
     def _size(self) -> int:
         return self._capacity()
@@ -133,11 +133,13 @@ class ParetoDE(Elitist):
 
     def _size(self) -> int:
         # Half generations put good children to use sooner, at twice the overhead.
-        return self._capacity() if self.problem.plan.vectorized or self.population else self._capacity() // 2
+        return (
+            self._capacity() if self.problem.budget.vectorized or self.population else self._capacity() // 2
+        )
 
     def _shares(self) -> list[float]:
         merits = [((gains + 1) / (uses + 1)) ** 2 for gains, uses in self._record.T[1:].tolist()]
-        polish = POLISH_SHARE * min(self.problem.spent / (POLISH_GENERATIONS * self._capacity()), 1)
+        polish = POLISH_SHARE * min(self.problem.trial_count / (POLISH_GENERATIONS * self._capacity()), 1)
         scale = (1 - OPERATORS * LEAST_SHARE - polish) / sum(merits)
         shares = [LEAST_SHARE + scale * merit for merit in merits]
         shares[0] += polish

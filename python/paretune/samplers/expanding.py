@@ -102,7 +102,7 @@ class Expanding(Sampler):
 
     @property
     def batch_size(self) -> int:
-        return max(self._round, min(self._inner.batch_size, self.problem.spent // MIN_ROUND))
+        return max(self._round, min(self._inner.batch_size, self.problem.trial_count // MIN_ROUND))
 
     def state(self) -> State:
         own = {"unjudged": np.array(self._unjudged), "front": self._front, "losses": self._front_losses}
@@ -127,7 +127,7 @@ class Expanding(Sampler):
         for edge in edges_of(problem.space, problem.cells(np.array([best]))):
             old = problem.space.settings[edge.setting]
             if isinstance(old, Range) and edge.setting not in done and (new := self._widened(old, edge)):
-                note = {"kind": "move", "setting": edge.setting, "trial": best, "trials": problem.spent}
+                note = {"kind": "move", "setting": edge.setting, "trial": best, "trials": problem.trial_count}
                 problem.move(
                     edge.setting, new, note | {"from": [old.low, old.high], "to": [new.low, new.high]}
                 )

@@ -75,7 +75,7 @@ class Generational(Sampler):
             generation, self._waiting, self._waiting_count = joined(self._waiting), [], 0
             self._learn(generation)
         self._has_proposed = True
-        running = self.problem.spent - self.problem.position
+        running = self.problem.trial_count - self.problem.position
         return self._draw(max(count, self._size() - self._waiting_count - running))
 
     @property

@@ -48,7 +48,7 @@ class GP(Believer):
 
     def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
         problem, rng = self.problem, self.rng
-        is_odd = problem.spent % 2 == 1
+        is_odd = problem.trial_count % 2 == 1
         daring = CAUTION if is_odd and len(beliefs.objectives) > 1 else 1.0
         acquisition = Acquisition(beliefs.objectives, *self._open_boxes(beliefs), beliefs.limits, daring)
 
@@ -57,7 +57,9 @@ class GP(Believer):
 
         if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
             return scored(pool)
-        is_stuck = len(beliefs.objectives) == 1 and beliefs.stalled >= STALLED and problem.spent > 2 * MOVES
+        is_stuck = (
+            len(beliefs.objectives) == 1 and beliefs.stalled >= STALLED and problem.trial_count > 2 * MOVES
+        )
         if is_odd and is_stuck and len((local := self._trust_region(beliefs)).cells) >= KEPT:
             return scored(local)
         anywhere = rng.random((ANYWHERE, len(problem.space)))
@@ -81,7 +83,7 @@ class GP(Believer):
         problem, width = self.problem, len(self.problem.space)
         centres = beliefs.centres[:1].repeat(TRUSTED, axis=0)
         radius = FIRST_RADIUS / 2 ** (beliefs.stalled // max(width, MIN_PATIENCE) % RADII)
-        share = min(1, MAX_MOVED / width) * MOVES / problem.spent
+        share = min(1, MAX_MOVED / width) * MOVES / problem.trial_count
         return pool_near(problem, perturbed(problem.space, centres, radius, share, self.rng))
 
     def _climbed_settings(self) -> Floats:

@@ -38,12 +38,12 @@ class Random(Sampler):
     def propose(self, count: int) -> Proposals:
         problem = self.problem
         width = len(problem.space)
-        count = max(count, min(max(problem.spent, FIRST_BLOCK), BLOCK_VALUES // width))
+        count = max(count, min(max(problem.trial_count, FIRST_BLOCK), BLOCK_VALUES // width))
         if self.design == "uniform":
             return Proposals(problem.untried.uniform(count, self.rng))
         if self.design == "sobol":
             return Proposals(problem.space.decode(self._next_sobol(count)))
-        if (left := (problem.plan.budget or 0) - problem.spent) > 0:
+        if (left := (problem.budget.trials or 0) - problem.trial_count) > 0:
             count = min(left, max(count, 10 * BATCH_VALUES // width))
         return Proposals(problem.space.decode(latin_hypercube(count, width, self.rng)))
 

@@ -17,7 +17,7 @@ from paretune.history.columns import MAX_CELLS
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import read_metrics
 from paretune.samplers import Auto, Random, Sampler
-from paretune.samplers.base.problem import Plan
+from paretune.samplers.base.problem import Budget
 from paretune.samplers.base.proposer import Proposer
 from paretune.space import Setting, Space
 from paretune.stoppers import Stopper
@@ -149,7 +149,7 @@ class Study(Findings):
             if is_watched() if progress is None else flag(progress, "progress"):
                 listening.append(stack.enter_context(progress_bar(self._history, self._goal, total)))
             self._run = run = Run(self._ledger, total, timeout, listening)
-            plan = Plan(total, vectorized, pool.size if pool else 1)
+            plan = Budget(total, vectorized, pool.size if pool else 1)
             stack.enter_context(self._ledger.proposer.following(plan))
             if pool is not None:
                 from paretune.study.parallel import run_in_parallel

@@ -127,5 +127,5 @@ class OptunaSampler(BaseSampler):
         # With the trial's number in the seed, processes that share a study and a seed still differ.
         seed = np.random.SeedSequence([self._seed, number]).generate_state(1).item()
         proposer = Proposer(History(space, seed), goal, self._sampler, seed, None, self._allow_repeats)
-        proposer.plan.budget = self._budget
+        proposer.plan.trials = self._budget
         return proposer

@@ -169,14 +169,14 @@ class Learner:
             losses = _expected(objectives, known(problem.cells(results.numbers)), results.unit)
         leaders = np.flatnonzero(results.violations == 0)
         leaders = leaders[_leaders(losses[leaders])]
-        reference = _reference(losses, leaders, *REFERENCES[problem.spent % len(REFERENCES)])
+        reference = _reference(losses, leaders, *REFERENCES[problem.trial_count % len(REFERENCES)])
         reference = np.minimum(reference, (self._ceilings - best) / span)
         return Beliefs(objectives, limits, losses[leaders], reference, *self._around(results, leaders), known)
 
     def _around(self, results: Results, leaders: Indices) -> tuple[Floats, int]:
         """Return the `centres` and how long the search has `stalled`."""
         latest = leaders[0] if self._problem.objective_count == 1 else leaders.max()
-        return results.unit[leaders], self._problem.spent - 1 - results.numbers.item(latest)
+        return results.unit[leaders], self._problem.trial_count - 1 - results.numbers.item(latest)
 
     def _about_limit(self, results: Results, index: int) -> Limit:
         is_measured = ~np.isnan(results.excesses[:, index])

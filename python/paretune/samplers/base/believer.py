@@ -33,8 +33,8 @@ class Believer(Sampler):
 
     def propose(self, count: int) -> Proposals:
         problem = self.problem
-        if problem.spent < self.initial:
-            return Proposals(problem.space.decode(self._design(self.initial - problem.spent)))
+        if problem.trial_count < self.initial:
+            return Proposals(problem.space.decode(self._design(self.initial - problem.trial_count)))
         if (beliefs := self._learner.beliefs()) is None:
             return Proposals(problem.untried.uniform(count, self.rng))
         pool, scores = self.search(beliefs)
@@ -69,7 +69,7 @@ class Believer(Sampler):
     def _design(self, count: int) -> Floats:
         space = self.problem.space
         unit = latin_hypercube(count, len(space), self.rng)
-        if not self.problem.spent:
+        if not self.problem.trial_count:
             middle = 0.5 + self.rng.uniform(-FIRST_REACH, FIRST_REACH, len(space))
             unit[0] = np.where(space.is_choice, unit[0], middle)
         return unit

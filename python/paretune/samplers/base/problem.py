@@ -18,11 +18,11 @@ Known: TypeAlias = Mapping[str, Callable[[dict[str, Any]], float]] | None
 
 
 @dataclass
-class Plan:
+class Budget:
     """How the study is being run. It changes from one call to the next."""
 
     #: The study's total number of trials; None under ask and tell, or with only a time limit.
-    budget: int | None = None
+    trials: int | None = None
     #: Whether trials are asked for in batches of columns, which means that they are cheap.
     vectorized: bool = False
     workers: int = 1
@@ -32,10 +32,16 @@ class Problem:
     """A study as its sampler sees it."""
 
     def __init__(
-        self, history: History, goal: Goal, plan: Plan, known: Known, candidates: Cells | None, repeats: bool
+        self,
+        history: History,
+        goal: Goal,
+        plan: Budget,
+        known: Known,
+        candidates: Cells | None,
+        repeats: bool,
     ) -> None:
         self._history = history
-        self.goal, self.plan, self.known = goal, plan, dict(known or {})
+        self.goal, self.budget, self.known = goal, plan, dict(known or {})
         self.objective_count = len(goal.objectives)
         self._known_limits = [limit for limit in goal.limits if limit.metric in self.known]
         is_affordable = self._meets_known_limits if self._known_limits else None
@@ -56,7 +62,7 @@ class Problem:
         return self._history.space
 
     @property
-    def spent(self) -> int:
+    def trial_count(self) -> int:
         """How many trials have started."""
         return self._history.count
 

@@ -13,7 +13,7 @@ from paretune._core.space import Seen
 from paretune.errors import ExhaustedError
 from paretune.history import Goal, History
 from paretune.kernels.arrays import Floats, Indices
-from paretune.samplers.base.problem import Plan, Problem, check_known
+from paretune.samplers.base.problem import Budget, Problem, check_known
 from paretune.samplers.base.sampler import Sampler, State, check_sampler, nested, part
 from paretune.space import Cells, Space
 
@@ -37,7 +37,7 @@ class Proposer:
         check_known(check_sampler(sampler).known, goal)
         self.history, self._goal, self._prototype, self._seed = history, goal, sampler, seed
         self._candidates, self._repeats = candidates, repeats
-        self.plan = Plan()
+        self.plan = Budget()
         #: Grows whenever `checkpoint` has something new to say.
         self.version = 0
         #: A checkpoint to continue from, if it was made by the same search.
@@ -109,15 +109,15 @@ class Proposer:
         return self._prototype.is_finite or (is_discrete and not self._repeats)
 
     @contextmanager
-    def following(self, plan: Plan) -> Iterator[None]:
+    def following(self, plan: Budget) -> Iterator[None]:
         """Tell the sampler, for the length of a call, how the study is being run."""
         vars(self.plan).update(vars(plan))
-        if plan.vectorized and plan.budget:
-            self.history.reserve(plan.budget)
+        if plan.vectorized and plan.trials:
+            self.history.reserve(plan.trials)
         try:
             yield
         finally:
-            vars(self.plan).update(vars(Plan()))
+            vars(self.plan).update(vars(Budget()))
 
     def checkpoint(self) -> State | None:
         """Return the arrays from which a later process proposes just what this one will."""

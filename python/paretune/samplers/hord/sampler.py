@@ -78,7 +78,7 @@ class HORD(Sampler):
                 succeeded = is_success(losses[: row + 1], results.violations[: row + 1])
                 if self._step.record(succeeded, self._dimensions):
                     # The trials that have already started say nothing about the new step size.
-                    self._first_counted = self.problem.spent
+                    self._first_counted = self.problem.trial_count
                     return
 
     def _keep_local_members(self) -> None:
@@ -96,13 +96,13 @@ class HORD(Sampler):
         problem = self.problem
         if self._should_restart():
             failed = problem.results().failed[self._members]
-            self._begin_run(problem.spent, self._members[failed][-LOCAL_FITTED:])
+            self._begin_run(problem.trial_count, self._members[failed][-LOCAL_FITTED:])
         if self._first_step == NOT_YET and len(design := self._open_run()):
             return Proposals(problem.space.decode(design))
         results = problem.results()[self._members]
         if results.failed.all():
             return Proposals(problem.untried.uniform(count, self.rng))
-        self._first_counted = min(self._first_counted, problem.spent)
+        self._first_counted = min(self._first_counted, problem.trial_count)
         standing = Standing.of(problem, results)
         pool = self._pool(results.unit[standing.leaders])
         if not (picks := self._pick(pool, results, standing, count)):
@@ -111,21 +111,21 @@ class HORD(Sampler):
         return Proposals(pool.cells[picks] if picks else problem.untried.uniform(1, self.rng))
 
     def _design_size(self) -> int:
-        full, budget = min(2 * (self._dimensions + 1), LOCAL_FITTED), self.problem.plan.budget
+        full, budget = min(2 * (self._dimensions + 1), LOCAL_FITTED), self.problem.budget.trials
         return self.design or (full if budget is None else min(full, max(budget // 2, 1)))
 
     def _should_restart(self) -> bool:
         if not (self.restarts and self._step.has_converged) or self.problem.untried.table is not None:
             return False
-        budget = self.problem.plan.budget
-        return budget is None or budget - self.problem.spent >= 2 * self._design_size()
+        budget = self.problem.budget.trials
+        return budget is None or budget - self.problem.trial_count >= 2 * self._design_size()
 
     def _open_run(self) -> Floats:
         """Return the design. Results from elsewhere stand in for it, but hand-picked starts come on top."""
         problem = self.problem
         at_hand = int((~problem.results().failed[self._members]).sum()) - len(problem.enqueued())
         size = max(self._design_size() - max(at_hand, 0), 0)
-        self._first_step = problem.spent + size
+        self._first_step = problem.trial_count + size
         # A second centred design would try the same values of each setting again.
         return latin_hypercube(size, len(problem.space), self.rng, centred=self._first == 0)
 
@@ -133,11 +133,11 @@ class HORD(Sampler):
         problem, dimensions = self.problem, self._dimensions
         if (rows := table_pool(problem, MAX_CANDIDATES, self.rng)) is not None:
             return rows
-        if problem.plan.budget is None:
+        if problem.budget.trials is None:
             planned = max(MIN_PLANNED, PLANNED_PER_SETTING * dimensions)
         else:
-            planned = problem.plan.budget - self._first_step
-        probability = move_probability(dimensions, max(problem.spent - self._first_step, 0), planned)
+            planned = problem.budget.trials - self._first_step
+        probability = move_probability(dimensions, max(problem.trial_count - self._first_step, 0), planned)
         affordable = 1 + MAX_POOL_VALUES // embedded_width(problem.space)
         size = min(CANDIDATES_PER_SETTING * dimensions, MAX_CANDIDATES, affordable)
         centres = leaders[np.arange(size) % len(leaders)]

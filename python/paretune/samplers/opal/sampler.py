@@ -69,7 +69,7 @@ class OPAL(Sampler):
 
     def propose(self, count: int) -> Proposals:
         problem = self.problem
-        if (missing := self.design + len(problem.enqueued()) - problem.spent) > 0:
+        if (missing := self.design + len(problem.enqueued()) - problem.trial_count) > 0:
             return Proposals(problem.space.decode(latin_hypercube(missing, len(problem.space), self.rng)))
         results = problem.results()[self._members]
         if results.failed.all():

@@ -64,16 +64,16 @@ class ParetoCMA(Generational):
     def _size(self) -> int:
         if self.population is not None:
             return self.population
-        plan, spent = self.problem.plan, self.problem.spent
-        least = max(default_population(self._width), plan.workers)
+        budget, spent = self.problem.budget, self.problem.trial_count
+        least = max(default_population(self._width), budget.workers)
         if self.problem.objective_count > 1:
             # A Gaussian has to span the whole front, and few points would let it drift to one end.
-            return max(least, min(math.isqrt(plan.budget or spent), MAX_DEFAULT_POPULATION))
+            return max(least, min(math.isqrt(budget.trials or spent), MAX_DEFAULT_POPULATION))
         if self._search is not None:
             return self._search.population
         generations = GENERATIONS_PER_GENE * (self._width + 5)
-        size = max(least, (plan.budget or 0) // generations) << min(self._restarts, 12)
-        left = spent if plan.budget is None else plan.budget - spent
+        size = max(least, (budget.trials or 0) // generations) << min(self._restarts, 12)
+        left = spent if budget.trials is None else budget.trials - spent
         return max(least, min(size, 10 * left // generations, MAX_DEFAULT_POPULATION))
 
     def _genes_for(self, unit: Floats) -> Floats:
@@ -98,7 +98,7 @@ class ParetoCMA(Generational):
         problem = self.problem
         is_small = (
             self._width <= MAX_MODELLED_GENES
-            and (problem.plan.budget or problem.spent) <= MAX_MODELLED_TRIALS
+            and (problem.budget.trials or problem.trial_count) <= MAX_MODELLED_TRIALS
         )
         return self.surrogate and is_small and problem.objective_count == 1
 
