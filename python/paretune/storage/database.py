@@ -1,12 +1,13 @@
 """One connection to a store: its transactions, its patience, and its errors."""
 
+import logging
 import os
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import sqlalchemy as sql
@@ -24,12 +25,19 @@ CONNECT_SECONDS = 10
 # SQLite's own waiting ignores Ctrl-C and backs off until it starves, so each try is kept short.
 BUSY_SECONDS = 0.003
 
+T = TypeVar("T")
+logger = logging.getLogger("paretune")
+
 # A forked child must neither use nor close its parent's connections.
 _inherited: list[sql.Connection] = []
 
 
 class DisconnectedError(StorageError):
     """The server went away, and any open transaction with it."""
+
+
+class StoreGoneError(StorageError):
+    """The file was deleted, moved or replaced while in use."""
 
 
 class Database:
@@ -86,6 +94,25 @@ class Database:
                 break
         # Raised out here, it carries no driver's exception that could show the password.
         raise failure
+
+    def patiently(self, action: Callable[[], T]) -> T:
+        """Call `action`, a whole read or transaction, and call it again after a fault that may pass."""
+        deadline = None
+        while True:
+            try:
+                return action()
+            except BaseException as error:
+                self.disconnect()
+                if not isinstance(error, DisconnectedError) or time.monotonic() > (deadline or float("inf")):
+                    raise
+                if deadline is None:
+                    deadline = time.monotonic() + self.patience
+                    logger.warning("%s; trying again for %d s", error, self.patience)
+            time.sleep(RECONNECT_SECONDS)
+
+    def close(self) -> None:
+        """Give up the connection. A later statement opens another."""
+        self.disconnect()
 
     @contextmanager
     def briefly(self) -> Iterator[None]:
