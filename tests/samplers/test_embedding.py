@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import paretune as pt
-from paretune.samplers.base.embedding import UNIT_APART, embedded, embedded_width
 from paretune.space import Space
+from paretune.surrogates.embedding import UNIT_APART, embedded, embedded_width
 
 WIDE = {
     "x": pt.Float(0, 1),

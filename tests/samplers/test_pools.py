@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import paretune as pt
-from paretune.samplers.base.pools import perturbed, pool_near, table_pool, uniform_pool
+from paretune.samplers.candidates.pools import perturbed, pool_near, table_pool, uniform_pool
 from paretune.space import Space
 from tests.samplers.stop_odd import StopOdd
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import paretune as pt
-from paretune.samplers.base.embedding import UNIT_APART
 from paretune.samplers.base.table import Table
 from paretune.space import Space
+from paretune.surrogates.embedding import UNIT_APART
 
 SPACE = Space(
     {

@@ -4,7 +4,7 @@ import numpy as np
 
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
 from paretune.samplers.base.sampler import nested, part
-from paretune.samplers.gp import GP
+from paretune.samplers.bayesian import GP
 from paretune.samplers.population import population_sampler
 
 # `GP` runs the whole of a budget up to this.

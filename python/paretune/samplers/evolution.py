@@ -8,8 +8,8 @@ from paretune._core.evolution import breed
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.fitness import fitness_order, leads_over
 from paretune.samplers.base import Proposals, State
-from paretune.samplers.base.designs import latin_hypercube
 from paretune.samplers.base.sampler import nested, part
+from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.generations import Generational, Members, joined
 
 # The default population is SIZE_FACTOR * budget ** SIZE_EXPONENT: 16 for 1,000 trials, 250 for 100,000.

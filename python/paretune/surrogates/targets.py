@@ -16,7 +16,7 @@ NEGLIGIBLE_SHARE = 1e-100
 SMALLEST = 1e-300
 
 
-def tamed(losses: Floats) -> Floats:
+def clip_outliers(losses: Floats) -> Floats:
     """Return (n, m) losses as finite values, column by column.
 
     NaN (a failed trial), infinity and blow-ups become the worst ordinary value, and -inf the best.
@@ -49,7 +49,7 @@ class Warp(NamedTuple):
 
     @classmethod
     def of(cls, losses: Floats, share: float) -> Self:
-        """Set the offset to `share` of the way from the best tamed loss to the median; less warps more."""
+        """Set the offset to `share` of the way from the best clipped loss to the median; less warps more."""
         ordered = np.sort(losses)
         best = ordered.item(0)
         span = ordered.item(-1) - best

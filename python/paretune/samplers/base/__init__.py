@@ -1,4 +1,4 @@
-"""The contract between a study and its sampler, and the parts that serve every sampler."""
+"""The contract between a study and its sampler."""
 
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.problem import Known, Problem

@@ -6,9 +6,9 @@ import numpy as np
 
 from paretune._core.space import Positions
 from paretune.kernels.arrays import Floats, Indices
-from paretune.samplers.base.embedding import UNIT_APART, embedded
 from paretune.space import Cells, Space
 from paretune.surrogates.blas import one_blas_thread
+from paretune.surrogates.embedding import UNIT_APART, embedded
 
 # The scan's squared distances are good to about this. So many rows that it cannot tell apart are measured.
 SCAN_TOLERANCE = 1e-9

@@ -5,15 +5,15 @@ import numpy as np
 from paretune.arguments import flag, whole_number
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers.base import Proposals, Results, Sampler, State
-from paretune.samplers.base.designs import latin_hypercube
-from paretune.samplers.base.embedding import UNIT_APART, embedded, embedded_width
-from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
-from paretune.samplers.base.standing import Standing, margins, predicted_violations
+from paretune.samplers.candidates.designs import latin_hypercube
+from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.hord.merit import WEIGHTS, best_candidate
 from paretune.samplers.hord.neighbours import blocks, locally_worst, nearest_distances
 from paretune.samplers.hord.schedule import StepSize, is_success, move_probability
+from paretune.samplers.training_targets import TrainingTargets, margins, predicted_violations
+from paretune.surrogates.embedding import UNIT_APART, embedded, embedded_width
 from paretune.surrogates.growing_rbf import GrowingRBF
-from paretune.surrogates.targets import tamed
+from paretune.surrogates.targets import clip_outliers
 
 CANDIDATES_PER_SETTING = 100
 # A pool is bounded in rows, and for very wide spaces in values.
@@ -72,7 +72,7 @@ class HORD(Sampler):
 
     def _adapt_step(self, new: int) -> None:
         results = self.problem.results()[self._members]
-        losses = tamed(self.problem.final_losses(results))
+        losses = clip_outliers(self.problem.final_losses(results))
         for row in range(len(results) - new, len(results)):
             if results.numbers[row] >= self._first_counted:
                 succeeded = is_success(losses[: row + 1], results.violations[: row + 1])
@@ -83,7 +83,7 @@ class HORD(Sampler):
 
     def _keep_local_members(self) -> None:
         results = self.problem.results()[self._members]
-        leaders = Standing.of(self.problem, results).leaders
+        leaders = TrainingTargets.of(self.problem, results).leaders
         centres = self._points(results.unit[leaders])
         distances = np.concatenate(
             [nearest_distances(self._points(unit), centres) for unit in blocks(results.unit)]
@@ -103,11 +103,11 @@ class HORD(Sampler):
         if results.failed.all():
             return Proposals(problem.untried.uniform(count, self.rng))
         self._first_counted = min(self._first_counted, problem.trial_count)
-        standing = Standing.of(problem, results)
-        pool = self._pool(results.unit[standing.leaders])
-        if not (picks := self._pick(pool, results, standing, count)):
+        training = TrainingTargets.of(problem, results)
+        pool = self._pool(results.unit[training.leaders])
+        if not (picks := self._pick(pool, results, training, count)):
             pool = uniform_pool(problem, CANDIDATES_PER_SETTING, self.rng)
-            picks = self._pick(pool, results, standing, count)
+            picks = self._pick(pool, results, training, count)
         return Proposals(pool.cells[picks] if picks else problem.untried.uniform(1, self.rng))
 
     def _design_size(self) -> int:
@@ -129,7 +129,7 @@ class HORD(Sampler):
         # A second centred design would try the same values of each setting again.
         return latin_hypercube(size, len(problem.space), self.rng, centred=self._first == 0)
 
-    def _pool(self, leaders: Floats) -> Pool:
+    def _pool(self, leaders: Floats) -> CandidatePool:
         problem, dimensions = self.problem, self._dimensions
         if (rows := table_pool(problem, MAX_CANDIDATES, self.rng)) is not None:
             return rows
@@ -146,13 +146,15 @@ class HORD(Sampler):
         moved = perturbed(problem.space, centres, self._step.sigma, probability, self.rng, clip=clip)
         return pool_near(problem, moved)
 
-    def _pick(self, pool: Pool, results: Results, standing: Standing, count: int) -> list[int]:
+    def _pick(
+        self, pool: CandidatePool, results: Results, training: TrainingTargets, count: int
+    ) -> list[int]:
         """Choose rows of the pool one by one, each of which then counts as tried."""
         if not len(pool.cells):
             return []
         objectives, points = self.problem.objective_count, self._points(pool.unit)
         tried = self._points(results.unit)
-        targets = locally_worst(tried, standing.targets, results.failed, FAILURE_NEIGHBOURS)
+        targets = locally_worst(tried, training.targets, results.failed, FAILURE_NEIGHBOURS)
         predicted, distances = self._rbf.fitted(tried, targets).predict_with_distance(points)
         if results.failed.any():
             # A candidate that lies nearest to a failed trial would probably fail too, so it counts as tried.
@@ -160,7 +162,7 @@ class HORD(Sampler):
         if len(running := self.problem.running(MAX_RUNNING)):
             distances = np.minimum(distances, nearest_distances(points, self._points(running)))
         violations = predicted_violations(predicted, objectives)
-        front = standing.targets[standing.leaders, :objectives]
+        front = training.targets[training.leaders, :objectives]
         behind = margins(predicted[:, :objectives], front)
 
         picks: list[int] = []

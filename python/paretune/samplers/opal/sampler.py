@@ -7,11 +7,11 @@ import numpy as np
 from paretune.arguments import real_number, whole_number
 from paretune.kernels.arrays import Floats
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
-from paretune.samplers.base.designs import latin_hypercube
-from paretune.samplers.base.embedding import embedded, embedded_width
-from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
-from paretune.samplers.base.standing import Standing, margins, predicted_violations
+from paretune.samplers.candidates.designs import latin_hypercube
+from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
+from paretune.samplers.training_targets import TrainingTargets, margins, predicted_violations
 from paretune.space import Cells
+from paretune.surrogates.embedding import embedded, embedded_width
 from paretune.surrogates.network import Network
 from paretune.surrogates.targets import LARGEST
 
@@ -62,7 +62,7 @@ class OPAL(Sampler):
         everything = self.problem.results()
         members = np.append(self._members, np.arange(len(everything) - len(results), len(everything)))
         if len(members) > MAX_FITTED:
-            leaders = Standing.of(self.problem, everything[members]).leaders
+            leaders = TrainingTargets.of(self.problem, everything[members]).leaders
             members = np.union1d(members[leaders], members[-LATEST_FITTED:])
         self._members = members
         self._unlearned += len(results)
@@ -75,11 +75,11 @@ class OPAL(Sampler):
         if results.failed.all():
             return Proposals(problem.untried.uniform(count, self.rng))
 
-        standing = Standing.of(problem, results)
+        training = TrainingTargets.of(problem, results)
         # Failure is one more limit, which tightens with each. As the worst loss, it would blur good results.
-        targets = np.column_stack([standing.targets, results.failed - 1 / (2 + results.failed.sum())])
+        targets = np.column_stack([training.targets, results.failed - 1 / (2 + results.failed.sum())])
         # Known objectives stay unwarped, since a formula may give values far below those seen.
-        targets[:, self._known_columns] = standing.losses[:, self._known_columns]
+        targets[:, self._known_columns] = training.losses[:, self._known_columns]
         deviation = targets.std(axis=0)
         self._mean, self._deviation = targets.mean(axis=0), deviation + (deviation == 0)
         targets = (targets - self._mean) / self._deviation
@@ -88,16 +88,16 @@ class OPAL(Sampler):
         self._network.fit(self._inputs(results.unit), targets[:, self._learned_columns], steps, self.rng)
 
         if not len(self._position):
-            self._position = results.unit[self.rng.choice(standing.leaders, 1)]
-        front = targets[standing.leaders, : problem.objective_count]
-        cells = self._step(front if standing.is_feasible else np.full_like(front, np.inf))
+            self._position = results.unit[self.rng.choice(training.leaders, 1)]
+        front = targets[training.leaders, : problem.objective_count]
+        cells = self._step(front if training.is_feasible else np.full_like(front, np.inf))
         self._position = problem.space.encode(cells)
         return Proposals(cells)
 
     def _step(self, front: Floats) -> Cells:
         """Return the first step that is accepted, or else the closest miss; no row if none is left."""
         if len(running := self.problem.running(MAX_RUNNING)):
-            losses, violations = self._predict(Pool(self.problem.space.decode(running), running))
+            losses, violations = self._predict(CandidatePool(self.problem.space.decode(running), running))
             front = np.vstack([front, losses[violations == 0]])
         runners_up = []
         for pool in self._pools():
@@ -114,11 +114,11 @@ class OPAL(Sampler):
             return uniform_pool(self.problem, 1, self.rng).cells
         return min(runners_up, key=lambda entry: entry[:2])[2]
 
-    def _pools(self) -> Iterator[Pool]:
+    def _pools(self) -> Iterator[CandidatePool]:
         problem = self.problem
         if (table := table_pool(problem, MAX_TABLE_ROWS, self.rng)) is not None:
             order = self.rng.permutation(len(table.cells))
-            yield Pool(table.cells[order], table.unit[order])
+            yield CandidatePool(table.cells[order], table.unit[order])
             return
         centres = self._position.repeat(DRAWS_PER_BLOCK, axis=0)
         for _ in range(BLOCKS):
@@ -126,7 +126,7 @@ class OPAL(Sampler):
             shares = self.rng.random(DRAWS_PER_BLOCK)
             yield pool_near(problem, perturbed(problem.space, centres, DEVIATION, shares, self.rng))
 
-    def _predict(self, pool: Pool) -> tuple[Floats, Floats]:
+    def _predict(self, pool: CandidatePool) -> tuple[Floats, Floats]:
         """Return the standardised losses, and the total excess over the limits."""
         problem, known = self.problem, self._known_columns
         predicted = np.empty((len(pool.cells), len(self._mean)))

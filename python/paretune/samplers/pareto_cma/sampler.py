@@ -13,7 +13,7 @@ from paretune.samplers.base import Proposals, Results, State
 from paretune.samplers.base.sampler import nested, part
 from paretune.samplers.generations import Generational, Members
 from paretune.samplers.pareto_cma.genome import Genome
-from paretune.samplers.pareto_cma.rehearsal import Rehearsal
+from paretune.samplers.pareto_cma.quadratic import QuadraticSurrogate
 
 BASELINE_SPREAD = 0.1
 BLIND_SPREAD = 0.25
@@ -51,7 +51,7 @@ class ParetoCMA(Generational):
         self._genome = Genome(self.problem.space)
         self._width = max(int(self._genome.is_free.sum()), 1)
         self._search: CMA | None = None
-        self._rehearsal: Rehearsal | None = None
+        self._quadratic: QuadraticSurrogate | None = None
         self._restarts = 0
 
     def observe(self, results: Results) -> None:
@@ -91,8 +91,8 @@ class ParetoCMA(Generational):
             self._restarts += 1
             self._begin(self.rng.uniform(*self._genome.bounds), BLIND_SPREAD)
         elif self._is_worth_a_model():
-            self._rehearsal = self._rehearsal or Rehearsal(self._genome.is_free)
-            self._rehearsal.follow(search, generation)
+            self._quadratic = self._quadratic or QuadraticSurrogate(self._genome.is_free)
+            self._quadratic.follow(search, generation)
 
     def _is_worth_a_model(self) -> bool:
         problem = self.problem
@@ -129,7 +129,7 @@ class ParetoCMA(Generational):
             )
 
     def _begin(self, mean: Floats, spread: Floats | float) -> CMA:
-        genome, self._search, self._rehearsal = self._genome, None, None
+        genome, self._search, self._quadratic = self._genome, None, None
         mean = mean.clip(*genome.bounds)
         try:
             self._search = CMA(
@@ -149,13 +149,13 @@ class ParetoCMA(Generational):
 
     def state(self) -> State:
         search = {} if self._search is None else nested("search", self._search.state())
-        rehearsal = {} if self._rehearsal is None else nested("rehearsal", self._rehearsal.state())
-        return {**super().state(), **search, **rehearsal, "restarts": np.array(self._restarts)}
+        quadratic = {} if self._quadratic is None else nested("quadratic", self._quadratic.state())
+        return {**super().state(), **search, **quadratic, "restarts": np.array(self._restarts)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._restarts = int(state["restarts"])
         if search := part("search", state):
             self._search = CMA.from_state(search)
-        if rehearsal := part("rehearsal", state):
-            self._rehearsal = Rehearsal(self._genome.is_free, rehearsal)
+        if quadratic := part("quadratic", state):
+            self._quadratic = QuadraticSurrogate(self._genome.is_free, quadratic)

@@ -9,32 +9,32 @@ from paretune.samplers.base.problem import Problem
 from paretune.space import Cells, Space
 
 
-class Pool(NamedTuple):
+class CandidatePool(NamedTuple):
     """Distinct settings that may be proposed, and their unit codes, which are NaN where inactive."""
 
     cells: Cells
     unit: Floats
 
 
-def pool_near(problem: Problem, unit: Floats) -> Pool:
+def pool_near(problem: Problem, unit: Floats) -> CandidatePool:
     """Snap unit codes to settings, and keep those that are untried and within the known limits."""
     cells = problem.space.decode(unit)
     cells = cells[problem.untried.mask(cells)]
-    return Pool(cells, problem.space.encode(cells))
+    return CandidatePool(cells, problem.space.encode(cells))
 
 
-def uniform_pool(problem: Problem, count: int, rng: "np.random.Generator") -> Pool:
+def uniform_pool(problem: Problem, count: int, rng: "np.random.Generator") -> CandidatePool:
     """Draw up to `count` of the settings that are left. It is empty only if none is."""
     cells = problem.untried.uniform(count, rng)
-    return Pool(cells, problem.space.encode(cells))
+    return CandidatePool(cells, problem.space.encode(cells))
 
 
-def table_pool(problem: Problem, limit: int, rng: "np.random.Generator") -> Pool | None:
+def table_pool(problem: Problem, limit: int, rng: "np.random.Generator") -> CandidatePool | None:
     """Return the open rows of a lookup table, or `limit` of them at random; None if there is no table."""
     if problem.untried.table is None:
         return None
     cells = problem.untried.table.sample(limit, rng)
-    return Pool(cells, problem.space.encode(cells))
+    return CandidatePool(cells, problem.space.encode(cells))
 
 
 def perturbed(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from paretune.samplers.base.standing import margins
+from paretune.samplers.training_targets import margins
 
 
 @given(arrays(np.float64, st.tuples(st.just(9), st.integers(1, 4)), elements=st.integers(0, 4)))

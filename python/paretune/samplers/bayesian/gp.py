@@ -5,9 +5,9 @@ import numpy as np
 from paretune._core.gp import Acquisition
 from paretune.kernels.arrays import Floats
 from paretune.kernels.hypervolume import undominated_boxes
-from paretune.samplers.base.beliefs import Beliefs
-from paretune.samplers.base.believer import LONGEST_STEP, MAX_TABLE_ROWS, Believer
-from paretune.samplers.base.pools import Pool, perturbed, pool_near, table_pool, uniform_pool
+from paretune.samplers.bayesian.posterior import Posterior
+from paretune.samplers.bayesian.sampler import LONGEST_STEP, MAX_TABLE_ROWS, BayesianSampler
+from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 
 # The first pool of candidates: near the best trials, and anywhere.
 NEAR = 400
@@ -37,7 +37,7 @@ MOVES = 8
 MAX_MOVED = 20
 
 
-class GP(Believer):
+class GP(BayesianSampler):
     """Models each objective by a Gaussian process, and tries what is expected to improve the front most.
 
     Args:
@@ -46,43 +46,47 @@ class GP(Believer):
             trial is spent on settings whose known metric breaks a limit.
     """
 
-    def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
+    def search(self, posterior: Posterior) -> tuple[CandidatePool, Floats]:
         problem, rng = self.problem, self.rng
         is_odd = problem.trial_count % 2 == 1
-        daring = CAUTION if is_odd and len(beliefs.objectives) > 1 else 1.0
-        acquisition = Acquisition(beliefs.objectives, *self._open_boxes(beliefs), beliefs.limits, daring)
+        daring = CAUTION if is_odd and len(posterior.objectives) > 1 else 1.0
+        acquisition = Acquisition(
+            posterior.objectives, *self._open_boxes(posterior), posterior.limits, daring
+        )
 
-        def scored(pool: Pool) -> tuple[Pool, Floats]:
-            return pool, acquisition.scores(pool.unit, beliefs.known(pool.cells).ravel())
+        def scored(pool: CandidatePool) -> tuple[CandidatePool, Floats]:
+            return pool, acquisition.scores(pool.unit, posterior.known(pool.cells).ravel())
 
         if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
             return scored(pool)
         is_stuck = (
-            len(beliefs.objectives) == 1 and beliefs.stalled >= STALLED and problem.trial_count > 2 * MOVES
+            len(posterior.objectives) == 1
+            and posterior.stalled >= STALLED
+            and problem.trial_count > 2 * MOVES
         )
-        if is_odd and is_stuck and len((local := self._trust_region(beliefs)).cells) >= KEPT:
+        if is_odd and is_stuck and len((local := self._trust_region(posterior)).cells) >= KEPT:
             return scored(local)
         anywhere = rng.random((ANYWHERE, len(problem.space)))
-        pool = pool_near(problem, np.concatenate([anywhere, self.neighbours(beliefs.centres, NEAR)]))
+        pool = pool_near(problem, np.concatenate([anywhere, self.neighbours(posterior.centres, NEAR)]))
         if len(pool.cells) < KEPT:
             return scored(uniform_pool(problem, ANYWHERE, rng))
         best = _best_few(scored(pool))
         for _ in range(ROUNDS):
             unit = self.neighbours(best[0].unit, REFINED, LONGEST_STEP / 2)
             best = _best_few(best, scored(pool_near(problem, unit)))
-        if None not in beliefs.objectives and (is_free := self._climbed_settings()).any():
+        if None not in posterior.objectives and (is_free := self._climbed_settings()).any():
             unit = acquisition.climb(best[0].unit[:1], 0 * is_free, is_free, CLIMB_EVALUATIONS)
             best = _best_few(best, scored(pool_near(problem, unit)))
         return best
 
-    def _trust_region(self, beliefs: Beliefs) -> Pool:
+    def _trust_region(self, posterior: Posterior) -> CandidatePool:
         """Return close neighbours of the best trial.
 
         A model takes the ripples of a rugged function for noise, and would not descend them by itself.
         """
         problem, width = self.problem, len(self.problem.space)
-        centres = beliefs.centres[:1].repeat(TRUSTED, axis=0)
-        radius = FIRST_RADIUS / 2 ** (beliefs.stalled // max(width, MIN_PATIENCE) % RADII)
+        centres = posterior.centres[:1].repeat(TRUSTED, axis=0)
+        radius = FIRST_RADIUS / 2 ** (posterior.stalled // max(width, MIN_PATIENCE) % RADII)
         share = min(1, MAX_MOVED / width) * MOVES / problem.trial_count
         return pool_near(problem, perturbed(problem.space, centres, radius, share, self.rng))
 
@@ -93,9 +97,9 @@ class GP(Believer):
             is_free[self.rng.permutation(free)[MAX_CLIMBED:]] = False
         return np.asarray(is_free, dtype=np.float64)
 
-    def _open_boxes(self, beliefs: Beliefs) -> tuple[Floats, Floats]:
+    def _open_boxes(self, posterior: Posterior) -> tuple[Floats, Floats]:
         """Return the lower and upper corners of boxes in which a result would improve the front."""
-        front, reference = beliefs.front, beliefs.reference
+        front, reference = posterior.front, posterior.reference
         if len(reference) == 1:
             return np.full((1, 1), -np.inf), front.min(axis=0, keepdims=True)
         if len(front) ** (len(reference) // 2) <= MAX_BOXES:
@@ -108,9 +112,9 @@ class GP(Believer):
         return np.full_like(upper, -np.inf), upper
 
 
-def _best_few(*scored: tuple[Pool, Floats]) -> tuple[Pool, Floats]:
+def _best_few(*scored: tuple[CandidatePool, Floats]) -> tuple[CandidatePool, Floats]:
     pools, scores = zip(*scored, strict=True)
     cells, unit = (np.concatenate(arrays) for arrays in zip(*pools, strict=True))
     merged = np.concatenate(scores)
     best = np.argsort(-merged, kind="stable")[:KEPT]
-    return Pool(cells[best], unit[best]), merged[best]
+    return CandidatePool(cells[best], unit[best]), merged[best]

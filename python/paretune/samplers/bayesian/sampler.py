@@ -6,11 +6,11 @@ import numpy as np
 
 from paretune.arguments import whole_number
 from paretune.kernels.arrays import Floats
-from paretune.samplers.base.beliefs import Beliefs, Learner
-from paretune.samplers.base.designs import latin_hypercube
-from paretune.samplers.base.pools import Pool, perturbed
 from paretune.samplers.base.problem import Known
 from paretune.samplers.base.sampler import Proposals, Sampler, State
+from paretune.samplers.bayesian.posterior import ModelFitter, Posterior
+from paretune.samplers.candidates.designs import latin_hypercube
+from paretune.samplers.candidates.pools import CandidatePool, perturbed
 
 MAX_INITIAL = 100_000
 # The first trial lies this near the middle of each range, where users expect good values.
@@ -22,26 +22,26 @@ LONGEST_STEP = 0.5
 MAX_TABLE_ROWS = 4000
 
 
-class Believer(Sampler):
-    """Spreads a few trials over the space, then proposes one at a time, the best by its beliefs."""
+class BayesianSampler(Sampler):
+    """Spreads a few trials over the space, then proposes one at a time, the best by its posterior."""
 
     def __init__(self, *, initial: int = 6, known: Known = None) -> None:
         self.initial, self.known = whole_number(initial, "initial", 0, MAX_INITIAL), known
 
     def start(self) -> None:
-        self._learner = Learner(self.problem)
+        self._fitter = ModelFitter(self.problem)
 
     def propose(self, count: int) -> Proposals:
         problem = self.problem
         if problem.trial_count < self.initial:
             return Proposals(problem.space.decode(self._design(self.initial - problem.trial_count)))
-        if (beliefs := self._learner.beliefs()) is None:
+        if (posterior := self._fitter.posterior()) is None:
             return Proposals(problem.untried.uniform(count, self.rng))
-        pool, scores = self.search(beliefs)
+        pool, scores = self.search(posterior)
         return Proposals(pool.cells[[scores.argmax()]] if len(scores) else pool.cells)
 
     @abstractmethod
-    def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
+    def search(self, posterior: Posterior) -> tuple[CandidatePool, Floats]:
         """Return candidates and their scores, of which the highest wins; none if nothing is left."""
 
     def neighbours(self, centres: Floats, count: int, longest: float = LONGEST_STEP) -> Floats:
@@ -61,10 +61,10 @@ class Believer(Sampler):
         return 4
 
     def state(self) -> State:
-        return self._learner.state()
+        return self._fitter.state()
 
     def restore(self, state: State) -> None:
-        self._learner.restore(state)
+        self._fitter.restore(state)
 
     def _design(self, count: int) -> Floats:
         space = self.problem.space

@@ -1,4 +1,4 @@
-"""Where a search stands, for models that predict values without a measure of doubt."""
+"""Training targets for the models that predict values without an uncertainty."""
 
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.problem import Problem
-from paretune.surrogates.targets import LARGEST, Warp, tamed
+from paretune.surrogates.targets import LARGEST, Warp, clip_outliers
 
 # See `Warp.of`. Drawing in the bad losses keeps them from bending a model near the good ones.
 WARP_SHARE = 0.5
@@ -18,7 +18,7 @@ MAX_LEADERS = 64
 MAX_EXCESS = 4.0
 
 
-class Standing(NamedTuple):
+class TrainingTargets(NamedTuple):
     """What a model is to learn from some results, and which of them lead."""
 
     #: (n, m) finite losses in their own units; a failed trial has the worst.
@@ -32,7 +32,7 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, results: Results) -> Self:
-        losses = tamed(problem.final_losses(results))
+        losses = clip_outliers(problem.final_losses(results))
         unit = np.log1p(1 / WARP_SHARE)
         columns = [Warp.of(column, WARP_SHARE).forward(column) / unit for column in losses.T]
         for limit, excesses in zip(problem.goal.limits, results.excesses.T, strict=True):
@@ -55,7 +55,7 @@ def margins(predicted: Floats, front: Floats) -> Floats:
 
 
 def predicted_violations(predicted: Floats, objective_count: int) -> Floats:
-    """Return the total excess over the limits, from rows that are laid out like `Standing.targets`."""
+    """Return the total excess over the limits, from rows that are laid out like `TrainingTargets.targets`."""
     return np.asarray(np.maximum(predicted[:, objective_count:], 0).sum(axis=1))
 
 

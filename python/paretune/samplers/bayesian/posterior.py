@@ -12,10 +12,10 @@ from paretune.kernels.pareto import is_nondominated
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.problem import Problem
 from paretune.samplers.base.sampler import State
-from paretune.samplers.base.working_set import working_set
+from paretune.samplers.bayesian.working_set import working_set
 from paretune.space import Cells
 from paretune.surrogates.process import Fitter, Process
-from paretune.surrogates.targets import tamed
+from paretune.surrogates.targets import clip_outliers
 
 # Models learn from at most so many trials: fewer as models × trials² × (columns + 50) passes MAX_WORK.
 MAX_POINTS = 250
@@ -47,7 +47,7 @@ class Limit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Posterior:
     """Losses are scaled here so that the trials span [0, 1]."""
 
     #: None where a formula gives the objective.
@@ -75,7 +75,7 @@ class Beliefs:
         return acquisition.scores(unit, -worths)
 
 
-class Learner:
+class ModelFitter:
     """Keeps the models of a problem up to date."""
 
     def __init__(self, problem: Problem) -> None:
@@ -95,31 +95,31 @@ class Learner:
         self._trials = 0
         self._may_fit_cold = True
 
-    def beliefs(self) -> Beliefs | None:
-        """Return the current beliefs; None while fewer than two trials have given a result."""
+    def posterior(self) -> Posterior | None:
+        """Return the current posterior; None while fewer than two trials have given a result."""
         problem, results = self._problem, self._working_set()
         good = results[~results.failed] if results.failed.any() else results
         if len(good) < 2:
             return None
         self._may_fit_cold = True
-        beliefs = self._about_losses(good) if (good.violations == 0).any() else self._about_violations(good)
+        posterior = self._about_losses(good) if (good.violations == 0).any() else self._about_violations(good)
         unexplained = results.unit[results.failed]
         if len(unexplained):
             failures = self._fit("failure", results.unit, results.failed.astype(float), warps=False)
-            beliefs.limits.append(Limit(failures, FAILURE_BOUND, is_strict=True))
+            posterior.limits.append(Limit(failures, FAILURE_BOUND, is_strict=True))
         if len(running := problem.running(MAX_BELIEVED)):
             is_within = np.ones(len(running), dtype=bool)
-            for process, bound, _ in beliefs.limits:
+            for process, bound, _ in posterior.limits:
                 is_within &= process.unwarp(process.forecast(running)[0]) <= bound
-            expected = beliefs.expected(problem.space.decode(running), running)
-            beliefs = replace(beliefs, front=np.concatenate([beliefs.front, expected[is_within]]))
+            expected = posterior.expected(problem.space.decode(running), running)
+            posterior = replace(posterior, front=np.concatenate([posterior.front, expected[is_within]]))
             unexplained = np.concatenate([unexplained, running])
         if len(unexplained):
             # Nothing is to be learned by going there again.
-            beliefs.objectives[:] = [
-                process and process.believing(unexplained) for process in beliefs.objectives
+            posterior.objectives[:] = [
+                process and process.believing(unexplained) for process in posterior.objectives
             ]
-        return beliefs
+        return posterior
 
     def state(self) -> State:
         fitters = {name: fitter.state() for name, fitter in self._fitters.items()}
@@ -149,7 +149,7 @@ class Learner:
         self._may_fit_cold &= not cold
         return self._fitters[name].fit(unit, values, self._trials, cold=cold)
 
-    def _about_losses(self, results: Results) -> Beliefs:
+    def _about_losses(self, results: Results) -> Posterior:
         problem = self._problem
         losses, best, span = _scaled(problem.final_losses(results))
 
@@ -171,7 +171,9 @@ class Learner:
         leaders = leaders[_leaders(losses[leaders])]
         reference = _reference(losses, leaders, *REFERENCES[problem.trial_count % len(REFERENCES)])
         reference = np.minimum(reference, (self._ceilings - best) / span)
-        return Beliefs(objectives, limits, losses[leaders], reference, *self._around(results, leaders), known)
+        return Posterior(
+            objectives, limits, losses[leaders], reference, *self._around(results, leaders), known
+        )
 
     def _around(self, results: Results, leaders: Indices) -> tuple[Floats, int]:
         """Return the `centres` and how long the search has `stalled`."""
@@ -181,17 +183,17 @@ class Learner:
     def _about_limit(self, results: Results, index: int) -> Limit:
         is_measured = ~np.isnan(results.excesses[:, index])
         excesses = results.excesses[is_measured, index]
-        values = tamed(excesses[:, None])[:, 0]
+        values = clip_outliers(excesses[:, None])[:, 0]
         # Taming must not carry a trial across the limit.
         size = np.abs(values).max() or 1.0
         values = np.where((excesses > 0) == (values > 0), values / size, np.sign(excesses))
         return Limit(self._fit(f"limit{index}", results.unit[is_measured], values), 0.0, is_strict=False)
 
-    def _about_violations(self, results: Results) -> Beliefs:
+    def _about_violations(self, results: Results) -> Posterior:
         """Until a trial meets the limits, the one aim is to come nearer to them."""
         misses = _scaled(results.violations[:, None])[0]
         process, leaders = self._fit("violation", results.unit, misses[:, 0]), _leaders(misses)
-        return Beliefs(
+        return Posterior(
             [process],
             [],
             misses[leaders],
@@ -202,8 +204,8 @@ class Learner:
 
 
 def _scaled(losses: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the tamed losses within [0, 1], and the best and the span of each column."""
-    losses = tamed(losses)
+    """Return the clipped losses within [0, 1], and the best and the span of each column."""
+    losses = clip_outliers(losses)
     best = losses.min(axis=0)
     span = losses.max(axis=0) - best
     span[span == 0] = 1

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paretune.kernels.arrays import Floats, as_floats
-from paretune.samplers.base.beliefs import Beliefs
-from paretune.samplers.base.believer import MAX_TABLE_ROWS, Believer
-from paretune.samplers.base.pools import Pool, pool_near, table_pool, uniform_pool
+from paretune.samplers.bayesian.posterior import Posterior
+from paretune.samplers.bayesian.sampler import MAX_TABLE_ROWS, BayesianSampler
+from paretune.samplers.candidates.pools import CandidatePool, pool_near, table_pool, uniform_pool
 
 # Half of them lie anywhere, and half near the front.
 CANDIDATES = 1000
@@ -14,7 +14,7 @@ CANDIDATES = 1000
 BLOCK_PAIRS = 100_000
 
 
-class PPE(Believer):
+class PPE(BayesianSampler):
     """Tries the candidate most likely to reach the front and to dominate its points.
 
     Args:
@@ -23,27 +23,27 @@ class PPE(Believer):
             trial is spent on settings whose known metric breaks a limit.
     """
 
-    def search(self, beliefs: Beliefs) -> tuple[Pool, Floats]:
-        pool = self._candidates(beliefs)
-        front = np.unique(beliefs.front, axis=0)
+    def search(self, posterior: Posterior) -> tuple[CandidatePool, Floats]:
+        pool = self._candidates(posterior)
+        front = np.unique(posterior.front, axis=0)
         means, deviations = np.zeros((2, len(pool.cells), front.shape[1]))
-        known = iter(beliefs.known(pool.cells))
+        known = iter(posterior.known(pool.cells))
         # A warp keeps the order of values, so dominance is judged where the forecasts are normal.
-        for column, process in enumerate(beliefs.objectives):
+        for column, process in enumerate(posterior.objectives):
             if process is None:
                 means[:, column] = next(known)
             else:
                 means[:, column], deviations[:, column] = process.forecast(pool.unit)
                 front[:, column] = process.warp(front[:, column])
-        return pool, beliefs.weighed(ppe_score(means, deviations, front), pool.unit)
+        return pool, posterior.weighed(ppe_score(means, deviations, front), pool.unit)
 
-    def _candidates(self, beliefs: Beliefs) -> Pool:
+    def _candidates(self, posterior: Posterior) -> CandidatePool:
         problem, rng = self.problem, self.rng
         if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
             return pool
         anywhere = rng.random((CANDIDATES // 2, len(problem.space)))
         pool = pool_near(
-            problem, np.concatenate([anywhere, self.neighbours(beliefs.centres, CANDIDATES // 2)])
+            problem, np.concatenate([anywhere, self.neighbours(posterior.centres, CANDIDATES // 2)])
         )
         return pool if len(pool.cells) else uniform_pool(problem, 1, rng)
 

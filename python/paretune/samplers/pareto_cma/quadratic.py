@@ -24,7 +24,7 @@ MAX_GENERATIONS = 10
 TRUST_RADIUS = 1.5
 
 
-class Rehearsal:
+class QuadraticSurrogate:
     """The latest trials of one run, and the model of them. `is_free` marks the genes that can vary."""
 
     def __init__(self, is_free: Mask, state: State | None = None) -> None:
@@ -56,7 +56,7 @@ class Rehearsal:
         arrays["losses"] = np.concatenate([arrays["losses"], losses])[-kept:]
         with np.errstate(all="ignore"):
             if self._fit(search):
-                self._rehearse(search)
+                self._run_on_model(search)
 
     def _fit(self, search: CMA) -> bool:
         """Fit the richest model that the trials afford, in the coordinates of the search's Gaussian."""
@@ -82,7 +82,7 @@ class Rehearsal:
             arrays["coefficients"] = coefficients
         return "coefficients" in arrays
 
-    def _rehearse(self, search: CMA) -> None:
+    def _run_on_model(self, search: CMA) -> None:
         earned = (float(self._arrays["correlation"]) - MIN_CORRELATION) / (1 - MIN_CORRELATION)
         for _ in range(round(MAX_GENERATIONS * earned)):
             if np.square(self._whitened(search.mean[self._is_free])).mean() > TRUST_RADIUS**2:

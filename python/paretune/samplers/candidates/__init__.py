@@ -1,0 +1,1 @@
+"""Settings for a sampler to choose among: space-filling designs, and pools for a model to score."""
