@@ -38,8 +38,8 @@ class Spy(pt.samplers.Random):
         return pt.samplers.base.Proposals(self.problem.untried.uniform(count, self.rng))
 
 
-def run(objective, trials, sampler=None, catch=(), n_jobs=1, **options):
-    study = optuna.create_study(sampler=OptunaSampler(sampler, seed=0), **options)
+def run(objective, trials, sampler=None, catch=(), n_jobs=1, seed=0, **options):
+    study = optuna.create_study(sampler=OptunaSampler(sampler, seed=seed), **options)
     study.optimize(objective, n_trials=trials, catch=catch, n_jobs=n_jobs)
     return study
 
@@ -85,9 +85,11 @@ def test_a_sampler_keeps_its_state_from_trial_to_trial():
 
 
 def test_the_default_beats_optunas_with_half_the_trials():
-    theirs = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
-    theirs.optimize(bowl, n_trials=50)
-    assert run(bowl, 25).best_value < theirs.best_value
+    theirs = [optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)) for seed in range(3)]
+    for study in theirs:
+        study.optimize(bowl, n_trials=50)
+    ours = [run(bowl, 25, seed=seed) for seed in range(3)]
+    assert np.median([study.best_value for study in ours]) < np.median([study.best_value for study in theirs])
 
 
 @pytest.mark.parametrize("values", [["none", "skip", "conv1", "conv3", "pool"], [0, 1, 2, 3, 4]])

@@ -132,8 +132,13 @@ def test_a_list_of_dicts_searches_over_estimators(tmp_path):
 
 def test_it_beats_random_search_with_half_the_candidates():
     space = {"x": stats.uniform(0, 1), "y": stats.norm(0, 1)}
-    random = RandomizedSearchCV(Dial(), space, n_iter=50, cv=2, random_state=0).fit(X, Y)
-    assert dial(space, n_iter=25, sampler=None).best_score_ > random.best_score_ / 10
+    ours, random = [], []
+    for seed in range(3):
+        ours.append(dial(space, n_iter=25, sampler=None, random_state=seed).best_score_)
+        random.append(
+            RandomizedSearchCV(Dial(), space, n_iter=50, cv=2, random_state=seed).fit(X, Y).best_score_
+        )
+    assert np.median(ours) > np.median(random) / 10
 
 
 def test_every_candidate_gets_the_same_folds():

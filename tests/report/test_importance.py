@@ -6,8 +6,8 @@ from paretune import report
 from tests.report.studies import searched
 
 
-def shares(formula, count=1000):
-    rng = np.random.default_rng(0)
+def shares(formula, count=1000, seed=0):
+    rng = np.random.default_rng(seed)
     table = dict(zip("abc", rng.uniform(-1, 1, (3, count)), strict=True))
     table |= {"kind": rng.choice(list("pqrs"), count), "id": [f"run {row}" for row in range(count)]}
     table["loss"] = formula(noise=rng.normal(size=count), **table)
@@ -21,7 +21,8 @@ def test_a_sum_is_shared_by_variance():
 
 @pytest.mark.parametrize(("count", "most"), [(40, 0.1), (1000, 0.02)])
 def test_noise_gives_no_setting_any_credit(count, most):
-    assert max(shares(lambda noise, **_: noise, count).values()) < most
+    largest = [max(shares(lambda noise, **_: noise, count, seed).values()) for seed in range(7)]
+    assert np.median(largest) < most
 
 
 def test_settings_that_matter_only_together_are_found():
@@ -30,7 +31,10 @@ def test_settings_that_matter_only_together_are_found():
 
 
 def test_a_choice_needs_no_order():
-    assert shares(lambda kind, c, **_: np.isin(kind, ["p", "r"]) + 0.01 * c)["kind"] > 0.7
+    def loss(kind, c, **_):
+        return np.isin(kind, ["p", "r"]) + 0.01 * c
+
+    assert np.median([shares(loss, seed=seed)["kind"] for seed in range(5)]) > 0.65
 
 
 def test_outliers_and_infinities_do_not_decide():

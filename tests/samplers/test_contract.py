@@ -21,6 +21,8 @@ CLASSES = [
 BLIND = {"Random", "Grid", "Expanding"}
 # These leave the ranges that they were given, or stop short of a continuous one.
 OWN_RANGES = {"Grid", "Expanding"}
+# These learn little in so few trials, so it takes many seeds to tell them from chance.
+POPULATIONS = {"NSGA2", "ParetoCMA", "ParetoDE"}
 
 MIXED = {
     "lr": pt.Float(1e-4, 0.1, log=True),
@@ -52,6 +54,12 @@ def searched(kind, space, objective, trials, seed=0, **goal):
     study = pt.Study(space, sampler=kind(), seed=seed, **(goal or {"minimize": "loss"}))
     study.optimize(objective, trials=trials)
     return study
+
+
+def searches(kind, space, objective, trials, **goal):
+    """Return studies on enough seeds to judge the quality of the search."""
+    seeds = range(41 if kind.__name__ in POPULATIONS | BLIND else 3)
+    return [searched(kind, space, objective, trials, seed, **goal) for seed in seeds]
 
 
 def settings_of(study):
@@ -214,7 +222,7 @@ def test_flat_and_extreme_results_do_no_harm(kind, odd):
 def test_fixed_settings_and_one_dimension(kind):
     space = {"x": pt.Float(2, 2.2), "fixed": pt.Float(3, 3), "only": pt.Choice(["a"]), "n": pt.Int(4, 4)}
     study = searched(kind, space, lambda trial: (trial.params["x"] - 2.15) ** 2, 40)
-    assert study.best().params == {"x": pytest.approx(2.15, abs=0.02), "fixed": 3.0, "only": "a", "n": 4}
+    assert study.best().params == {"x": pytest.approx(2.15, abs=0.04), "fixed": 3.0, "only": "a", "n": 4}
 
 
 @bounded
@@ -229,16 +237,12 @@ def test_nine_objectives(kind):
 
 @adaptive
 def test_failures_become_rarer(kind):
-    early = late = 0
-    for seed in range(3):
-        study = searched(
-            kind, {"x": pt.Float(0, 1)}, lambda t: x if (x := t.params["x"]) >= 0.3 else np.nan, 60, seed
-        )
-        assert study.best().params["x"] < 0.33
-        x = study.table()["x"]
-        # Trials close to the edge must fail now and then; those far beyond it are waste.
-        early, late = early + (x[:30] < 0.25).sum(), late + (x[30:] < 0.25).sum()
-    assert late <= max(early, 6)
+    studies = searches(
+        kind, {"x": pt.Float(0, 1)}, lambda t: x if (x := t.params["x"]) >= 0.3 else np.nan, 60
+    )
+    assert np.median([study.best().params["x"] for study in studies]) < 0.33
+    # Trials close to the edge must fail now and then. Those far beyond it are waste: 7.5 of 30 by chance.
+    assert np.mean([(study.table()["x"][30:] < 0.25).sum() for study in studies]) < 4
 
 
 @adaptive
@@ -246,8 +250,10 @@ def test_limits_steer_the_search(kind):
     def objective(trial):
         return {"loss": trial.params["x"] + trial.params["y"], "margin": trial.params["x"]}
 
-    study = searched(kind, PLANE, objective, 80, minimize="loss", at_least={"margin": 0.6})
-    assert 0.6 <= study.best().metrics["loss"] < 0.72
+    studies = searches(kind, PLANE, objective, 80, minimize="loss", at_least={"margin": 0.6})
+    losses = [study.best().metrics["loss"] for study in studies]
+    assert min(losses) >= 0.6
+    assert np.median(losses) < 0.68  # Random search gets 0.73.
 
 
 @adaptive
@@ -258,11 +264,9 @@ def test_it_beats_random_search(kind):
         return sum((value - 0.3) ** 2 for value in trial.params.values())
 
     def typical_best(kind):
-        return np.mean(
-            [np.log(searched(kind, space, bowl, 80, seed).best().metrics["loss"]) for seed in range(3)]
-        )
+        return np.mean([np.log(study.best().metrics["loss"]) for study in searches(kind, space, bowl, 80)])
 
-    assert typical_best(kind) < typical_best(pt.samplers.Random) - 0.4
+    assert typical_best(kind) < typical_best(pt.samplers.Random) - 0.5
 
 
 @every

@@ -30,6 +30,10 @@ def test_the_values_of_a_wide_choice_lie_about_one_apart_in_few_columns():
 
 @pytest.mark.parametrize("sampler", [pt.samplers.HORD(), pt.samplers.OPAL()], ids=repr)
 def test_a_wide_choice_does_not_hide_the_other_settings(sampler):
-    study = pt.Study(WIDE, minimize="loss", sampler=sampler, seed=0)
-    study.optimize(lambda t: abs(t.params["x"] - 0.3) + (t.params["kind"] == "b"), trials=50)
-    assert study.best().metrics["loss"] < 0.02
+    def late_loss(seed):
+        study = pt.Study(WIDE, minimize="loss", sampler=sampler, seed=seed)
+        study.optimize(lambda t: abs(t.params["x"] - 0.3) + (t.params["kind"] == "b"), trials=50)
+        return np.median(study.table()["loss"][25:])
+
+    # Draws that ignore x get 0.25, even where they have learned `kind`.
+    assert np.median([late_loss(seed) for seed in range(3)]) < 0.17

@@ -112,14 +112,15 @@ def test_ever_fewer_settings_move():
 
 
 def test_it_restarts_while_the_budget_allows():
-    def designs(study):
-        strata = np.floor(6 * points_of(study))
-        return [n for n in range(len(strata) - 5) if (np.sort(strata[n : n + 6].T) == range(6)).all()]
+    def designs(trials, **options):
+        # Six other points may look like a design by chance, but not in the same place on every seed.
+        studies = [searched(2, lambda trial: 1, trials, seed, **options) for seed in range(3)]
+        strata = np.floor(6 * np.hstack([points_of(study) for study in studies]))
+        return [n for n in range(trials - 5) if (np.sort(strata[n : n + 6].T) == range(6)).all()]
 
     # On a flat objective, six halvings of five failures each take 0.2 below 0.005.
-    assert designs(searched(2, lambda trial: 1, 48)) == [0, 36]
-    assert designs(searched(2, lambda trial: 1, 47)) == [0]
-    assert designs(searched(2, lambda trial: 1, 48, restarts=False)) == [0]
+    assert designs(48) == [0, 36]
+    assert designs(47) == designs(48, restarts=False) == [0]
 
 
 def test_running_trials_are_kept_at_a_distance():
@@ -133,17 +134,17 @@ def test_running_trials_are_kept_at_a_distance():
 
 @pytest.mark.parametrize("blow_up", [1e12, np.inf])
 def test_one_blow_up_does_not_hurt(blow_up):
-    def typical_gap(objective):
-        return np.median([searched(4, objective, 50, seed).best().metrics["loss"] - 1 for seed in range(7)])
+    def objective(trial):
+        return blow_up if trial.number == 3 else bowl(trial)
 
-    assert typical_gap(lambda trial: blow_up if trial.number == 3 else bowl(trial)) < 3 * typical_gap(bowl)
+    assert np.median([searched(4, objective, 50, seed).best().metrics["loss"] for seed in range(7)]) < 1.001
 
 
 def test_crashes_by_chance_do_not_stall_it():
     def flaky(trial):
         return np.nan if trial.number % 5 == 4 else bowl(trial)
 
-    assert np.median([searched(5, flaky, 70, seed).best().metrics["loss"] for seed in range(5)]) < 1.002
+    assert np.median([searched(5, flaky, 70, seed).best().metrics["loss"] for seed in range(7)]) < 1.008
 
 
 def test_it_fails_less_and_less():

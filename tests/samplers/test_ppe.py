@@ -56,10 +56,11 @@ def test_it_finds_more_of_a_tables_front_than_random_search():
     x, y = np.random.default_rng(0).random((2, 300))
     on_front = set(x[pt.is_nondominated(np.column_stack([x, 1 - x + y]))])
 
-    def found(sampler):
+    def found(sampler, seed):
         space = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
-        study = pt.Study(space, minimize=["a", "b"], sampler=sampler, seed=0, candidates={"x": x, "y": y})
+        study = pt.Study(space, minimize=["a", "b"], sampler=sampler, seed=seed, candidates={"x": x, "y": y})
         study.optimize(lambda t: {"a": t.params["x"], "b": 1 - t.params["x"] + t.params["y"]}, trials=50)
         return len(on_front & set(study.table()["x"]))
 
-    assert found(PPE()) == len(on_front) > 2.5 * found(pt.samplers.Random())
+    ours, random = (np.mean([found(kind(), seed) for seed in range(3)]) for kind in (PPE, pt.samplers.Random))
+    assert ours > 0.9 * len(on_front) > 2 * random

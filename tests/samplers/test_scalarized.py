@@ -10,9 +10,9 @@ def concave(trial):
     return {"a": x + y, "b": 1000 * (1 - x**2 + y)}
 
 
-def search(trials, **options):
+def search(trials, seed=0, **options):
     space = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
-    study = pt.Study(space, minimize=["a", "b"], sampler=Scalarized(ParetoCMA(), **options), seed=0)
+    study = pt.Study(space, minimize=["a", "b"], sampler=Scalarized(ParetoCMA(), **options), seed=seed)
     study.optimize(concave, trials=trials)
     return study
 
@@ -24,9 +24,8 @@ def test_only_chebyshev_reaches_the_inside_of_a_concave_front(method, is_inside)
 
 
 def test_changing_weights_cover_the_front():
-    study = search(600)
-    front = study.table(study.front)
-    assert np.histogram(front["x"][front["y"] < 0.02], bins=5, range=(0, 1))[0].all()
+    volumes = [search(600, seed).hypervolume({"a": 1, "b": 1000}) for seed in range(9)]
+    assert np.median(volumes) > 290  # The whole front has 333, and fixed weights find 240.
 
 
 def test_weights_must_name_the_objectives():

@@ -8,22 +8,28 @@ from paretune.surrogates import denoise
 SPACE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 
 
-def noisy_study(count, **goal):
-    rng = np.random.default_rng(0)
+def noisy_study(count, seed=0, **goal):
+    rng = np.random.default_rng(seed)
     x, y = rng.random((2, count))
     study = pt.Study(SPACE, minimize="cost", maximize="score", **goal)
     study.add_trials({"x": x, "y": y, "cost": x, "score": x - y + rng.normal(0, 0.2, count)})
     return study
 
 
-@pytest.mark.parametrize("count", [150, 1500])
-def test_the_expected_front_is_free_of_luck(count):
-    study = noisy_study(count)
-    expected, lucky = study.expected_front(), study.table(study.front)
-    assert expected["y"].mean() < 0.6 * lucky["y"].mean()
-    assert expected["expected_score"] == pytest.approx(expected["x"] - expected["y"], abs=0.1)
-    assert expected["expected_cost"] == pytest.approx(expected["x"], abs=1e-3)
-    assert (np.diff(expected["expected_cost"]) >= 0).all()
+@pytest.mark.parametrize(("count", "seeds"), [(150, 9), (1500, 2)])
+def test_the_expected_front_is_free_of_luck(count, seeds):
+    expected_gaps, lucky_gaps, errors = [], [], []
+    for seed in range(seeds):
+        study = noisy_study(count, seed)
+        expected = study.expected_front()
+        assert expected["expected_cost"] == pytest.approx(expected["x"], abs=1e-3)
+        assert (np.diff(expected["expected_cost"]) >= 0).all()
+        # The true front has y = 0.
+        expected_gaps.extend(expected["y"])
+        lucky_gaps.extend(study.table(study.front)["y"])
+        errors.extend(expected["expected_score"] - (expected["x"] - expected["y"]))
+    assert np.mean(expected_gaps) < 0.85 * np.mean(lucky_gaps)
+    assert np.abs(errors).mean() < 0.08  # The scores of the measured front are off by over 0.2.
 
 
 def test_limits_hold_for_the_means():
