@@ -8,8 +8,8 @@ import numpy as np
 from paretune.kernels.arrays import Mask
 from paretune.space import Choice, Column, Float, Int, Ordinal, Setting
 from paretune.space.listed import identity
-from paretune.space.setting import is_blank
 from paretune.tables.header import fold
+from paretune.values import is_blank
 
 # A number with more distinct values than this is a range, and not the rungs of a grid.
 MAX_RUNGS = 20

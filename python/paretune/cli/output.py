@@ -4,9 +4,9 @@ import re
 import sys
 from typing import Any, Literal, TypeAlias
 
-from paretune.space.setting import is_blank
 from paretune.tables import Columns
 from paretune.tables.export import write_csv, write_json
+from paretune.values import is_blank
 
 Format: TypeAlias = Literal["table", "json", "csv"]
 

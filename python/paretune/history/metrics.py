@@ -1,5 +1,6 @@
 """What objectives return, as plain floats and columns."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -11,7 +12,16 @@ from paretune.errors import MetricError
 from paretune.history.columns import COMPLETE, FAILED
 from paretune.history.goal import Goal
 from paretune.space import Column
-from paretune.space.setting import is_blank
+from paretune.values import (
+    PLAIN_TYPES,
+    as_array,
+    as_column,
+    as_number,
+    as_numbers,
+    is_blank,
+    safe_repr,
+    safe_str,
+)
 
 
 def is_plain(result: Any, required: tuple[str, ...]) -> bool:
@@ -29,30 +39,32 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
     metrics = dict(result if type(result) is dict else _named(result, goal))
     for name, value in metrics.items():
         if type(value) is not float:
-            metrics[name] = _as_number(value)
+            number = as_number(value)
+            metrics[name] = _as_extra(value) if number is None else number
         if type(name) is not str:
-            return read_metrics({str(name): value for name, value in metrics.items()}, goal)
+            return read_metrics({safe_str(name): value for name, value in metrics.items()}, goal)
     return metrics
 
 
 def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Column]) -> dict[str, Column]:
     """Return a batch's result as columns: float64 for numbers, and objects for anything else."""
-    if isinstance(result, list) and len(goal.objectives) == 1:
-        result = np.asarray(result)
     if hasattr(result, "columns"):
         result = {name: result[name] for name in result.columns}
-    elif isinstance(result, np.ndarray) and result.ndim == 2 and result.shape[1] > 1:
-        result = tuple(result.T)
+    elif (isinstance(result, list) and len(goal.objectives) == 1) or getattr(result, "ndim", 0) == 2:
+        result = as_array(result)
+        if result.ndim == 2 and result.shape[1] > 1:
+            result = tuple(result.T)
     columns = dict(defaults)
-    for name, values in _named(result, goal).items():
-        column = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-        if column.shape not in ((count,), (count, 1)):
-            raise MetricError(f"metric {name!r} has shape {column.shape}; the batch needs ({count},)")
-        columns[str(name)] = column.reshape(count).astype(
-            np.float64 if column.dtype.kind in "fiub" else object
-        )
+    for key, values in _named(result, goal).items():
+        name = safe_str(key)
+        if name in goal.required:
+            columns[name] = _required_column(name, values, count)
+        elif (column := _extra_column(values, count)) is not None:
+            columns[name] = column
+        else:
+            warnings.warn(f"the metric {name!r} is left out: it has no value for each trial", stacklevel=2)
     for name in goal.required:
-        if name not in columns or columns[name].dtype != np.float64:
+        if name not in columns:
             raise _unusable(name, columns)
     return columns
 
@@ -104,7 +116,9 @@ def _named(result: Any, goal: Goal) -> Mapping[str, Any]:
     is_ordered = isinstance(result, tuple | list) and not (goal.minimize and goal.maximize)
     if is_ordered and len(result) == len(goal.objectives):
         return dict(zip(goal.objectives, result, strict=True))
-    raise MetricError(f"the objective must return a dict with {list(goal.required)}, not {result!r:.200}")
+    raise MetricError(
+        f"the objective must return a dict with {list(goal.required)}, not {safe_repr(result):.200}"
+    )
 
 
 def _fields(result: Any, wanted: list[str]) -> dict[str, Any] | None:
@@ -116,16 +130,54 @@ def _fields(result: Any, wanted: list[str]) -> dict[str, Any] | None:
     return dict(result) if hasattr(result, "keys") and any(name in result for name in wanted) else None
 
 
-def _as_number(value: Any) -> Any:
-    """Return a number, 0-d array or one-element tensor as a float, and anything else as it is."""
+def _required_column(name: str, values: Any, count: int) -> Column:
     try:
-        number = value.item() if hasattr(value, "item") else value
-        return float(number) if hasattr(number, "__float__") else number
-    except (TypeError, ValueError, RuntimeError, OverflowError):
+        column = as_array(values)
+    except (TypeError, ValueError):
+        raise _unusable(name, {name: values}) from None
+    if column.shape not in ((count,), (count, 1)):
+        raise MetricError(f"metric {name!r} has shape {column.shape}; the batch needs ({count},)")
+    if (numbers := as_numbers(column.reshape(count))) is None:
+        raise _unusable(name, {name: values})
+    return numbers
+
+
+def _extra_column(values: Any, count: int) -> Column | None:
+    """Return an entry per trial, or None if there is no such reading. A single value holds for all."""
+    try:
+        column = as_column(values)
+    except Exception:
+        return None
+    if not column.ndim:
+        column = np.broadcast_to(column, count)
+    if len(column) != count:
+        return None
+    if column.size == count and (numbers := as_numbers(column.reshape(count))) is not None:
+        return numbers
+    entries = column.reshape(count) if column.size == count else column
+    return np.fromiter(map(_as_extra, entries.tolist()), object, count)
+
+
+def _as_extra(value: Any) -> Any:
+    """Return a metric that is no number in a form that can be shown and stored."""
+    if type(value) in PLAIN_TYPES or type(value) in (list, tuple, dict, np.ndarray):
         return value
+    if isinstance(value, type):
+        return safe_repr(value)
+    try:
+        if isinstance(value, np.generic):
+            return value.item()
+        if getattr(value, "ndim", None) == 1 and hasattr(
+            value, "to_dict"
+        ):  # a pandas series, with its labels
+            return dict(zip(value.index, as_column(value).tolist(), strict=True))
+        repr(value)
+    except Exception:
+        return safe_repr(value)
+    return value
 
 
 def _unusable(name: str, metrics: Mapping[str, Any]) -> MetricError:
     if name in metrics:
-        return MetricError(f"the metric {name!r} must be a number, not {metrics[name]!r:.200}")
+        return MetricError(f"the metric {name!r} must be a number, not {safe_repr(metrics[name]):.200}")
     return MetricError(f"the result lacks the metric {name!r}; {suggestion(name, metrics)}")

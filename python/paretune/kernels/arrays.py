@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from paretune.values import as_array, find_rounding_tie
+
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -13,14 +15,22 @@ Maximize: TypeAlias = bool | Sequence[bool] | Mask
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
-    """Convert real numbers of any dtype and memory order, with no copy where none is needed."""
+    """Convert real numbers of any dtype and memory order, with no copy where none is needed.
+
+    Missing values become NaN. Integers that floats cannot tell apart are refused.
+    """
     try:
-        array = np.asarray(values)
+        array = as_array(values)
         if array.dtype.kind not in "fiubO":
             raise TypeError(f"its type is {array.dtype}")
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    if tie := find_rounding_tie(values, array):
+        raise ValueError(
+            f"{name} holds {tie[0]} and {tie[1]}, which are the same as 64-bit floats; "
+            "subtract the column's least value first"
+        )
     return array if array.flags.aligned else array.copy()
 
 

@@ -13,7 +13,7 @@ from paretune.kernels.arrays import Floats
 from paretune.space import INACTIVE, Cells, Column, Int, Ordinal, Setting
 from paretune.space.listed import Listed, identity
 from paretune.space.numeric import Range
-from paretune.space.setting import is_blank
+from paretune.values import is_blank
 
 MAX_TEXT = 200
 # An `Int` or a table's column with no more values than this is drawn like an `Ordinal`.

@@ -11,9 +11,9 @@ import numpy as np
 from paretune._core.space import Axis
 from paretune.arguments import flag, positive_number, real_number, whole_number
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
+from paretune.values import MAX_EXACT_FLOAT
 
 MAX_INTEGER = 2**63 - 1
-MAX_EXACT_FLOAT = 2**53
 # Lets Float(0, 1, step=1/3) reach its end in spite of rounding.
 STEP_SLACK = Decimal("1e-9")
 

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from paretune._core.space import INACTIVE as INACTIVE
 from paretune._core.space import Axis
+from paretune.values import PLAIN_TYPES as PLAIN_TYPES
+from paretune.values import is_blank
 
 Cells: TypeAlias = NDArray[np.int64]
 Column: TypeAlias = NDArray[Any]
 When: TypeAlias = Mapping[str, Any] | None
-
-PLAIN_TYPES = {type(None), bool, int, float, str}
 
 
 class Setting(ABC):
@@ -78,10 +78,3 @@ class Setting(ABC):
         shown = {**self.arguments(), "when": self.when or None}.items()
         listed = (f"{name}={value!r}" for name, value in shown if value is not None and value is not False)
         return f"{type(self).__name__}({', '.join(listed)})"
-
-
-def is_blank(value: object) -> bool:
-    """Tell whether a table's entry is empty."""
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, float) and value != value)

@@ -111,7 +111,7 @@ def _parquet_columns(path: Path) -> dict[str, Any]:
             found = database.read_parquet(literal, hive_partitioning=False).fetchnumpy()
     except duckdb.Error as error:
         raise ValueError(str(error).partition("\n")[0]) from None
-    return {name: column.tolist() if np.ma.is_masked(column) else column for name, column in found.items()}
+    return dict(found)
 
 
 def _from_memory(table: Any, request: Request) -> Columns:

@@ -1,12 +1,13 @@
 """Tables that are already in memory."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from paretune.values import as_column, safe_repr
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
@@ -23,7 +24,7 @@ def as_columns(table: Any) -> Columns:
             raise TypeError(f"the table's column names must be text, not {name!r}")
         if name in columns:
             raise ValueError(f"the table has two columns named {name!r}; rename one")
-        columns[name] = _as_array(values, name)
+        columns[name] = _checked_column(values, name)
     lengths = {len(column): name for name, column in columns.items()}
     if len(lengths) > 1:
         listed = ", ".join(f"{name!r} has {length:,}" for length, name in lengths.items())
@@ -49,32 +50,9 @@ def _named_columns(table: Any) -> Iterable[tuple[Any, Any]]:
     )
 
 
-def _as_array(values: Any, name: str) -> NDArray[Any]:
-    if hasattr(values, "to_numpy"):
-        values = _from_series(values)
-    if isinstance(values, Sequence) and not isinstance(values, str | bytes):
-        return _from_list(values)
-    array = np.asarray(values)
-    if array.ndim != 1:
-        found = f"an array of shape {array.shape}" if array.ndim else repr(values)
+def _checked_column(values: Any, name: str) -> NDArray[Any]:
+    column = as_column(values)
+    if column.ndim != 1:
+        found = f"an array of shape {column.shape}" if column.ndim else safe_repr(values)
         raise TypeError(f"column {name!r} must be a list with one value per row, not {found}")
-    return array.astype(object) if array.dtype.kind in "UT" else array
-
-
-def _from_series(series: Any) -> Any:
-    array = series.to_numpy()
-    # Both libraries turn integers with gaps into floats, which would lose their type and large values.
-    if array.dtype.kind in "biu" or "float" in str(series.dtype).lower():
-        return array
-    if hasattr(series, "isna"):
-        return series.astype(object).where(~series.isna(), None).to_list()
-    return series.to_list()
-
-
-def _from_list(values: Sequence[Any]) -> NDArray[Any]:
-    types = set(map(type, values))
-    for kind, dtype in ((bool | np.bool_, bool), (float | np.floating, float), (int | np.integer, np.int64)):
-        if all(issubclass(found, kind) and (found is not bool or dtype is bool) for found in types) and types:
-            with suppress(OverflowError):
-                return np.array(values, dtype=dtype)
-    return np.fromiter(values, dtype=object, count=len(values))
+    return column
