@@ -14,6 +14,7 @@ from paretune.cli.compare import compare
 from paretune.cli.demo import demo
 from paretune.cli.output import note
 from paretune.cli.run import run
+from paretune.connection_strings import hide_passwords
 from paretune.errors import ParetuneError
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -52,7 +53,7 @@ def dispatch(arguments: Sequence[str]) -> int:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: note(hide_passwords(f"warning: {message}"))
             _app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -72,5 +73,5 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 
 def _refuse(message: str, status: int) -> int:
-    note(f"paretune: error: {' '.join(message.split())}")
+    note(f"paretune: error: {' '.join(hide_passwords(message).split())}")
     return status

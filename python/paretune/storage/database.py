@@ -1,138 +1,116 @@
-"""One connection to a store: its transactions, its patience, and its errors."""
+"""Statements and transactions on a store, and the patience to see them through."""
 
 import logging
 import os
 import sqlite3
-import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from time import monotonic, sleep
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 import sqlalchemy as sql
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
+from paretune.connection_strings import hide_passwords
 from paretune.errors import StorageError
-from paretune.extras import needs_extra
+from paretune.storage.backend import (
+    Backend,
+    StoreGoneError,
+    TransientError,
+    close_connection,
+    damaged,
+    inherited,
+)
 from paretune.storage.location import Location
+from paretune.storage.sqlite import File
+
+__all__ = ["Database", "StoreGoneError", "TransientError", "damaged"]
 
 # How long to wait for a lock, or for a server that has gone away. A result may have cost a GPU-day.
 PATIENCE_SECONDS = 600
 BRIEF_SECONDS = 3
 RECONNECT_SECONDS = 0.5
-CONNECT_SECONDS = 10
-# SQLite's own waiting ignores Ctrl-C and backs off until it starves, so each try is kept short.
-BUSY_SECONDS = 0.003
+# A wait for a file's lock is mentioned once it is longer than any of our own transactions.
+QUIET_SECONDS = 10
 
 T = TypeVar("T")
 logger = logging.getLogger("paretune")
 
-# A forked child must neither use nor close its parent's connections.
-_inherited: list[sql.Connection] = []
-
-
-class DisconnectedError(StorageError):
-    """The server went away, and any open transaction with it."""
-
-
-class StoreGoneError(StorageError):
-    """The file was deleted, moved or replaced while in use."""
-
 
 class Database:
-    """Runs statements. Transactions are explicit, so that they mean the same on both databases."""
+    """Runs statements, for one thread at a time. Transactions are explicit, to mean the same everywhere."""
 
     def __init__(self, location: Location, may_create: bool) -> None:
-        self.location, self.is_file = location, location.path is not None
-        self._connection: sql.Connection | None = None
-        self._has_connected = False
-        self.patience = PATIENCE_SECONDS
-        options: dict[str, Any]
-        if (path := location.path) is None:
-            options = {
-                "connect_args": {
-                    "connect_timeout": location.url.query.get("connect_timeout", CONNECT_SECONDS)
-                }
-            }
+        self.location = location
+        self.is_file = location.path is not None
+        self.patience: float = PATIENCE_SECONDS
+        self._backend: Backend
+        if location.path is not None:
+            self._backend = File(location, location.path, may_create)
         else:
-            # Not `as_uri`, which gives a Windows share a host name, and SQLite refuses those.
-            uri = f"file:{quote(bytes(path), safe='')}?mode={'rwc' if may_create else 'rw'}"
-            options = {
-                "creator": lambda: sqlite3.connect(
-                    uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False
-                )
-            }
-        with needs_extra("postgres", "PostgreSQL storage"):
-            self._engine = sql.create_engine(
-                location.url,
-                poolclass=sql.NullPool,
-                isolation_level="AUTOCOMMIT",
-                hide_parameters=True,
-                **options,
-            )
+            from paretune.storage.postgres import Server
+
+            self._backend = Server(location, may_create)
+        self._held = _Held()
+        self._is_repeating = False
+        self._is_in_transaction = False
+        weakref.finalize(self, self._held.close).atexit = False
 
     def run(self, statement: sql.Executable | str, values: Any = None) -> Sequence[Sequence[Any]]:
         """Run a statement and return its rows, waiting while another process holds the lock."""
-        deadline = None
+        began = monotonic()
+        has_warned = False
         while True:
             try:
-                connection = self._connection or self._connect()
-                if isinstance(statement, str):
-                    result = connection.exec_driver_sql(statement)
-                else:
-                    result = connection.execute(statement, values)
-                return result.all() if result.returns_rows else []
-            except DBAPIError as error:
-                deadline = deadline or time.monotonic() + self.patience
-                is_busy = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                if not is_busy or time.monotonic() > deadline:
-                    failure = self._explained(error)
+                return self._execute(statement, values)
+            except (SQLAlchemyError, sqlite3.Error, OSError, UnicodeError) as error:
+                cause = getattr(error, "orig", None) or error
+                if not self._backend.is_busy(cause):
+                    failure = self._backend.explained(cause, hide_passwords(" ".join(str(cause).split())))
                     break
-            except (SQLAlchemyError, UnicodeError) as error:
-                failure = self._explained(error)
+            except BaseException:
+                self.disconnect()
+                raise
+            if (waited := monotonic() - began) > self.patience:
+                failure = StorageError(f"another process has kept {self.location} locked for {waited:.0f} s")
                 break
+            if waited > QUIET_SECONDS and not has_warned:
+                has_warned = True
+                logger.warning("%s is locked; waiting for up to %d s", self.location, self.patience)
+        self.disconnect()
         # Raised out here, it carries no driver's exception that could show the password.
         raise failure
 
     def patiently(self, action: Callable[[], T]) -> T:
         """Call `action`, a whole read or transaction, and call it again after a fault that may pass."""
-        deadline = None
-        while True:
-            try:
-                return action()
-            except BaseException as error:
-                self.disconnect()
-                if not isinstance(error, DisconnectedError) or time.monotonic() > (deadline or float("inf")):
-                    raise
-                if deadline is None:
-                    deadline = time.monotonic() + self.patience
-                    logger.warning("%s; trying again for %d s", error, self.patience)
-            time.sleep(RECONNECT_SECONDS)
-
-    def close(self) -> None:
-        """Give up the connection. A later statement opens another."""
-        self.disconnect()
+        was_repeating, self._is_repeating = self._is_repeating, True
+        try:
+            # A part of a larger read or transaction cannot be repeated alone.
+            return action() if was_repeating or self._is_in_transaction else self._repeat(action)
+        except BaseException:
+            self.disconnect()
+            raise
+        finally:
+            self._is_repeating = was_repeating
 
     @contextmanager
     def briefly(self) -> Iterator[None]:
         """Try something that can be left undone, so that it holds up neither the program nor its exit."""
-        self.patience = BRIEF_SECONDS
+        usual, self.patience = self.patience, BRIEF_SECONDS
         try:
             with suppress(StorageError):
                 yield
         finally:
-            self.patience = PATIENCE_SECONDS
+            self.patience = usual
 
     def table_names(self) -> set[str]:
-        tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
-        if not self.is_file:
-            tables = "SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))"
-        return {name for (name,) in self.run(tables)}
+        return {name for (name,) in self.run(self._backend.list_tables)}
 
     def begin(self) -> None:
         """Start writing. SQLite locks the file here; on PostgreSQL the caller goes on to lock a row."""
-        self.run("BEGIN IMMEDIATE" if self.is_file else "BEGIN ISOLATION LEVEL READ COMMITTED")
+        self.run(self._backend.begin)
+        self._is_in_transaction = True
 
     def lock_schema(self) -> None:
         """Keep other processes from creating tables or studies until the commit."""
@@ -141,48 +119,75 @@ class Database:
 
     def commit(self) -> None:
         self.run("COMMIT")
+        self._is_in_transaction = False
 
     def disconnect(self) -> None:
-        """Close the connection, which undoes any open transaction. The next statement opens another."""
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            self._closer()
+        """Undo any open transaction, by closing its connection. The next statement opens another."""
+        self._is_in_transaction = False
+        self._held.close()
+
+    def close(self) -> None:
+        """Give up the file, or the idle connections to the server. A later statement connects again."""
+        self.disconnect()
+        self._backend.close()
 
     def leave_to_parent(self) -> None:
         """In a forked child, stop using the connection."""
-        if self._connection is not None:
-            _inherited.append(self._connection)
-            self._connection = None
+        self._is_in_transaction = self._is_repeating = False
+        if (connection := self._held.take()) is not None:
+            inherited.append(connection)
 
-    def _connect(self) -> sql.Connection:
-        self._connection = self._engine.connect()
-        self._closer = weakref.finalize(self, _close, self._connection, os.getpid())
-        self._closer.atexit = False
-        self._has_connected = True
-        return self._connection
+    def _execute(self, statement: sql.Executable | str, values: Any) -> Sequence[Sequence[Any]]:
+        held, backend = self._held, self._backend
+        connection = backend.acquire(held.connection, self.patience)
+        if held.connection is None:
+            held.opener = os.getpid()
+            held.connection = connection
+        if isinstance(statement, str):
+            result = connection.exec_driver_sql(statement)
+        else:
+            result = connection.execute(statement, values)
+        rows = result.all() if result.returns_rows else []
+        if backend.can_release(connection):
+            held.connection = None
+            backend.release(connection)
+        return rows
 
-    def _explained(self, error: Exception) -> StorageError:
-        cause = getattr(error, "orig", None) or error
-        message = self.location.scrubbed(" ".join(str(cause).split()))
-        is_lost = self._connection is None or getattr(error, "connection_invalidated", False)
-        self.disconnect()
-        match getattr(cause, "sqlite_errorcode", 0) & 0xFF:
-            case sqlite3.SQLITE_NOTADB:
-                return StorageError(f"{self.location} is not a paretune study, or its start is damaged")
-            case sqlite3.SQLITE_CORRUPT:
-                return damaged(self.location, message)
-            case sqlite3.SQLITE_BUSY:
-                return StorageError(f"another process has kept {self.location} locked for {self.patience} s")
-        kind = DisconnectedError if is_lost and self._has_connected and not self.is_file else StorageError
-        return kind(f"cannot use {self.location}: {message}")
+    def _repeat(self, action: Callable[[], T]) -> T:
+        began = monotonic()
+        failed_at = None
+        has_warned = False
+        while True:
+            try:
+                result = action()
+                self._backend.recover()
+                return result
+            except TransientError as error:
+                self.disconnect()
+                is_first = failed_at is None
+                failed_at = failed_at or monotonic()
+                # A connection that was closed while idle fails at once, and is replaced without a word.
+                if is_first and failed_at - began < RECONNECT_SECONDS:
+                    continue
+                patience = self._backend.patience(self.patience)
+                if monotonic() - began > patience:
+                    raise TransientError(f"{error}; gave up after {monotonic() - began:.0f} s") from None
+                if not has_warned and patience > BRIEF_SECONDS:
+                    has_warned = True
+                    logger.warning("%s; trying again for up to %d s", error, patience)
+            sleep(RECONNECT_SECONDS)
 
 
-def damaged(location: Location, detail: str) -> StorageError:
-    return StorageError(f"{location} is damaged ({detail}) and was left as it is; restore it from a copy")
+class _Held:
+    """The connection that a database is using, which is closed if the database is dropped."""
 
+    connection: sql.Connection | None = None
+    opener = 0
 
-def _close(connection: sql.Connection, opener: int) -> None:
-    if os.getpid() == opener:
-        with suppress(SQLAlchemyError):
-            connection.invalidate()
-            connection.close()
+    def take(self) -> sql.Connection | None:
+        connection, self.connection = self.connection, None
+        return connection
+
+    def close(self) -> None:
+        if (connection := self.take()) is not None:
+            close_connection(connection, self.opener)

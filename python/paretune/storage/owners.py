@@ -15,12 +15,16 @@ import numpy as np
 from paretune.arguments import positive_number
 from paretune.history import RUNNING, History
 from paretune.kernels.arrays import Indices
+from paretune.storage.processes import inspect_process, is_older_than
 
 DEFAULT_LEASE_SECONDS = 60
 BEATS_PER_LEASE = 6
 # Silence is timed on this process's own clock. Another host's is trusted only to within this many leases.
 CLOCK_SLACK_LEASES = 10
 PRUNE_EVERY = 256
+
+# Tells this program from one that had the same process before `exec`, or the same id in a past container.
+_PROGRAM = token_hex(4)
 
 Health = Literal["alive", "dead", "unknown"]
 
@@ -36,7 +40,8 @@ def lease_seconds() -> float:
 
 def new_owner() -> str:
     """Return a name for one study object, from which its machine and process can be read."""
-    return f"{_machine()}-{os.getpid()}-{token_hex(4)}"
+    pid = os.getpid()
+    return f"{_machine()}-{pid}-{_PROGRAM}{token_hex(4)}.{inspect_process(pid).start or ''}"
 
 
 class Owners:
@@ -81,13 +86,14 @@ class Owners:
             self._beats[owner], self._heard_at[owner] = beat, now
         heard_at = self._heard_at.get(owner, -np.inf)
         silence = now - max(self._watched_since.setdefault(owner, now), heard_at)
-        machine, pid, _ = owner.split("-")
-        is_local = machine == _machine()
-        if silence > self.lease or (is_local and _has_ended(int(pid))):
+        last_sign = self._history.started[self.running(owner)].max(initial=beat or 0)
+        machine, pid, token = owner.split("-")
+        if machine == _machine() and (health := _local_health(int(pid), token, last_sign)) != "unknown":
+            return health
+        if silence > self.lease:
             return "dead"
-        if is_local or now - heard_at < 2 * self.lease / BEATS_PER_LEASE:
+        if now - heard_at < 2 * self.lease / BEATS_PER_LEASE:
             return "alive"
-        last_sign = max(beat or 0, self._history.started[self.running(owner)].max())
         is_long_gone = heard_at == -np.inf and time() - last_sign > CLOCK_SLACK_LEASES * self.lease
         return "dead" if is_long_gone else "unknown"
 
@@ -104,12 +110,16 @@ def _machine() -> str:
     return f"{zlib.crc32(' '.join(parts).encode()):08x}"
 
 
-def _has_ended(pid: int) -> bool:
-    import psutil
-
-    try:
-        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return True
-    except psutil.AccessDenied:
-        return False
+def _local_health(pid: int, token: str, last_sign: float) -> Health:
+    """Judge an owner by the process that has its id now, which may be another one."""
+    if pid == os.getpid():
+        return "alive" if token.startswith(_PROGRAM) else "dead"
+    process = inspect_process(pid)
+    if process.has_ended:
+        return "dead"
+    if process.start is None:
+        return "unknown"
+    if start := token.partition(".")[2]:
+        return "alive" if start == process.start else "dead"
+    # Names from release 0.2.0 have no start time. A process younger than the owner's work is another one.
+    return "alive" if is_older_than(pid, last_sign) else "unknown"

@@ -10,7 +10,7 @@ from paretune.errors import StorageError
 from paretune.history import Goal, History
 from paretune.space import Space
 from paretune.storage.changes import Position, Replayer, definition_record, records_since
-from paretune.storage.database import RECONNECT_SECONDS, DisconnectedError, damaged
+from paretune.storage.database import RECONNECT_SECONDS, TransientError, damaged
 from paretune.storage.log import Log, Record
 from paretune.storage.owners import Owners, new_owner
 from paretune.storage.plain import Arrays, pack, unpack
@@ -83,7 +83,7 @@ class Replica:
                 self._read_to(self.log.length(lock=lock))
             except BaseException as error:
                 self.log.database.disconnect()
-                if not isinstance(error, DisconnectedError) or monotonic() > deadline:
+                if not isinstance(error, TransientError) or monotonic() > deadline:
                     raise
                 if not has_warned:
                     logger.warning("%s; trying again for %d s", error, self.log.database.patience)
@@ -103,7 +103,7 @@ class Replica:
             except BaseException as error:
                 self.is_locked = False
                 self.log.database.disconnect()
-                if not isinstance(error, DisconnectedError) or monotonic() > deadline:
+                if not isinstance(error, TransientError) or monotonic() > deadline:
                     raise
 
     def _collect(self) -> None:
