@@ -1,72 +1,60 @@
-"""The Gaussian process and its acquisition, straight from their definitions."""
+"""The Gaussian process and expected improvement, straight from their definitions."""
 
 import numpy as np
 from scipy import integrate, stats
 
 
-def covariance(choices, parameters, a, b):
-    """`choices` has the number of values of each choice, and 0 for a number."""
-    width = len(choices)
-    lengths, (slopes, curvatures, bowl, pairs, roughness) = np.split(np.exp(parameters[:-2]), [width])
+def covariance(a, b, scales, roughness):
+    """`a`, `b` and `scales` have an array for each term."""
 
-    def place(code, values):
-        if values:
-            return (np.arange(values) == np.floor(code * values)) / np.sqrt(2)
-        return np.nan_to_num([code - 0.5])
+    def entry(i, k):
+        t = np.sqrt(5) * np.linalg.norm((a.matern[i] - b.matern[k]) * scales.matern)
+        linear = (a.linear[i] * b.linear[k] * scales.linear**2).sum()
+        product = (a.quadratic[i] * b.quadratic[k] * scales.quadratic**2).sum()
+        return (1 + t + (1 - roughness) * t * t / 3) * np.exp(-t) + linear + product**2
 
-    def entry(p, q):
-        places = [(place(p[j], values), place(q[j], values)) for j, values in enumerate(choices)]
-        t = np.sqrt(5 * sum(((u - v) ** 2).sum() / lengths[j] ** 2 for j, (u, v) in enumerate(places)))
-        linear = sum(u @ v * (2 if choices[j] else 12) for j, (u, v) in enumerate(places)) / width
-        squares = np.nan_to_num((np.array([p, q])[:, np.equal(choices, 0)] - 0.5) ** 2 - 1 / 12) / 0.0745
-        curved = curvatures * squares[0] @ squares[1] + bowl * squares[0].sum() * squares[1].sum()
-        matern = (1 + t + (1 - roughness) * t * t / 3) * np.exp(-t)
-        return matern + slopes * linear + pairs * linear**2 + curved / width
-
-    return np.array([[entry(p, q) for q in b] for p in a])
+    return np.array([[entry(i, k) for k in range(len(b.matern))] for i in range(len(a.matern))])
 
 
-class Process:
-    def __init__(self, choices, parameters, points, values):
-        self.choices, self.parameters, self.points = choices, parameters, points
-        self.noise, share = np.exp(parameters[-2:])
-        self.best, runner_up = np.sort(values)[:2]
-        self.offset = share * (np.sort(values)[len(values) // 2] - self.best)
-        warped = self.warp(values)
-        inverse = np.linalg.inv(self._noisy(points))
-        self.mean = (inverse @ warped).sum() / inverse.sum()
-        self.weights = inverse @ (warped - self.mean)
-        self.amplitude = (warped - self.mean) @ self.weights / len(values)
-        jacobian = np.log(np.maximum(values, runner_up) - self.best + self.offset).sum()
-        self.misfit = (len(values) * np.log(self.amplitude) - np.linalg.slogdet(inverse)[1]) / 2 + jacobian
+class Predictor:
+    def __init__(self, features, targets, *, scales, roughness, noise):
+        self.features, self.noise = features, noise
+        self.covariance = lambda a, b: covariance(a, b, scales, roughness)
+        inverse = np.linalg.inv(self.covariance(features, features) + np.diag(noise))
+        self.mean = (inverse @ targets).sum() / inverse.sum()
+        self.weights = inverse @ (targets - self.mean)
+        self.amplitude = (targets - self.mean) @ self.weights / len(targets)
+        self.negative_log_likelihood = (
+            len(targets) * np.log(self.amplitude) - np.linalg.slogdet(inverse)[1]
+        ) / 2
 
-    def warp(self, values):
-        return np.log1p((values - self.best) / self.offset)
-
-    def unwarp(self, warped):
-        return self.best + self.offset * np.expm1(warped)
-
-    def forecast(self, queries, believed=None):
-        seen = self.points if believed is None else np.vstack([self.points, believed])
-        cross = covariance(self.choices, self.parameters, queries, seen)
-        explained = (cross * np.linalg.solve(self._noisy(seen), cross.T).T).sum(axis=1)
-        means = self.mean + cross[:, : len(self.points)] @ self.weights
-        variances = [self._noisy([query]).item() for query in queries]
-        return means, np.sqrt(self.amplitude * (variances - explained))
-
-    def _noisy(self, points):
-        return covariance(self.choices, self.parameters, points, points) + self.noise * np.eye(len(points))
+    def predict(self, queries, noise, pending=None):
+        """`pending` points, of the same noise as the queries, give what is predicted of them."""
+        seen, noises = self.features, self.noise
+        if pending is not None:
+            seen = type(seen)(*map(np.vstack, zip(seen, pending, strict=True)))
+            noises = np.append(noises, [noise] * len(pending.matern))
+        cross = self.covariance(queries, seen)
+        explained = cross @ np.linalg.solve(self.covariance(seen, seen) + np.diag(noises), cross.T)
+        variances = np.diag(self.covariance(queries, queries) - explained) + noise
+        return self.mean + cross[:, : len(self.weights)] @ self.weights, np.sqrt(self.amplitude * variances)
 
 
-def penalty(parameters, beliefs, shared_deviation, width):
-    """The negative log prior, up to a constant."""
-    is_length = np.arange(len(parameters)) < width
-    prior = np.diag(beliefs[1] ** 2) + shared_deviation**2 * np.outer(is_length, is_length)
-    return (parameters - beliefs[0]) @ np.linalg.solve(prior, parameters - beliefs[0]) / 2
+def expected_hypervolume_improvement(lower, upper, log_normal_factors, means, stds):
+    """For one point. In each box it dominates the product of its lengths below the upper corner."""
 
+    def length(low, high, factor, mean, std):
+        def covered(z):
+            ends = np.array([min(max(mean + std * z, low), high), high])
+            return np.diff(ends if factor is None else factor * np.exp(ends)).item() * stats.norm.pdf(z)
 
-def expected_improvement(unwarp, mean, deviation, edge, warped_edge):
-    def gain(z):
-        return (edge - unwarp(mean + deviation * z)) * stats.norm.pdf(z)
+        if not std:
+            return covered(0) / stats.norm.pdf(0)
+        last = np.clip((high - mean) / std, -29, 30)
+        kinks = np.clip([(low - mean) / std, -5, 0, 5], -30, last)
+        return integrate.quad(covered, -30, last, epsabs=0, epsrel=1e-6, points=kinks)[0]
 
-    return integrate.quad(gain, -30, min((warped_edge - mean) / deviation, 30), epsabs=0, points=[-5])[0]
+    return sum(
+        np.prod([length(*sides) for sides in zip(lows, highs, log_normal_factors, means, stds, strict=True)])
+        for lows, highs in zip(lower, upper, strict=True)
+    )

@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist
 
 import paretune as pt
 from paretune.space import Space
-from paretune.surrogates.embedding import UNIT_APART, embedded, embedded_width
+from paretune.surrogates.embedding import UNIT_APART, Embedding
 
 WIDE = {
     "x": pt.Float(0, 1),
@@ -16,16 +16,16 @@ WIDE = {
 def test_a_few_hundred_values_keep_a_column_each():
     space = Space(WIDE | {"word": pt.Choice(range(500))})
     unit = np.random.default_rng(0).random((5, 3))
-    assert np.array_equal(embedded(space, unit, 1.0), space.one_hot(unit))
+    assert np.array_equal(Embedding(space, 1.0)(unit), space.one_hot(unit))
 
 
 def test_the_values_of_a_wide_choice_lie_about_one_apart_in_few_columns():
     space = Space(WIDE)
     unit = np.column_stack([np.zeros((300, 2)), (np.arange(300) * 61 + 0.5) / 20_000])
-    points = embedded(space, unit, UNIT_APART)
-    assert points.shape[1] == embedded_width(space) == 67
+    points = Embedding(space, UNIT_APART)(unit)
+    assert points.shape[1] == Embedding(space, 1.0).width == 67
     assert pdist(points).min() > 0.5 and pdist(points).max() < 1.5
-    assert embedded(space, np.array([[0.25, 0.75, np.nan]]), 1.0).tolist() == [[0.25, 0, 1] + [0] * 64]
+    assert Embedding(space, 1.0)(np.array([[0.25, 0.75, np.nan]])).tolist() == [[0.25, 0, 1] + [0] * 64]
 
 
 @pytest.mark.parametrize("sampler", [pt.samplers.HORD(), pt.samplers.OPAL()], ids=repr)

@@ -9,7 +9,7 @@ import pytest
 import paretune as pt
 from paretune.samplers import GP, PPE, Auto
 from paretune.samplers.base.observed import Results
-from paretune.samplers.bayesian import posterior
+from paretune.samplers.bayesian import model_fitter
 from paretune.samplers.bayesian.working_set import working_set
 
 both = pytest.mark.parametrize("kind", [GP, PPE])
@@ -167,7 +167,7 @@ def test_a_large_import_is_learned_from():
 
 
 def test_a_resume_is_exact_past_the_working_set(monkeypatch, tmp_path):
-    monkeypatch.setattr(posterior, "MAX_POINTS", 16)
+    monkeypatch.setattr(model_fitter, "MAX_POINTS", 16)
 
     def objective(trial):
         return {"loss": np.nan if trial.number % 7 == 3 else bowl(trial), "x": trial.params["x0"]}

@@ -3,15 +3,15 @@ import pytest
 from scipy import optimize, stats
 
 import paretune as pt
-from paretune._core.gp import Acquisition, Model
-from paretune.kernels.hypervolume import undominated_boxes
-from tests.reference import gp as reference
+from paretune.space import Space
+from paretune.surrogates.gp import Features, Fitter, Model
+from paretune.surrogates.gp.hyperparameters import NO_WARP, PRIORS, SHARED_LENGTH_STD
+from paretune.surrogates.gp.model import TrainingData
 
-CHOICES = [0, 3, 0]
-BELIEFS = np.array([[-0.5, 0.0, 0.5, -1, -2, -1, -2, -2, -4, 0], [1.0] * 10, [-12.0] * 10, [14.0] * 10])
-BELIEFS[3, 7] = 0
-MODEL = Model(CHOICES, BELIEFS, 0.8)
-NOTHING = np.empty(0)
+SPACE = Space(
+    {"x": pt.Float(0, 1), "kind": pt.Choice(["a", "b", "c"]), "y": pt.Float(0, 1, when={"kind": ["a", "b"]})}
+)
+PLAIN = Model(Features(SPACE))
 
 
 def points(count, seed):
@@ -24,103 +24,112 @@ def losses(unit):
     return np.exp(np.sin(4 * unit[:, 0]) + np.floor(3 * unit[:, 1]) / 2 + np.nan_to_num(unit[:, 2]) ** 2)
 
 
-def fitted(unit, values, offset=0.0):
-    return MODEL.fit(unit, values, np.append(BELIEFS[0, :-1], offset), 0)
+def ripples(unit):
+    return np.sin(40 * unit[:, 0]) / 2 + 0.5
 
 
-def one_box(edge, process, limits=()):
-    return Acquisition([process], np.full((1, 1), -np.inf), np.full((1, 1), edge), list(limits), 1.0)
+def error(model, function, seed):
+    unit, queries = points(15, seed), points(100, 99)
+    process = model.fit(unit, function(unit), evaluations=40)
+    return np.abs(process.median(queries) - function(queries)).mean()
 
 
-@pytest.mark.parametrize(("count", "queries"), [(2, 1), (10, 130), (35, 5)])
-def test_forecasts_equal_the_definition(count, queries):
-    unit, queries, running = points(count, 0), points(queries, 1), points(3, 2)
-    process, expected = fitted(unit, losses(unit)), reference.Process(CHOICES, BELIEFS[0], unit, losses(unit))
-    np.testing.assert_allclose(process.forecast(queries), expected.forecast(queries), atol=1e-9)
-    believer = process.believing(running)
-    np.testing.assert_allclose(
-        believer.forecast(queries[:5]), expected.forecast(queries[:5], running), atol=1e-9
+def test_the_gradient_is_that_of_the_posterior():
+    model = Model(Features(SPACE, [ripples]), prior_mean=lambda unit: unit[:, 0])
+    unit, rng = points(12, 0), np.random.default_rng(0)
+    data = TrainingData(model, unit, losses(unit), rng.random(12))
+    logs = model.hyperparameters.means + rng.normal(0, 0.3, len(model.hyperparameters.means))
+    differences = optimize.approx_fprime(logs, lambda at: data.negative_log_posterior(at)[0], 1e-6)
+    assert data.negative_log_posterior(logs)[1] == pytest.approx(differences, abs=1e-4)
+
+
+def test_the_length_scales_share_a_shift():
+    layout = PLAIN.hyperparameters
+    gaps = np.zeros(len(layout.means))
+    gaps[layout.at["lengths"] :][:3] = lengths = np.array([0.5, -1.0, 2.0])
+    covariance = PRIORS["lengths"].std ** 2 * np.eye(3) + SHARED_LENGTH_STD**2
+    expected = lengths @ np.linalg.solve(covariance, lengths) / 2
+    assert layout.negative_log_prior(layout.means + gaps)[0] == pytest.approx(expected)
+
+
+def test_a_fit_ends_where_the_posterior_is_flat():
+    unit = points(12, 0)
+    data = TrainingData(PLAIN, unit, losses(unit), None)
+    process = PLAIN.fit(unit, losses(unit), evaluations=100)
+    value, gradient = data.negative_log_posterior(process.logs)
+    assert process.negative_log_posterior == pytest.approx(value)
+    assert (
+        np.abs(gradient).max() < np.abs(data.negative_log_posterior(PLAIN.hyperparameters.means)[1]).max() / 4
     )
 
 
-def test_the_fit_ends_where_the_defined_posterior_is_flat():
-    unit = points(12, 0)
+@pytest.mark.parametrize(
+    "informed",
+    [Model(Features(SPACE, [ripples])), Model(Features(SPACE), prior_mean=lambda unit: 2 * ripples(unit))],
+    ids=["input", "mean"],
+)
+def test_prior_knowledge_predicts_what_few_points_cannot(informed):
+    def function(unit):
+        return ripples(unit) + 0.2 * unit[:, 0]
 
-    def misfit(parameters):
-        likelihood = reference.Process(CHOICES, parameters, unit, losses(unit)).misfit
-        return likelihood + reference.penalty(parameters, BELIEFS, 0.8, 3)
-
-    process = MODEL.fit(unit, losses(unit), BELIEFS[0], 100)
-    assert process.misfit == pytest.approx(misfit(process.parameters))
-    assert np.abs(optimize.approx_fprime(BELIEFS[0], misfit, 1e-6)).max() > 1
-    assert np.abs(optimize.approx_fprime(process.parameters, misfit, 1e-6)).max() < 0.25
-
-
-def test_the_first_step_follows_the_defined_gradient():
-    unit = points(12, 0)
-    slopes = optimize.approx_fprime(
-        BELIEFS[0], lambda at: reference.Process(CHOICES, at, unit, losses(unit)).misfit, 1e-7
-    )
-    step = MODEL.fit(unit, losses(unit), BELIEFS[0], 2).parameters - BELIEFS[0]
-    assert step / np.linalg.norm(step) == pytest.approx(-slopes / np.linalg.norm(slopes), abs=1e-5)
+    ratios = [error(informed, function, seed) / error(PLAIN, function, seed) for seed in range(5)]
+    assert np.median(ratios) < 0.8
 
 
-@pytest.mark.parametrize("offset", [-3.0, 0.0, 6.0, 14.0])
-@pytest.mark.parametrize("quantile", [0.0, 0.9])
-def test_expected_improvement_equals_its_integral(offset, quantile):
-    unit, queries = points(10, 0), points(9, 1)
-    process, edge = fitted(unit, losses(unit), offset), np.quantile(losses(unit), quantile)
-    exact = reference.Process(CHOICES, process.parameters, unit, losses(unit))
-    expected = [
-        reference.expected_improvement(exact.unwarp, mean, deviation, edge, exact.warp(edge))
-        for mean, deviation in zip(*process.forecast(queries), strict=True)
-    ]
-    assert np.exp(one_box(edge, process).scores(queries, NOTHING)) == pytest.approx(expected, rel=2e-3)
+def test_a_step_is_an_input_beside_the_settings():
+    model = Model(Features(SPACE, [lambda points: points[:, 3]]))
+    observed = np.column_stack([points(30, 0), np.linspace(0, 0.7, 30)])
+    process = model.fit(observed, observed[:, 0] + 1 - observed[:, 3], evaluations=40)
+    assert process.median(np.array([[0.5, 0.1, 0.5, 1.0]])) == pytest.approx(0.5, abs=0.1)
 
 
-def test_expected_hypervolume_improvement_equals_a_simulation():
-    unit, query, rng = points(8, 0), points(1, 1), np.random.default_rng(0)
-    front, corner = np.column_stack([losses(unit), 1 - unit[:, 0], unit[:, 1]]), [9, 1.1, 1.1]
-    processes = [fitted(unit, column) for column in front.T[:2]]
-    draws = [process.unwarp(rng.normal(*process.forecast(query), 4000)) for process in processes]
-    volumes = [pt.hypervolume([*front, (a, b, 0.2)], corner) for a, b in zip(*draws, strict=True)]
-    acquisition = Acquisition([*processes, None], *undominated_boxes(front, corner), [], 1.0)
-    expected = np.mean(volumes) - pt.hypervolume(front, corner)
-    assert np.exp(acquisition.scores(query, np.array([0.2]))) == pytest.approx(expected, rel=0.05)
+def test_uncertain_values_count_less():
+    def miss(seed, is_marked):
+        unit = points(30, seed)
+        is_estimate = np.arange(30) % 2
+        values = unit[:, 0] + is_estimate * np.random.default_rng(seed).normal(0, 0.3, 30)
+        process = PLAIN.fit(unit, values, is_marked * is_estimate * 1.0, evaluations=40)
+        return np.abs(process.median(unit) - unit[:, 0]).mean()
+
+    assert np.median([miss(seed, True) / miss(seed, False) for seed in range(5)]) < 0.5
 
 
-def test_limits_weigh_by_their_chance_and_strict_ones_rule_out():
+def test_conditioning_keeps_the_means_and_lowers_the_deviations():
+    unit, pending = points(10, 0), points(3, 1)
+    process = PLAIN.fit(unit, losses(unit), evaluations=0)
+    (means, stds), (kept, lowered) = process.predict(pending), process.condition_on(pending).predict(pending)
+    assert kept == pytest.approx(means) and (lowered < stds).all()
+
+
+def test_chances_follow_the_predictions():
     unit, queries = points(10, 0), points(20, 1)
-    process = fitted(unit, losses(unit))
-    means, deviations = process.forecast(queries)
-    z = (process.warp(np.array([3.0])) - means) / deviations
-    soft, strict = (
-        one_box(1.0, None, [(process, 3.0, flag)]).scores(queries, 0 * z) for flag in (False, True)
-    )
-    assert soft == pytest.approx(stats.norm.logcdf(z), abs=1e-6)
-    assert np.array_equal(strict < -900, z < 0) and 0 < (z < 0).sum() < 20
+    process = PLAIN.fit(unit, losses(unit), evaluations=0)
+    chances = process.probability_below(3.0, queries)
+    assert chances == pytest.approx(stats.norm.cdf(process.warp.forward(3.0), *process.predict(queries)))
+    assert np.array_equal(chances > 0.5, process.median(queries) < 3)
 
 
-def test_a_climb_gains_and_moves_only_what_is_free():
-    unit, starts = points(10, 0), points(8, 1)
-    acquisition = one_box(losses(unit).min(), fitted(unit, losses(unit)))
-    ends = acquisition.climb(starts, np.zeros(3), np.array([1.0, 0, 1]), 20)
-    assert (acquisition.scores(ends, NOTHING) >= acquisition.scores(starts, NOTHING)).all()
-    assert np.array_equal(ends[:, 1], starts[:, 1]) and np.array_equal(np.isnan(ends), np.isnan(starts))
-    assert np.abs(ends[:, 0] - starts[:, 0]).max() > 0.1 and np.nanmin(ends) >= 0 and np.nanmax(ends) <= 1
+def test_a_prior_can_switch_the_warp_off():
+    unit = points(10, 0)
+    process = Model(Features(SPACE), priors={"offset": NO_WARP}).fit(unit, losses(unit), evaluations=20)
+    assert np.corrcoef(process.warp.forward(losses(unit)), losses(unit))[0, 1] > 1 - 1e-9
 
 
 def test_equal_points_without_noise_still_fit():
-    unit, start = points(1, 0).repeat(30, axis=0), BELIEFS[0].copy()
-    start[-2] = -60
-    assert np.isfinite(MODEL.fit(unit, np.arange(30.0), start, 0).forecast(points(3, 1))).all()
+    start = PLAIN.hyperparameters.means.copy()
+    start[PLAIN.hyperparameters.at["noise"]] = -60
+    process = PLAIN.fit(points(1, 0).repeat(30, axis=0), np.arange(30.0), start=start, evaluations=0)
+    assert np.isfinite(process.predict(points(3, 1))).all()
 
 
-def test_wrong_shapes_are_refused():
-    unit = points(4, 0)
-    with pytest.raises(ValueError, match="a value for each"):
-        fitted(unit, np.zeros(3))
-    with pytest.raises(ValueError, match="NaN or an infinity"):
-        fitted(unit, np.full(4, np.inf))
-    with pytest.raises(ValueError, match="2 columns for 3 settings"):
-        fitted(unit, losses(unit)).forecast(np.zeros((1, 2)))
+def test_the_state_of_another_model_is_ignored():
+    fitter, other = Fitter(PLAIN), Fitter(Model(Features(SPACE, [ripples])))
+    fresh = fitter.state()
+    fitter.restore(other.state())
+    assert np.array_equal(fitter.state(), fresh)
+
+
+@pytest.mark.parametrize("values", [np.zeros(3), np.full(4, np.inf)])
+def test_unusable_values_are_refused(values):
+    with pytest.raises(ValueError, match="a finite value for each"):
+        PLAIN.fit(points(4, 0), values, evaluations=0)

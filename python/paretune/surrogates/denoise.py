@@ -5,7 +5,7 @@ import numpy as np
 from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Floats
 from paretune.space import Space
-from paretune.surrogates.process import Fitter
+from paretune.surrogates.gp import Features, Fitter, Model
 from paretune.surrogates.targets import ordinary_range
 
 MAX_TRIALS = 100_000
@@ -24,15 +24,16 @@ def denoised(space: Space, unit: Floats, losses: Floats) -> Floats:
     if best == worst:
         return losses
     rows = np.flatnonzero((best <= losses) & (losses <= worst))
-    unit, values, fitter = unit[rows], losses[rows], Fitter(space)
+    unit, values = unit[rows], losses[rows]
+    fitter = Fitter(Model(Features(space)))
     few, many = (
         np.unique(np.linspace(0, len(rows) - 1, n, dtype=int)) for n in (MAX_FOR_PARAMETERS, MAX_MODELLED)
     )
     for _ in range(2):
-        fitter.fit(unit[few], values[few], len(few), cold=True)
-    process = fitter.fit(unit[many], values[many], len(few), cold=False)
-    means, deviations = process.forecast(unit)
+        fitter.fit(unit[few], values[few], trials=len(few), cold=True)
+    process = fitter.fit(unit[many], values[many], trials=len(few), cold=False)
+    means, deviations = process.predict(unit)
     expected = losses.copy()
     # The mean of a log-normal.
-    expected[rows] = process.unwarp(means + deviations**2 / 2)
+    expected[rows] = process.warp.backward(means + deviations**2 / 2)
     return expected

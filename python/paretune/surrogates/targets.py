@@ -42,7 +42,7 @@ def ordinary_range(losses: Floats) -> tuple[float, float]:
 
 
 class Warp(NamedTuple):
-    """y → log(y − best + offset), which spreads the good losses and draws in a heavy tail of bad ones."""
+    """y → log(1 + (y − best) / offset), which spreads the good losses and draws in a tail of bad ones."""
 
     best: float
     offset: float
@@ -57,5 +57,10 @@ class Warp(NamedTuple):
         return cls(best, max(offset, NEGLIGIBLE_SHARE * span, SMALLEST))
 
     def forward(self, losses: Floats) -> Floats:
-        """Warp losses that are no lower than the best, which becomes 0."""
-        return np.log1p((losses - self.best) / self.offset)
+        """Warp losses. The best becomes 0, and those an offset or more below it -inf."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.log1p(np.maximum((losses - self.best) / self.offset, -1.0))
+
+    def backward(self, warped: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return self.best + self.offset * np.expm1(warped)

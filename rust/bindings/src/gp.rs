@@ -1,147 +1,149 @@
-//! Bindings of the Gaussian process.
+//! Bindings of the Gaussian process's kernels.
 
-use std::sync::Arc;
-
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
-use paretune_core::{Error, gp};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use paretune_core::{Rows, gp};
 use pyo3::prelude::*;
 
-use crate::arrays::{matrix, rows};
+use crate::arrays::rows;
 use crate::call::{call, to_exception};
 
 type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 type Values<'py> = PyReadonlyArray1<'py, f64>;
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
-/// About the nanoseconds that a query takes.
-const STEPS_PER_QUERY: usize = 500;
+/// About the nanoseconds that a point takes.
+const STEPS_PER_POINT: usize = 500;
 
 fn copied(values: Values) -> Vec<f64> {
     values.as_array().to_vec()
 }
 
-#[pyclass(frozen, module = "paretune._core.gp")]
-struct Model {
-    layout: Arc<gp::Layout>,
-    prior: gp::Prior,
+/// Any object with these attributes.
+#[derive(FromPyObject)]
+struct Terms<T> {
+    matern: T,
+    linear: T,
+    quadratic: T,
 }
 
-#[pymethods]
-impl Model {
-    #[new]
-    fn new(choices: Vec<usize>, beliefs: Matrix, shared_deviation: f64) -> PyResult<Self> {
-        let [means, deviations, lowest, highest] = rows(&beliefs, "beliefs")?
-            .iter()
-            .map(<[f64]>::to_vec)
-            .collect::<Vec<_>>()
-            .try_into()
-            .map_err(|_| to_exception(Error::Invalid("beliefs must have four rows".into())))?;
-        let prior = gp::Prior { means, deviations, lowest, highest, shared_deviation };
-        Ok(Self { layout: Arc::new(gp::Layout::new(choices)), prior })
-    }
-
-    fn fit(&self, points: Matrix, values: Values, start: Values, evaluations: usize) -> PyResult<Process> {
-        let (py, points) = (points.py(), rows(&points, "points")?);
-        let (values, start) = (copied(values), copied(start));
-        let process = call(py, points.len() * (evaluations + 1) * STEPS_PER_QUERY, |runtime| {
-            gp::Process::fit(self.layout.clone(), (points, &values), &self.prior, start, evaluations, runtime)
-        })?;
-        Ok(Process(Arc::new(process)))
+impl Terms<Matrix<'_>> {
+    fn rows(&self) -> PyResult<gp::Terms<Rows<'_>>> {
+        Ok(gp::Terms {
+            matern: rows(&self.matern, "matern")?,
+            linear: rows(&self.linear, "linear")?,
+            quadratic: rows(&self.quadratic, "quadratic")?,
+        })
     }
 }
 
+#[pyclass(frozen, get_all, module = "paretune._core.gp")]
+struct Likelihood {
+    value: f64,
+    by_log_matern_scales: Py<PyArray1<f64>>,
+    by_log_linear_scales: Py<PyArray1<f64>>,
+    by_log_quadratic_scales: Py<PyArray1<f64>>,
+    by_roughness: f64,
+    by_noise: Py<PyArray1<f64>>,
+    by_targets: Py<PyArray1<f64>>,
+}
+
 #[pyclass(frozen, module = "paretune._core.gp")]
-struct Process(Arc<gp::Process>);
+struct Predictor {
+    inner: gp::Predictor,
+    count: usize,
+}
+
+#[pyfunction]
+#[pyo3(signature = (features, targets, *, scales, roughness, noise))]
+fn predictor(
+    features: Terms<Matrix>,
+    targets: Values,
+    scales: Terms<Values>,
+    roughness: f64,
+    noise: Values,
+) -> PyResult<Option<Predictor>> {
+    let py = targets.py();
+    let Terms { matern, linear, quadratic } = scales;
+    let kernel = gp::Kernel { scales: gp::Terms { matern, linear, quadratic }.map(copied), roughness };
+    let observations =
+        gp::Observations { features: features.rows()?, targets: &copied(targets), noise: &copied(noise) };
+    let count = observations.targets.len();
+    let inner =
+        call(py, count * STEPS_PER_POINT, |runtime| gp::Predictor::new(kernel, observations, runtime))?;
+    Ok(inner.map(|inner| Predictor { inner, count }))
+}
 
 #[pymethods]
-impl Process {
+impl Predictor {
     #[getter]
-    fn parameters<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        PyArray1::from_slice(py, &self.0.parameters)
+    fn amplitude(&self) -> f64 {
+        self.inner.amplitude
     }
 
-    #[getter]
-    fn misfit(&self) -> f64 {
-        self.0.misfit
+    fn likelihood(&self, py: Python<'_>) -> PyResult<Likelihood> {
+        let found = call(py, self.count * STEPS_PER_POINT, |_| Ok(gp::likelihood(&self.inner)))?;
+        let array = |values| PyArray1::from_vec(py, values).unbind();
+        Ok(Likelihood {
+            value: found.value,
+            by_log_matern_scales: array(found.by_log_scales.matern),
+            by_log_linear_scales: array(found.by_log_scales.linear),
+            by_log_quadratic_scales: array(found.by_log_scales.quadratic),
+            by_roughness: found.by_roughness,
+            by_noise: array(found.by_noise),
+            by_targets: array(found.by_targets),
+        })
     }
 
-    fn believing(&self, points: Matrix) -> PyResult<Self> {
-        let (py, points) = (points.py(), rows(&points, "points")?);
-        let process = call(py, points.len() * STEPS_PER_QUERY, |runtime| self.0.believing(points, runtime))?;
-        Ok(Self(Arc::new(process)))
+    fn condition_on(&self, py: Python<'_>, features: Terms<Matrix>, noise: Values) -> PyResult<Self> {
+        let (features, noise) = (features.rows()?, copied(noise));
+        let steps = noise.len() * STEPS_PER_POINT;
+        let inner = call(py, steps, |runtime| self.inner.condition_on(features, &noise, runtime))?;
+        Ok(Self { inner, count: self.count + noise.len() })
     }
 
-    fn forecast<'py>(&self, points: Matrix<'py>) -> PyResult<(Vector<'py>, Vector<'py>)> {
-        let (py, points) = (points.py(), rows(&points, "points")?);
-        let forecast = call(py, points.len() * STEPS_PER_QUERY, |runtime| self.0.forecast(points, runtime))?;
-        Ok((PyArray1::from_vec(py, forecast.means), PyArray1::from_vec(py, forecast.deviations)))
-    }
-
-    fn warp<'py>(&self, py: Python<'py>, values: Values) -> Vector<'py> {
-        PyArray1::from_iter(py, values.as_array().iter().map(|&value| self.0.warp().forward(value)))
-    }
-
-    fn unwarp<'py>(&self, py: Python<'py>, warped: Values) -> Vector<'py> {
-        PyArray1::from_iter(py, warped.as_array().iter().map(|&value| self.0.warp().backward(value)))
-    }
-}
-
-#[pyclass(frozen, module = "paretune._core.gp")]
-struct Acquisition(gp::Acquisition);
-
-#[pymethods]
-impl Acquisition {
-    #[new]
-    fn new(
-        objectives: Vec<Option<PyRef<'_, Process>>>,
-        lower: Matrix,
-        upper: Matrix,
-        limits: Vec<(PyRef<'_, Process>, f64, bool)>,
-        daring: f64,
-    ) -> PyResult<Self> {
-        let processes = objectives.iter().map(|process| Some(process.as_ref()?.0.clone())).collect();
-        let limits = limits
-            .iter()
-            .map(|&(ref process, bound, is_strict)| gp::Limit {
-                process: process.0.clone(),
-                bound,
-                is_strict,
-            })
-            .collect();
-        let acquisition =
-            gp::Acquisition::new(processes, rows(&lower, "lower")?, rows(&upper, "upper")?, limits);
-        let mut acquisition = acquisition.map_err(to_exception)?;
-        acquisition.daring = daring;
-        Ok(Self(acquisition))
-    }
-
-    fn scores<'py>(&self, points: Matrix<'py>, known: Values) -> PyResult<Vector<'py>> {
-        let (py, points) = (points.py(), rows(&points, "points")?);
-        let known = copied(known);
-        let scores =
-            call(py, points.len() * STEPS_PER_QUERY, |runtime| self.0.scores(points, &known, runtime))?;
-        Ok(PyArray1::from_vec(py, scores))
-    }
-
-    fn climb<'py>(
+    fn predict<'py>(
         &self,
-        starts: Matrix<'py>,
-        lowest: Values,
-        highest: Values,
-        evaluations: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (py, starts) = (starts.py(), rows(&starts, "starts")?);
-        let (mut points, lowest, highest) = (starts.values().to_vec(), copied(lowest), copied(highest));
-        call(py, points.len() * evaluations * STEPS_PER_QUERY, |runtime| {
-            let climb = |point| self.0.climb(point, (&lowest, &highest), evaluations, runtime);
-            points.chunks_exact_mut(starts.width()).try_for_each(climb)
-        })?;
-        matrix(py, points, starts.width())
+        py: Python<'py>,
+        features: Terms<Matrix>,
+        noise: f64,
+    ) -> PyResult<(Vector<'py>, Vector<'py>)> {
+        let features = features.rows()?;
+        let steps = features.matern.len() * STEPS_PER_POINT;
+        let prediction = call(py, steps, |runtime| self.inner.predict(features, noise, runtime))?;
+        Ok((PyArray1::from_vec(py, prediction.means), PyArray1::from_vec(py, prediction.stds)))
     }
+}
+
+#[pyclass(frozen, module = "paretune._core.gp")]
+struct HypervolumeImprovement(gp::HypervolumeImprovement);
+
+#[pymethods]
+impl HypervolumeImprovement {
+    #[new]
+    fn new(lower: Matrix, upper: Matrix, log_normal_factors: Vec<Option<f64>>) -> PyResult<Self> {
+        let (lower, upper) = (rows(&lower, "lower")?, rows(&upper, "upper")?);
+        gp::HypervolumeImprovement::new(lower, upper, &log_normal_factors).map(Self).map_err(to_exception)
+    }
+
+    fn expected<'py>(&self, py: Python<'py>, predictions: Vec<(Values, Values)>) -> PyResult<Vector<'py>> {
+        let copy = |(means, stds)| gp::Prediction { means: copied(means), stds: copied(stds) };
+        let predictions: Vec<_> = predictions.into_iter().map(copy).collect();
+        let steps = predictions.first().map_or(0, |first| first.means.len()) * STEPS_PER_POINT;
+        Ok(PyArray1::from_vec(py, call(py, steps, |_| self.0.expected(&predictions))?))
+    }
+}
+
+#[pyfunction]
+fn normal_cdf<'py>(py: Python<'py>, values: Values) -> Vector<'py> {
+    let mut values = copied(values);
+    gp::normal_cdf(&mut values);
+    PyArray1::from_vec(py, values)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Acquisition>()?;
-    module.add_class::<Model>()?;
-    module.add_class::<Process>()
+    module.add_class::<HypervolumeImprovement>()?;
+    module.add_class::<Likelihood>()?;
+    module.add_class::<Predictor>()?;
+    module.add_function(wrap_pyfunction!(normal_cdf, module)?)?;
+    module.add_function(wrap_pyfunction!(predictor, module)?)
 }

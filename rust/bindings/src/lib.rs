@@ -7,6 +7,7 @@ mod evolution;
 mod fitness;
 mod gp;
 mod hypervolume;
+mod lbfgs;
 mod pareto;
 mod rbf;
 mod space;
@@ -23,6 +24,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("fitness", fitness::register),
     ("gp", gp::register),
     ("hypervolume", hypervolume::register),
+    ("lbfgs", lbfgs::register),
     ("pareto", pareto::register),
     ("rbf", rbf::register),
     ("space", space::register),

@@ -7,6 +7,7 @@ pub mod evolution;
 pub mod fitness;
 pub mod gp;
 pub mod hypervolume;
+pub mod lbfgs;
 pub mod order;
 pub mod pareto;
 pub mod rbf;

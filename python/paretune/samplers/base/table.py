@@ -8,7 +8,7 @@ from paretune._core.space import Positions
 from paretune.kernels.arrays import Floats, Indices
 from paretune.space import Cells, Space
 from paretune.surrogates.blas import one_blas_thread
-from paretune.surrogates.embedding import UNIT_APART, embedded
+from paretune.surrogates.embedding import UNIT_APART, Embedding
 
 # The scan's squared distances are good to about this. So many rows that it cannot tell apart are measured.
 SCAN_TOLERANCE = 1e-9
@@ -62,7 +62,7 @@ class Table:
         close = np.flatnonzero(squares <= squares.min() + SCAN_TOLERANCE)[:MAX_MEASURED]
         if len(close) == 1:
             return int(close[0])
-        points = embedded(space, np.concatenate([unit, space.encode(self._cells[close])]), UNIT_APART)
+        points = Embedding(space, UNIT_APART)(np.concatenate([unit, space.encode(self._cells[close])]))
         return int(close[np.square(points[1:] - points[0]).sum(axis=1).argmin()])
 
     @cached_property

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from paretune._core.gp import Acquisition
-from paretune.kernels.arrays import Floats
-from paretune.kernels.hypervolume import undominated_boxes
+from paretune.kernels.arrays import Floats, Indices
+from paretune.samplers.bayesian.acquisition import ExpectedImprovement
 from paretune.samplers.bayesian.posterior import Posterior
 from paretune.samplers.bayesian.sampler import LONGEST_STEP, MAX_TABLE_ROWS, BayesianSampler
 from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
@@ -19,12 +18,8 @@ KEPT = 4
 # The best candidate then climbs the gradient in some of the settings that have at least so many values.
 MIN_CLIMBED_LEVELS = 17
 MAX_CLIMBED = 40
-CLIMB_EVALUATIONS = 15
-# Exact boxes number up to rows^(objectives // 2). Past this, random rays stand in for them.
-MAX_BOXES = 40_000
-RAYS = 32
-# A broad front explores by itself, so with several objectives every other trial scales its doubt by this.
-CAUTION = 0.5
+# A broad front explores by itself, so with several objectives every other trial scales its deviations so.
+STD_SCALE = 0.5
 # Once so many trials have brought nothing, every other one comes from a trust region around the best.
 STALLED = 3
 TRUSTED = 100
@@ -49,21 +44,15 @@ class GP(BayesianSampler):
     def search(self, posterior: Posterior) -> tuple[CandidatePool, Floats]:
         problem, rng = self.problem, self.rng
         is_odd = problem.trial_count % 2 == 1
-        daring = CAUTION if is_odd and len(posterior.objectives) > 1 else 1.0
-        acquisition = Acquisition(
-            posterior.objectives, *self._open_boxes(posterior), posterior.limits, daring
-        )
+        is_single = len(posterior.objectives) == 1
+        acquisition = ExpectedImprovement(posterior, rng, STD_SCALE if is_odd and not is_single else 1.0)
 
         def scored(pool: CandidatePool) -> tuple[CandidatePool, Floats]:
-            return pool, acquisition.scores(pool.unit, posterior.known(pool.cells).ravel())
+            return pool, acquisition.values(pool.unit, posterior.known(pool.cells))
 
         if (pool := table_pool(problem, MAX_TABLE_ROWS, rng)) is not None:
             return scored(pool)
-        is_stuck = (
-            len(posterior.objectives) == 1
-            and posterior.stalled >= STALLED
-            and problem.trial_count > 2 * MOVES
-        )
+        is_stuck = is_single and posterior.stalled >= STALLED and problem.trial_count > 2 * MOVES
         if is_odd and is_stuck and len((local := self._trust_region(posterior)).cells) >= KEPT:
             return scored(local)
         anywhere = rng.random((ANYWHERE, len(problem.space)))
@@ -74,9 +63,10 @@ class GP(BayesianSampler):
         for _ in range(ROUNDS):
             unit = self.neighbours(best[0].unit, REFINED, LONGEST_STEP / 2)
             best = _best_few(best, scored(pool_near(problem, unit)))
-        if None not in posterior.objectives and (is_free := self._climbed_settings()).any():
-            unit = acquisition.climb(best[0].unit[:1], 0 * is_free, is_free, CLIMB_EVALUATIONS)
-            best = _best_few(best, scored(pool_near(problem, unit)))
+        start = best[0].unit[0]
+        if None not in posterior.objectives and len(free := self._climbed_settings(start)):
+            end = acquisition.ascend(start, free, np.zeros(len(free)), np.ones(len(free)))
+            best = _best_few(best, scored(pool_near(problem, end[None])))
         return best
 
     def _trust_region(self, posterior: Posterior) -> CandidatePool:
@@ -90,26 +80,10 @@ class GP(BayesianSampler):
         share = min(1, MAX_MOVED / width) * MOVES / problem.trial_count
         return pool_near(problem, perturbed(problem.space, centres, radius, share, self.rng))
 
-    def _climbed_settings(self) -> Floats:
+    def _climbed_settings(self, start: Floats) -> Indices:
         space = self.problem.space
-        is_free = ~space.is_choice & (space.levels >= MIN_CLIMBED_LEVELS)
-        if len(free := np.flatnonzero(is_free)) > MAX_CLIMBED:
-            is_free[self.rng.permutation(free)[MAX_CLIMBED:]] = False
-        return np.asarray(is_free, dtype=np.float64)
-
-    def _open_boxes(self, posterior: Posterior) -> tuple[Floats, Floats]:
-        """Return the lower and upper corners of boxes in which a result would improve the front."""
-        front, reference = posterior.front, posterior.reference
-        if len(reference) == 1:
-            return np.full((1, 1), -np.inf), front.min(axis=0, keepdims=True)
-        if len(front) ** (len(reference) // 2) <= MAX_BOXES:
-            return undominated_boxes(front, reference)
-        # Each ray leaves from below the front, and ends where it first meets what the front dominates.
-        origin = front.min(axis=0) - 0.1 * np.abs(reference)
-        rays = (np.abs(self.rng.standard_normal((RAYS, len(reference)))) + 0.01) * (reference - origin + 1e-9)
-        lengths = ((front[:, None] - origin) / rays).max(axis=2).min(axis=0)
-        upper = np.minimum(origin + lengths[:, None] * rays, reference)
-        return np.full_like(upper, -np.inf), upper
+        free = np.flatnonzero(~space.is_choice & (space.levels >= MIN_CLIMBED_LEVELS) & ~np.isnan(start))
+        return free if len(free) <= MAX_CLIMBED else self.rng.permutation(free)[:MAX_CLIMBED]
 
 
 def _best_few(*scored: tuple[CandidatePool, Floats]) -> tuple[CandidatePool, Floats]:

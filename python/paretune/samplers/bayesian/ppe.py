@@ -28,14 +28,14 @@ class PPE(BayesianSampler):
         front = np.unique(posterior.front, axis=0)
         means, deviations = np.zeros((2, len(pool.cells), front.shape[1]))
         known = iter(posterior.known(pool.cells))
-        # A warp keeps the order of values, so dominance is judged where the forecasts are normal.
+        # A warp keeps the order of values, so dominance is judged where the predictions are normal.
         for column, process in enumerate(posterior.objectives):
             if process is None:
                 means[:, column] = next(known)
             else:
-                means[:, column], deviations[:, column] = process.forecast(pool.unit)
-                front[:, column] = process.warp(front[:, column])
-        return pool, posterior.weighed(ppe_score(means, deviations, front), pool.unit)
+                means[:, column], deviations[:, column] = process.predict(pool.unit)
+                front[:, column] = process.warp.forward(front[:, column])
+        return pool, posterior.acquisition_values(ppe_score(means, deviations, front), pool.unit)
 
     def _candidates(self, posterior: Posterior) -> CandidatePool:
         problem, rng = self.problem, self.rng

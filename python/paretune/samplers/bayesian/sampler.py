@@ -8,7 +8,8 @@ from paretune.arguments import whole_number
 from paretune.kernels.arrays import Floats
 from paretune.samplers.base.problem import Known
 from paretune.samplers.base.sampler import Proposals, Sampler, State
-from paretune.samplers.bayesian.posterior import ModelFitter, Posterior
+from paretune.samplers.bayesian.model_fitter import ModelFitter
+from paretune.samplers.bayesian.posterior import Posterior
 from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed
 

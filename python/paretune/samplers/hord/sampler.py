@@ -11,7 +11,7 @@ from paretune.samplers.hord.merit import WEIGHTS, best_candidate
 from paretune.samplers.hord.neighbours import blocks, locally_worst, nearest_distances
 from paretune.samplers.hord.schedule import StepSize, is_success, move_probability
 from paretune.samplers.training_targets import TrainingTargets, margins, predicted_violations
-from paretune.surrogates.embedding import UNIT_APART, embedded, embedded_width
+from paretune.surrogates.embedding import UNIT_APART, Embedding
 from paretune.surrogates.growing_rbf import GrowingRBF
 from paretune.surrogates.targets import clip_outliers
 
@@ -50,6 +50,7 @@ class HORD(Sampler):
 
     def start(self) -> None:
         self._dimensions = max(int((self.problem.space.levels > 1).sum()), 1)
+        self._embedding = Embedding(self.problem.space, UNIT_APART)
         self._observed = self._picks = 0
         self._begin_run(0, np.empty(0, dtype=np.int64))
 
@@ -84,9 +85,9 @@ class HORD(Sampler):
     def _keep_local_members(self) -> None:
         results = self.problem.results()[self._members]
         leaders = TrainingTargets.of(self.problem, results).leaders
-        centres = self._points(results.unit[leaders])
+        centres = self._embedding(results.unit[leaders])
         distances = np.concatenate(
-            [nearest_distances(self._points(unit), centres) for unit in blocks(results.unit)]
+            [nearest_distances(self._embedding(unit), centres) for unit in blocks(results.unit)]
         )
         distances[leaders] = -1
         kept = np.sort(np.argsort(distances, kind="stable")[:LOCAL_FITTED])
@@ -138,7 +139,7 @@ class HORD(Sampler):
         else:
             planned = problem.budget.trials - self._first_step
         probability = move_probability(dimensions, max(problem.trial_count - self._first_step, 0), planned)
-        affordable = 1 + MAX_POOL_VALUES // embedded_width(problem.space)
+        affordable = 1 + MAX_POOL_VALUES // self._embedding.width
         size = min(CANDIDATES_PER_SETTING * dimensions, MAX_CANDIDATES, affordable)
         centres = leaders[np.arange(size) % len(leaders)]
         # A front usually reaches the ends of some ranges, which a reflected move never lands on.
@@ -152,15 +153,15 @@ class HORD(Sampler):
         """Choose rows of the pool one by one, each of which then counts as tried."""
         if not len(pool.cells):
             return []
-        objectives, points = self.problem.objective_count, self._points(pool.unit)
-        tried = self._points(results.unit)
+        objectives, points = self.problem.objective_count, self._embedding(pool.unit)
+        tried = self._embedding(results.unit)
         targets = locally_worst(tried, training.targets, results.failed, FAILURE_NEIGHBOURS)
         predicted, distances = self._rbf.fitted(tried, targets).predict_with_distance(points)
         if results.failed.any():
             # A candidate that lies nearest to a failed trial would probably fail too, so it counts as tried.
             distances[nearest_distances(points, tried[results.failed]) < FAILURE_REACH * distances] = 0
         if len(running := self.problem.running(MAX_RUNNING)):
-            distances = np.minimum(distances, nearest_distances(points, self._points(running)))
+            distances = np.minimum(distances, nearest_distances(points, self._embedding(running)))
         violations = predicted_violations(predicted, objectives)
         front = training.targets[training.leaders, :objectives]
         behind = margins(predicted[:, :objectives], front)
@@ -177,9 +178,6 @@ class HORD(Sampler):
             picks.append(best_candidate(values, distances, WEIGHTS[self._picks % len(WEIGHTS)], is_eligible))
             self._picks += 1
         return picks
-
-    def _points(self, unit: Floats) -> Floats:
-        return embedded(self.problem.space, unit, UNIT_APART)
 
     def state(self) -> State:
         counts = [self._observed, self._picks, self._first, self._first_step, self._first_counted]

@@ -11,7 +11,7 @@ from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.training_targets import TrainingTargets, margins, predicted_violations
 from paretune.space import Cells
-from paretune.surrogates.embedding import embedded, embedded_width
+from paretune.surrogates.embedding import Embedding
 from paretune.surrogates.network import Network
 from paretune.surrogates.targets import LARGEST
 
@@ -50,9 +50,8 @@ class OPAL(Sampler):
             limit.metric not in problem.known for limit in problem.goal.limits
         )
         self._learned_columns = np.setdiff1d(np.arange(columns + 1), self._known_columns)
-        self._network = Network(
-            embedded_width(problem.space), self.hidden, len(self._learned_columns), self.rng
-        )
+        self._embedding = Embedding(problem.space, 1.0)
+        self._network = Network(self._embedding.width, self.hidden, len(self._learned_columns), self.rng)
         # The rows of `problem.results()` to learn from, and how many results came since the last fit.
         self._members, self._unlearned = np.empty(0, dtype=np.int64), 0
         # The unit codes of the last accepted step, as one row; none at first.
@@ -140,7 +139,7 @@ class OPAL(Sampler):
         return predicted[:, :objectives], violations
 
     def _inputs(self, unit: Floats) -> Floats:
-        return 2 * embedded(self.problem.space, unit, 1.0) - 1
+        return 2 * self._embedding(unit) - 1
 
     def state(self) -> State:
         return {

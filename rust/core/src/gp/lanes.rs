@@ -88,7 +88,7 @@ impl<S: Simd> Lanes<S> {
 
     /// e^−x for x ≥ 0, to 1e-13 up to x = 20. Further out it loses digits, but keeps falling smoothly to 0.
     #[inline(always)]
-    pub fn decay(self) -> Self {
+    pub fn exp_neg(self) -> Self {
         let mut power = self.all(1.0) / (self * (1.0 / f64::from(1 << SQUARINGS))).polynomial(EXP_SERIES);
         for _ in 0..SQUARINGS {
             power = power * power;
@@ -98,21 +98,21 @@ impl<S: Simd> Lanes<S> {
 
     /// e^(−x²/2).
     #[inline(always)]
-    pub fn bell(self) -> Self {
-        (self * self * 0.5).decay()
+    pub fn gaussian(self) -> Self {
+        (self * self * 0.5).exp_neg()
     }
 
-    /// Φ(−|x|) / `bell`, which does not underflow.
+    /// Φ(−|x|) / `gaussian`, which does not underflow.
     #[inline(always)]
     pub fn scaled_tail(self) -> Self {
         let t = self.all(4.0) / (self.abs() + 4.0);
         t * t.polynomial(TAIL_SERIES)
     }
 
-    /// Φ(x), given its `bell`.
+    /// Φ(x), given its `gaussian`.
     #[inline(always)]
-    pub fn normal_below(self, bell: Self) -> Self {
-        let tail = bell * self.scaled_tail();
+    pub fn normal_cdf(self, gaussian: Self) -> Self {
+        let tail = gaussian * self.scaled_tail();
         self.if_positive(self.all(1.0) - tail, tail)
     }
 
@@ -133,21 +133,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn decay_is_accurate_and_then_keeps_falling() {
-        let decay = |x: f64| Lanes(Scalar::new(), x).decay().1;
+    fn exp_neg_is_accurate_and_then_keeps_falling() {
+        let exp_neg = |x: f64| Lanes(Scalar::new(), x).exp_neg().1;
         for step in 0..2000 {
             let x = f64::from(step) / 100.0;
-            assert!((decay(x) * x.exp() - 1.0).abs() < 2e-13);
-            assert!(decay(30.0 * x + 0.1) < decay(30.0 * x));
+            assert!((exp_neg(x) * x.exp() - 1.0).abs() < 2e-13);
+            assert!(exp_neg(30.0 * x + 0.1) < exp_neg(30.0 * x));
         }
-        assert_eq!([decay(1e300), decay(f64::INFINITY)], [0.0; 2]);
+        assert_eq!([exp_neg(1e300), exp_neg(f64::INFINITY)], [0.0; 2]);
     }
 
     #[test]
     fn the_normal_distribution_keeps_its_digits_in_the_tail() {
         for (x, expected) in [(0.0, 0.5), (1.0, 0.8413447460685429), (-8.0, 6.220960574271784e-16)] {
             let x = Lanes(Scalar::new(), x);
-            assert!((x.normal_below(x.bell()).1 / expected - 1.0).abs() < 1e-9);
+            assert!((x.normal_cdf(x.gaussian()).1 / expected - 1.0).abs() < 1e-9);
         }
     }
 }

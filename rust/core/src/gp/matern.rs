@@ -16,7 +16,7 @@ impl Radial for Matern {
     #[inline(always)]
     fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
         let t = (Lanes(simd, squared) * 5.0).sqrt();
-        (((t * ((1.0 - self.roughness) / 3.0) + 1.0) * t + 1.0) * t.decay()).1
+        (((t * ((1.0 - self.roughness) / 3.0) + 1.0) * t + 1.0) * t.exp_neg()).1
     }
 }
 
@@ -29,7 +29,7 @@ impl Radial for BySquaredDistance {
     #[inline(always)]
     fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
         let t = (Lanes(simd, squared) * 5.0).sqrt();
-        ((t * (1.0 - self.roughness) + (1.0 + 2.0 * self.roughness)) * t.decay() * (-5.0 / 6.0)).1
+        ((t * (1.0 - self.roughness) + (1.0 + 2.0 * self.roughness)) * t.exp_neg() * (-5.0 / 6.0)).1
     }
 }
 
@@ -40,6 +40,6 @@ impl Radial for ByRoughness {
     #[inline(always)]
     fn of_squared<S: Simd>(self, simd: S, squared: S::f64s) -> S::f64s {
         let squared = Lanes(simd, squared) * 5.0;
-        (squared * squared.sqrt().decay() * (-1.0 / 3.0)).1
+        (squared * squared.sqrt().exp_neg() * (-1.0 / 3.0)).1
     }
 }

@@ -1,18 +1,15 @@
-//! Gaussian processes over settings, and the expected improvement that they promise.
+//! The numerical parts of a Gaussian process: its likelihood, its predictions and expected improvement.
 //!
-//! Points are unit codes, with NaN for an inactive setting.
+//! They take arrays of features, and know nothing of settings, priors or warps.
 
-mod acquisition;
 mod covariance;
-mod features;
+mod improvement;
 mod lanes;
 mod likelihood;
 mod matern;
-mod minimize;
-mod process;
-mod warp;
+mod predictor;
 
-pub use acquisition::{Acquisition, Limit};
-pub use features::Layout;
-pub use likelihood::Prior;
-pub use process::{Forecast, Process};
+pub use covariance::{Kernel, Terms};
+pub use improvement::{HypervolumeImprovement, normal_cdf};
+pub use likelihood::{Likelihood, likelihood};
+pub use predictor::{Observations, Prediction, Predictor};

@@ -1,21 +1,20 @@
 //! L-BFGS within bounds, for a budget of a few evaluations.
 
-use crate::Result;
 use crate::dense::dot;
 
 /// How many steps shape the next direction.
 const MEMORY: usize = 10;
-/// A step must gain this share of what its slope promised.
+/// A step must gain this share of what its slope predicts.
 const SUFFICIENT_GAIN: f64 = 1e-4;
 
-pub struct Descent<'a> {
-    pub lowest: &'a [f64],
-    pub highest: &'a [f64],
+pub struct Lbfgs<'a> {
+    pub lower: &'a [f64],
+    pub upper: &'a [f64],
     /// The first step's multiple of the gradient.
-    pub first_rate: f64,
+    pub initial_rate: f64,
     /// No step moves a coordinate further than this.
-    pub reach: f64,
-    /// A step that promises less ends the search.
+    pub max_step: f64,
+    /// A step that is predicted to gain less ends the search.
     pub tolerance: f64,
     pub evaluations: usize,
 }
@@ -23,37 +22,39 @@ pub struct Descent<'a> {
 /// A step, and the change of the gradient along it.
 type Pair = (Vec<f64>, Vec<f64>);
 
-impl Descent<'_> {
+impl Lbfgs<'_> {
     /// Moves `x` downhill, and returns the value there. `function` writes the gradient as well.
-    pub fn run(
+    pub fn minimize<E>(
         &self,
         x: &mut [f64],
-        mut function: impl FnMut(&[f64], &mut [f64]) -> Result<f64>,
-    ) -> Result<f64> {
+        mut function: impl FnMut(&[f64], &mut [f64]) -> Result<f64, E>,
+    ) -> Result<f64, E> {
         let (mut gradient, mut next_gradient) = (vec![0.0; x.len()], vec![0.0; x.len()]);
         let mut value = function(x, &mut gradient)?;
         let mut pairs: Vec<Pair> = Vec::new();
-        let (mut direction, mut share) = (self.direction(x, &gradient, &pairs), 1.0);
+        let mut direction = self.direction(x, &gradient, &pairs);
+        let mut share = 1.0;
         for _ in 1..self.evaluations {
-            let moved =
-                |at: usize| (x[at] + share * direction[at]).max(self.lowest[at]).min(self.highest[at]);
+            let moved = |at: usize| (x[at] + share * direction[at]).max(self.lower[at]).min(self.upper[at]);
             let next: Vec<f64> = (0..x.len()).map(moved).collect();
-            let promise = -share * dot(&gradient, &direction);
-            if !(promise > self.tolerance && value.is_finite()) {
+            let predicted_gain = -share * dot(&gradient, &direction);
+            if !(predicted_gain > self.tolerance && value.is_finite()) {
                 break;
             }
             let gain = value - function(&next, &mut next_gradient)?;
-            if gain > SUFFICIENT_GAIN * promise {
+            if gain > SUFFICIENT_GAIN * predicted_gain {
                 let pair = (difference(&next, x), difference(&next_gradient, &gradient));
                 if dot(&pair.0, &pair.1) > 0.0 {
                     pairs.push(pair);
                 }
                 x.copy_from_slice(&next);
                 gradient.copy_from_slice(&next_gradient);
-                (direction, share, value) = (self.direction(x, &gradient, &pairs), 1.0, value - gain);
+                direction = self.direction(x, &gradient, &pairs);
+                share = 1.0;
+                value -= gain;
             } else {
                 // The minimum of the parabola through what is known.
-                share *= (promise / (promise - gain) / 2.0).max(0.1);
+                share *= (predicted_gain / (predicted_gain - gain) / 2.0).max(0.1);
             }
         }
         Ok(value)
@@ -62,7 +63,7 @@ impl Descent<'_> {
     /// The two-loop recursion, over the coordinates that no bound holds back.
     fn direction(&self, x: &[f64], gradient: &[f64], pairs: &[Pair]) -> Vec<f64> {
         let is_held =
-            |at: usize| if gradient[at] > 0.0 { x[at] <= self.lowest[at] } else { x[at] >= self.highest[at] };
+            |at: usize| if gradient[at] > 0.0 { x[at] <= self.lower[at] } else { x[at] >= self.upper[at] };
         let add_free = |to: &mut [f64], times: f64, vector: &[f64]| {
             (0..to.len()).filter(|&at| !is_held(at)).for_each(|at| to[at] += times * vector[at]);
         };
@@ -76,14 +77,14 @@ impl Descent<'_> {
             alphas.push(alpha);
         }
         let rate =
-            pairs.last().map_or(self.first_rate, |(step, change)| dot(step, change) / dot(change, change));
+            pairs.last().map_or(self.initial_rate, |(step, change)| dot(step, change) / dot(change, change));
         direction.iter_mut().for_each(|entry| *entry *= rate);
         for ((step, change), alpha) in pairs.iter().zip(alphas.iter().rev()) {
             let beta = dot(change, &direction) / dot(step, change);
             add_free(&mut direction, alpha - beta, step);
         }
-        let longest = direction.iter().fold(self.reach, |longest, entry| longest.max(entry.abs()));
-        direction.iter().map(|entry| entry * self.reach / longest).collect()
+        let longest = direction.iter().fold(self.max_step, |longest, entry| longest.max(entry.abs()));
+        direction.iter().map(|entry| entry * self.max_step / longest).collect()
     }
 }
 
@@ -103,10 +104,10 @@ mod tests {
             Ok(10.0 * rise * rise + gap * gap)
         };
         for (bound, end) in [(2.0, 1.0), (0.5, 0.5)] {
-            let (lowest, highest, mut x) = (&[-2.0; 2], &[bound, 2.0], [-1.2, 1.0]);
-            let descent =
-                Descent { lowest, highest, first_rate: 0.1, reach: 1.0, tolerance: 1e-12, evaluations: 200 };
-            descent.run(&mut x, rosenbrock).unwrap();
+            let (lower, upper, mut x) = (&[-2.0; 2], &[bound, 2.0], [-1.2, 1.0]);
+            let lbfgs =
+                Lbfgs { lower, upper, initial_rate: 0.1, max_step: 1.0, tolerance: 1e-12, evaluations: 200 };
+            lbfgs.minimize::<()>(&mut x, rosenbrock).unwrap();
             assert!((x[0] - end).abs() < 1e-3 && (x[1] - end * end).abs() < 1e-3, "{x:?}");
         }
     }

@@ -1,0 +1,31 @@
+"""The numerical parts of a Gaussian process, on float64 arrays. `surrogates.gp` makes a model of them.
+
+The covariance of two points a and b is an amplitude times Matérn(|a₁ − b₁|) + a₂·b₂ + (a₃·b₃)², over three
+sets of features, each column of which is multiplied by a scale. `roughness` mixes the Matérn's smoothness
+from 5/2 at 0 to 3/2 at 1. The amplitude and a constant mean take their likeliest values, and noise variances
+are shares of the amplitude. Shapes that do not fit raise a `ValueError`.
+
+- `predictor(features, targets, scales=, roughness=, noise=)` conditions on observations, each with a noise of
+  its own, in O(n³). It returns None if the covariance is singular.
+- `Predictor.likelihood()` is the negative log marginal likelihood, with its derivative by every input.
+- `Predictor.predict(features, noise)` returns means and standard deviations, in O(n²) a point.
+- `Predictor.condition_on(features, noise)` adds observations that equal their predicted means.
+- `HypervolumeImprovement(lower, upper, log_normal_factors).expected(predictions)` is the expected volume that
+  a point dominates in disjoint boxes, given (means, standard deviations) for each objective. One whose factor
+  is None is normal. One with a factor c has the value c·eʸ, and its corners and predictions are those of y.
+"""
+
+from typing import NamedTuple
+
+from paretune._core.gp import HypervolumeImprovement, Predictor, normal_cdf, predictor
+from paretune.kernels.arrays import Floats
+
+__all__ = ["HypervolumeImprovement", "Predictor", "Terms", "normal_cdf", "predictor"]
+
+
+class Terms(NamedTuple):
+    """An array for each term of the covariance: features with a row per point, or a scale per column."""
+
+    matern: Floats
+    linear: Floats
+    quadratic: Floats
