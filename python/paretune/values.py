@@ -6,6 +6,7 @@ value becomes NaN, and among anything else None. No optional library is imported
 
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import Enum
 from itertools import chain
 from typing import Any
 
@@ -90,6 +91,8 @@ def as_column(values: Any) -> NDArray[Any]:
         array = as_array(values)
         return array.astype(object) if array.dtype.kind in "UT" else array
     types = set(map(type, values))
+    if any(issubclass(kind, Enum) for kind in types):
+        return _as_objects(values)
     for kind, dtype in ((bool | np.bool_, bool), (float | np.floating, float), (int | np.integer, np.int64)):
         if all(issubclass(found, kind) and (found is not bool or dtype is bool) for found in types) and types:
             with suppress(OverflowError):

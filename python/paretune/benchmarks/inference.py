@@ -8,21 +8,28 @@ import numpy as np
 from paretune.kernels.arrays import Mask
 from paretune.space import Choice, Column, Float, Int, Ordinal, Setting
 from paretune.space.listed import identity
-from paretune.tables.header import fold
+from paretune.tables.names import fold, marked_settings
 from paretune.values import is_blank
 
 # A number with more distinct values than this is a range, and not the rungs of a grid.
 MAX_RUNGS = 20
 MAX_CHOICES = 200
-BOOKKEEPING = {"row", "index", "id", "number", "trial", "run", "runid", "seed", "state", "error", "column1"}
+LABELS = {"row", "index", "id", "number", "trial", "run", "runid", "seed", "error", "column1"}
 
 
-def likely_settings(columns: Mapping[str, Column], objectives: Collection[str]) -> list[str]:
-    """Return the columns before the first objective, or else the others, without labels and constants.
+def likely_settings(
+    columns: Mapping[str, Column], objectives: Collection[str], bookkeeping: Collection[str]
+) -> list[str]:
+    """Return the columns marked as settings, or those before the first objective, or else the others.
 
     The columns after an objective are mostly further results, which would give the answer away.
     """
-    names = list(columns)
+    marked = [name for name in marked_settings(columns) if name not in objectives]
+    if varied := [
+        name for name in marked if len(_distinct(columns[name])) + _blanks(columns[name]).any() > 1
+    ]:
+        return varied
+    names = [name for name in columns if name not in bookkeeping]
     first = min(map(names.index, objectives))
     for part in (names[:first], names[first:]):
         if found := [
@@ -38,7 +45,7 @@ def _may_be_setting(name: str, column: Column) -> bool:
         len(values) == len(column) > MAX_RUNGS / 4 or len(values) > MAX_CHOICES
     )
     is_counter = column.dtype.kind == "i" and len(column) > MAX_RUNGS and bool((np.diff(column) == 1).all())
-    return len(values) > 1 and not is_label and not is_counter and fold(name) not in BOOKKEEPING
+    return len(values) > 1 and not is_label and not is_counter and fold(name) not in LABELS
 
 
 def infer_space(columns: Mapping[str, Column]) -> dict[str, Setting]:

@@ -11,7 +11,7 @@ from paretune.benchmarks.inference import infer_space, likely_settings
 from paretune.benchmarks.measures import lookup_metrics
 from paretune.benchmarks.regret import Regret
 from paretune.errors import ExhaustedError
-from paretune.history import Goal
+from paretune.history import COMPLETE, Goal
 from paretune.history.goal import Names
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
@@ -20,7 +20,8 @@ from paretune.samplers.base.problem import Budget
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
-from paretune.tables import Columns, has_result, read_table
+from paretune.tables import Columns, read_table
+from paretune.tables.states import ENDED, read_states
 
 # The default of ftc's tolerance, as a share of the best value.
 CLOSE_SHARE = 0.01
@@ -32,11 +33,11 @@ class LookupTable:
     Args:
         table: A file or a table in memory, as `paretune.tables.read_table` takes it.
         minimize, maximize: The objectives. The main one is the first maximised, or else the first minimised.
-        settings: The columns to search, as names or as a space. By default they are the columns before
-            the first objective, without labels and constants.
+        settings: The columns to search, as names or as a space. By default they are those that another tool
+            marks as settings, or else the columns before the first objective, without labels and constants.
 
     Rows with equal settings become one, with their mean results. A row with no result, or whose
-    "state" says that it was stopped, is a trial that fails.
+    state says that it was cut short, is a trial that fails. Interim and discarded results are left out.
     """
 
     def __init__(
@@ -54,14 +55,19 @@ class LookupTable:
         given = [settings] if isinstance(settings, str) else settings or []
         given = given if isinstance(given, Mapping) else list(given)
         columns = read_table(table, self.objectives, given)
+        states, _, bookkeeping = read_states(columns, [*self.objectives, *given])
         results = np.column_stack([columns[name] for name in self.objectives])
-        results[~has_result(columns, self.objectives)] = np.nan
+        lacks_result = np.isnan(results).any(axis=1)
+        results[lacks_result | (states != COMPLETE)] = np.nan
+        is_kept = lacks_result | np.isin(states, ENDED)
+        columns = {name: column[is_kept] for name, column in columns.items()}
+        results = results[is_kept]
         if np.isnan(results).all():
             raise ValueError(f"no row of the table has a result for {' and '.join(self.objectives)}")
         for name in set(given) & set(self.objectives):
             raise ValueError(f"{name!r} cannot be both a setting and an objective")
         if not isinstance(given, Mapping):
-            names = given or likely_settings(columns, self.objectives)
+            names = given or likely_settings(columns, self.objectives, bookkeeping)
             given = infer_space({name: _column(columns, name) for name in names})
         #: The settings, as given or as inferred from the columns.
         self.space: dict[str, Setting] = dict(given)

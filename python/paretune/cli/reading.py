@@ -15,7 +15,7 @@ from paretune.results.best import best_of
 from paretune.results.front import front_of
 from paretune.study import Study
 from paretune.tables import Columns, as_columns, write_table
-from paretune.tables.header import fold
+from paretune.tables.names import fold
 
 Source = Annotated[
     str, Parameter(help="A study's .db file, URL or tune.toml, or a CSV, JSON or Parquet table.")

@@ -76,7 +76,7 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
             note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
         return choose(named, rows)
 
-    return read_table(source, goal.required, ["state"], select=select, **options.dialect)
+    return read_table(source, goal.required, select=select, **options.dialect)
 
 
 def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:

@@ -28,15 +28,6 @@ MAX_RESERVED_TRIALS = 2**20
 Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
 
 
-def states_named(column: Column) -> NDArray[np.uint8] | None:
-    """Return the states that a table's column names, or None if it holds anything else."""
-    codes = {name: state for state, name in enumerate(STATE_NAMES)}
-    try:
-        return np.fromiter(map(codes.__getitem__, column.tolist()), np.uint8, len(column))
-    except (KeyError, TypeError):
-        return None
-
-
 class History:
     """Trials by number. Everything is only appended to, so a reader catches up from a position.
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, STOPPED, Goal, History
-from paretune.history.columns import states_named
+from paretune.history import COMPLETE, Goal, History
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import fail_nan_rows
 from paretune.kernels.arrays import Floats, Indices
@@ -19,10 +18,9 @@ from paretune.results.best import best_of
 from paretune.results.edges import Edge, open_edges_of
 from paretune.results.front import front_of, within_limits
 from paretune.space import Column
-from paretune.tables import has_result, read_table
-
-# What a study's own export holds besides settings and metrics.
-BOOKKEEPING = ("number", "steps", "started", "duration")
+from paretune.tables import read_table
+from paretune.tables.names import marked_settings
+from paretune.tables.states import read_states
 
 
 @dataclass(frozen=True)
@@ -126,23 +124,23 @@ def from_table(
 ) -> Results:
     """Make any table of results, a file or in memory, fit for the functions that take a study.
 
-    The columns that are neither objectives nor limited are the settings, and rows count from 0. A row with an
-    empty objective has failed. A table that a study exported keeps its states and errors.
+    The settings are the columns that another tool marks as such, or else all that are neither objectives nor
+    limited. Rows count from 0, and keep their states and errors. One with an empty objective has failed.
     """
     goal = Goal(minimize, maximize, at_most, at_least)
-    columns = read_table(table, goal.required, ["state"])
+    columns = read_table(table, goal.required)
+    states, messages, bookkeeping = read_states(columns, goal.required)
+    marked = marked_settings(columns)
     metrics = {name: columns.pop(name) for name in goal.required}
-    states = np.full(len(metrics[goal.objectives[0]]), COMPLETE, dtype=np.uint8)
-    messages, bookkeeping = None, {}
-    if "state" in columns and (named := states_named(columns["state"])) is not None:
-        del columns["state"]
-        states, messages = named, columns.pop("error", None)
-        bookkeeping = {name: columns.pop(name) for name in BOOKKEEPING if name in columns}
     errors = fail_nan_rows(states, metrics, goal, messages)
-    # Other tools' exports name their states differently.
-    states[(states == COMPLETE) & ~has_result(columns | metrics, metrics)] = STOPPED
+    settings = {
+        name: columns[name] for name in marked or columns if name in columns and name not in bookkeeping
+    }
+    # The page has columns of its own for these two.
+    hidden = {"state", "error", "trial_state", "trial_error"}.intersection(bookkeeping)
+    others = {name: column for name, column in columns.items() if name not in settings and name not in hidden}
     front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
-    return Results(goal, states, metrics, front, _reader(columns), errors, "row", _reader(bookkeeping))
+    return Results(goal, states, metrics, front, _reader(settings), errors, "row", _reader(others))
 
 
 def _reader(columns: Mapping[str, Column]) -> Callable[[Indices], list[Variable]]:

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paretune.arguments import suggestion
 from paretune.space.setting import INACTIVE, Cells, Column
 from paretune.space.space import Space
+
+Mask = NDArray[np.bool_]
 
 
 def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
@@ -34,7 +37,12 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
 
 def cells_of_columns(space: Space, columns: Mapping[str, Column], count: int) -> Cells:
     """Return the rows of a table. Entries of settings whose condition fails are ignored."""
-    cells = np.full((count, len(space)), INACTIVE)
+    return find_cells(space, columns, needed=np.ones(count, dtype=bool))[0]
+
+
+def find_cells(space: Space, columns: Mapping[str, Column], needed: Mask) -> tuple[Cells, Mask]:
+    """Return the rows of a table, and which have every setting. The `needed` rows must."""
+    cells = np.full((len(needed), len(space)), INACTIVE)
     for index, (name, setting) in enumerate(space.settings.items()):
         if name not in columns and not setting.when:
             raise ValueError(f"the table has no column for the setting {name!r}; {suggestion(name, columns)}")
@@ -44,6 +52,7 @@ def cells_of_columns(space: Space, columns: Mapping[str, Column], count: int) ->
             raise ValueError(f"column {name!r}: {error}") from None
     is_blank = cells == INACTIVE
     cells = space.apply_conditions(np.where(is_blank, 0, cells))
-    for row, index in np.argwhere(is_blank & (cells != INACTIVE))[:1]:
+    is_lacking = is_blank & (cells != INACTIVE)
+    for row, index in np.argwhere(is_lacking & needed[:, None])[:1]:
         raise ValueError(f"row {row} of the table has no value for the setting {space.names[index]!r}")
-    return cells
+    return cells, np.asarray(~is_lacking.any(axis=1))

@@ -21,9 +21,10 @@ from paretune.samplers.base.problem import Budget
 from paretune.samplers.base.proposer import Proposer
 from paretune.space import Setting, Space
 from paretune.stoppers import Stopper
-from paretune.study.additions import Additions, candidate_cells, read_results
+from paretune.study.additions import Additions
 from paretune.study.findings import Findings
 from paretune.study.hints import require_objective
+from paretune.study.imports import candidate_cells, read_trials
 from paretune.study.ledger import Ledger
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.progress import is_watched, progress_bar
@@ -208,9 +209,9 @@ class Study(Findings):
         `table` is a file, a data frame, a dict of columns or a list of row dicts, with a column per setting
         and metric. Its rows count towards `trials`; those that the study already holds are skipped.
         """
-        columns = read_results(table, self._history.space, self._goal)
+        trials = read_trials(table, self._history.space, self._goal)
         with self._ledger.guard:
-            return self._additions.add_trials(columns)
+            return self._additions.add_trials(trials)
 
     def evaluate_final(
         self, fn: Callable[[Trial], Any], trial: Trial | int | None = None, *, override: bool = False

@@ -16,8 +16,9 @@ from paretune.space import Column, Float, Int
 from paretune.space.listed import Listed
 from paretune.tables.cells import Cells, place
 from paretune.tables.export import unguard
-from paretune.tables.header import MAX_LINES_ABOVE, Header, find_header, name_columns
+from paretune.tables.header import MAX_LINES_ABOVE, Header, find_header
 from paretune.tables.memory import Columns
+from paretune.tables.names import name_columns
 from paretune.tables.numerals import decimal_mark
 from paretune.tables.request import Request
 

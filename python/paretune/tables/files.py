@@ -12,16 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import ParetuneError
-from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.kernels.arrays import Floats, Indices
 from paretune.space import Setting
 from paretune.tables.delimited import read_delimited
-from paretune.tables.header import name_columns
 from paretune.tables.memory import Columns, as_columns
+from paretune.tables.names import name_columns
 from paretune.tables.request import ENCODINGS, Request
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-# The states in our own exports, and in those of Optuna and of experiment trackers.
-UNFINISHED = {"running", "stopped", "failed", "pruned", "fail", "waiting", "crashed", "killed"}
 
 
 def read_table(
@@ -56,16 +54,6 @@ def read_table(
         raise
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{source}: {error}") from None
-
-
-def has_result(columns: Columns, metrics: Iterable[str]) -> Mask:
-    """Tell which rows have every metric, and no "state" by which their run was cut short."""
-    found = np.asarray(~np.any([np.isnan(columns[name]) for name in metrics], axis=0))
-    if "state" in columns and columns["state"].dtype == object:
-        for state in set(map(str, columns["state"])):
-            if state.lower() in UNFINISHED:
-                found &= columns["state"] != state
-    return found
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

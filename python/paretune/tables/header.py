@@ -2,11 +2,10 @@
 
 import csv
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from paretune.arguments import suggestion
+from paretune.tables.names import fold
 
 # The first that occurs in the header wins, since names hold commas more often than the others.
 SEPARATORS = "\t;,|"
@@ -21,11 +20,6 @@ class Header(NamedTuple):
     cells: list[str]
     #: The number of lines up to its end.
     end: int
-
-
-def fold(name: str) -> str:
-    """Return a name without its case, spaces, underscores and hyphens, or the # that NumPy puts before it."""
-    return re.sub(r"^#|[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
@@ -47,32 +41,9 @@ def find_header(lines: Sequence[str], required: Collection[str]) -> Header:
         found = len(wanted.intersection(map(fold, cells)))
         words = sum(bool(_WORD.match(cell)) for cell in cells)
         merit = words if found else min(2, sum(bool(cell.strip()) for cell in cells))
-        rows.append(((found, merit), Header(separator, cells, position + reader.line_num)))
+        rows.append(
+            ((found, merit), Header(separator, [cell.strip() for cell in cells], position + reader.line_num))
+        )
     if not rows:
         raise ValueError("the file is empty")
     return max(rows, key=lambda row: row[0])[1]
-
-
-def name_columns(cells: Sequence[str], required: Collection[str], optional: Iterable[str] = ()) -> list[str]:
-    """Return a distinct name for each column, in the caller's spelling where it is one of those given."""
-    names = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
-    given = dict.fromkeys([*required, *optional])
-    by_fold: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        by_fold.setdefault(fold(name), []).append(index)
-    for name in given:
-        alike = by_fold.get(fold(name), [])
-        matches = [i for i in alike if names[i] == name] or [i for i in alike if names[i] not in given]
-        if len(matches) > 1:
-            positions = " and ".join(str(index + 1) for index in matches)
-            raise ValueError(f"columns {positions} could both be {name!r}; rename one")
-        if matches:
-            names[matches[0]] = name
-        elif name in required:
-            raise ValueError(f"there is no column {name!r}; {suggestion(name, filter(None, names))}")
-    distinct: dict[str, None] = {}
-    for position, name in enumerate(names, start=1):
-        while not name or name in distinct:
-            name = f"{name or 'column'}_{position}"
-        distinct[name] = None
-    return list(distinct)

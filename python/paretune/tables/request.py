@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from paretune.kernels.arrays import Indices
 from paretune.space import Setting
 from paretune.tables.memory import Columns
+from paretune.tables.states import tells_state
 
 # Python's codec for each encoding. That of UTF-8 also drops a byte-order mark.
 ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "latin-1": "latin-1"}
@@ -28,5 +29,5 @@ class Request:
             raise ValueError(f"encoding must be one of {', '.join(ENCODINGS)}, not {self.encoding!r}")
 
     def names(self, name: str) -> bool:
-        """Tell whether the caller asked for a column by name."""
-        return name in self.numbers or name in self.settings
+        """Tell whether the caller asked for a column by name, or needs it for the rows' states."""
+        return name in self.numbers or name in self.settings or tells_state(name)

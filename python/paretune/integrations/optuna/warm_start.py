@@ -59,7 +59,8 @@ def from_optuna(
             left_out += [f"trial {trial.number}: {params}"] * (state == COMPLETE)
             continue
         reason = "pruned before it reported" if trial.state == TrialState.PRUNED else "failed in Optuna"
-        outcome = {"state": STATE_NAMES[state], "error": reason if state == FAILED else None}
+        # A parameter or a user attribute may be called "state" or "error".
+        outcome = {"trial_state": STATE_NAMES[state], "trial_error": reason if state == FAILED else None}
         rows.append(trial.user_attrs | outcome | dict.fromkeys(goal.required) | metrics | params)
     if left_out:
         warnings.warn(
