@@ -85,6 +85,27 @@ def test_a_failure_fails_its_trial_alone_and_says_why(paretune):
     assert "NaN" in trials()[3].error
 
 
+def test_an_unreadable_last_step_fails_its_trial_alone(paretune):
+    project(
+        "if x: say(loss=0.9)\n"
+        "print(['{\"loss\": nan}', '{\"loss\": nan}', '\\r10/10 [=====]{\"loss\": 0.2}', '{\"lo'][x])",
+        "enqueue = [{ x = 0 }]",
+    )
+    assert [row["loss"] for row in paretune("run job/tune.toml --format json").rows] == [0.2]
+    assert all("cannot be read" in trials()[x].error for x in (0, 1, 3))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_log_folder_costs_no_step(paretune):
+    project(
+        "log = os.environ['PARETUNE_DIRECTORY'] + '/stdout.log'\n"
+        "os.symlink('/dev/full', 'full'); say(loss=2); os.replace('full', log)\n"
+        "for epoch in range(1, 1001): say(loss=1 / epoch, padding='x' * 200)",
+        high=0,
+    )
+    assert paretune("run job/tune.toml --format json").rows[0]["loss"] == 1 / 1000
+
+
 def test_a_program_that_names_its_metric_otherwise_ends_the_search_at_once(paretune):
     project("say(val_loss=1)")
     assert "val_loss" in paretune("run job/tune.toml").refusal

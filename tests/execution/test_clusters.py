@@ -1,10 +1,12 @@
 """A real Dask cluster and a real Ray, both started here and confined to loopback."""
 
+import logging
 import os
 import signal
 import threading
 import time
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,11 @@ import paretune as pt
 from paretune.errors import WorkerError
 
 LOOPBACK = "127.0.0.1"
+ON_LOOPBACK = {
+    "host": LOOPBACK,
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
+}
 
 
 def new_study(**arguments):
@@ -30,13 +37,7 @@ def wait_until(condition):
 def dask_client():
     distributed = pytest.importorskip("distributed", reason="Dask is not installed (the extra 'dask')")
     with (
-        distributed.LocalCluster(
-            n_workers=1,
-            threads_per_worker=2,
-            host=LOOPBACK,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
-        ) as cluster,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **ON_LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -44,22 +45,61 @@ def dask_client():
 
 @pytest.fixture(scope="module")
 def ray_executor():
-    with pytest.MonkeyPatch.context() as patch:
-        # Ray reads these on import. The first keeps it on loopback, as it is by default on macOS.
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        ray = pytest.importorskip("ray", reason="Ray is not installed (the extra 'ray')")
-        from paretune.integrations.ray import RayExecutor
+    ray = pytest.importorskip("ray", reason="Ray is not installed (the extra 'ray')")
+    from paretune.integrations.ray import RayExecutor
 
-        assert ray.util.get_node_ip_address() == LOOPBACK
-        # Even with the dashboard and the statistics off, this server would probe cloud metadata services.
-        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
-        resources = {"num_cpus": 2, "num_gpus": 0, "resources": {"licence": 1}, "object_store_memory": 10**8}
-        ray.init("local", include_dashboard=False, log_to_driver=False, **resources)
-        try:
-            yield RayExecutor(num_cpus=1)
-        finally:
-            ray.shutdown()
+    resources = {"num_cpus": 2, "num_gpus": 0, "resources": {"licence": 1}, "object_store_memory": 10**8}
+    init = ray.init
+
+    def checked_init():
+        assert_ray_would_stay_private(ray)
+        init(log_to_driver=False, **resources)
+
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("RAY_ADDRESS", "local")
+            patch.setattr(ray, "init", checked_init)
+            executor = RayExecutor(num_cpus=1)
+        yield executor
+    finally:
+        ray.shutdown()
+
+
+def assert_ray_would_stay_private(ray):
+    # Even with the dashboard and the statistics off, this server would probe cloud metadata services.
+    assert isinstance(ray._private.node.Node.start_api_server, Mock)
+    assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER
+    assert os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
+
+
+@pytest.mark.parametrize("address", [None, "local", f"{LOOPBACK}:1"])
+def test_ray_is_started_without_outside_contact_and_left_as_it_was(monkeypatch, address):
+    ray = pytest.importorskip("ray", reason="Ray is not installed (the extra 'ray')")
+    from paretune.integrations.ray import RayExecutor
+
+    def settings():
+        return (
+            ray._private.node.Node.start_api_server,
+            ray._private.ray_constants.ENABLE_RAY_CLUSTER,
+            dict(os.environ),
+        )
+
+    def init():
+        if address in (None, "local"):
+            assert_ray_would_stay_private(ray)
+        else:
+            assert settings()[1:] == before[1:]
+
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", Mock(side_effect=init))
+    monkeypatch.setattr(ray._private.services, "get_ray_address_from_environment", lambda *_: address)
+    before = settings()
+    RayExecutor()
+    assert settings() == before
+    monkeypatch.delattr(ray._private.node.Node, "start_api_server")
+    with pytest.raises(WorkerError, match=r"call ray.init\(\) yourself"):
+        RayExecutor()
+    ray.init.assert_called_once()
 
 
 @pytest.fixture(params=["dask_client", "ray_executor"])
@@ -161,6 +201,101 @@ def test_dasks_own_executor_takes_a_stopper_but_no_time_limit(dask_client):
     assert study.trials[8].state == "stopped"
     with pytest.raises(ValueError, match="trial_timeout"):
         study.optimize(lambda trial: 1.0, trials=10, executor=executor, trial_timeout=1)
+
+
+def test_a_long_wait_on_dask_logs_nothing(dask_client, caplog):
+    class Slow(pt.stoppers.Stopper):
+        start = observe = lambda *_: None
+
+        def may_continue(self, *_):
+            time.sleep(1.2)
+            return True
+
+    logger = logging.getLogger("distributed.core")
+    logger.addHandler(caplog.handler)
+    try:
+        new_study(stopper=Slow()).optimize(lambda trial: trial.report(1.0), trials=1, executor=dask_client)
+        wait_until(lambda: "paretune-channel" not in {thread.name for thread in threading.enumerate()})
+    finally:
+        logger.removeHandler(caplog.handler)
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+def test_an_adaptive_dask_cluster_grows_even_for_short_trials(monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="Dask is not installed (the extra 'dask')")
+    monkeypatch.setattr("paretune.execution.executors.RESIZE_SECONDS", 0.2)
+
+    def objective(trial):
+        time.sleep(0.05)
+        return {"y": 0, "worker": distributed.get_worker().address}
+
+    def stop_at_three(study, trial):
+        workers.add(trial.metrics["worker"])
+        if len(workers) == 3:
+            study.stop()
+
+    workers = set()
+    shape = {"n_workers": 1, "threads_per_worker": 1, "processes": False}
+    with (
+        distributed.LocalCluster(**shape, **ON_LOOPBACK, protocol="tcp://") as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        cluster.adapt(minimum=1, maximum=3, interval="100ms")
+        new_study().optimize(objective, timeout=60, executor=client, callbacks=stop_at_three)
+        assert len(workers) == 3
+        wait_until(lambda: not cluster.scheduler.tasks)
+
+
+def test_a_full_ray_cluster_has_demand_for_its_autoscaler(ray_executor, tmp_path, monkeypatch):
+    import ray
+
+    def objective(trial):
+        while not (tmp_path / "seen").exists():
+            time.sleep(0.01)
+        return 1.0
+
+    def watch():
+        def has_demand():
+            usage = ray._private.state.state._connect_and_get_accessor().get_all_resource_usage()
+            load = ray.core.generated.gcs_pb2.ResourceUsageBatchData.FromString(usage).resource_load_by_shape
+            return any(
+                demand.shape.get("CPU") == 1 and demand.num_ready_requests_queued
+                for demand in load.resource_demands
+            )
+
+        try:
+            wait_until(lambda: (tmp_path / "1").exists() and has_demand())
+        finally:
+            (tmp_path / "seen").touch()
+
+    monkeypatch.setattr("paretune.execution.executors.RESIZE_SECONDS", 0.2)
+    with ThreadPoolExecutor(1) as threads:
+        watching = threads.submit(watch)
+        new_study().optimize(
+            lambda trial: (tmp_path / str(trial.number)).touch() or objective(trial),
+            trials=3,
+            executor=ray_executor,
+        )
+    assert watching.exception() is None
+
+
+def test_waiting_for_a_verdict_on_ray_is_not_the_trials_time(ray_executor):
+    class SlowOnce(pt.stoppers.Stopper):
+        start = observe = lambda *_: None
+
+        def may_continue(self, number, step, metrics):
+            time.sleep(2.5 * (number == 0 and metrics["y"] == 3))
+            return True
+
+    def objective(trial):
+        yield from (3, 2)
+        while trial.number:
+            time.sleep(0.1)
+            yield 1
+
+    study = new_study(stopper=SlowOnce())
+    study.optimize(objective, trials=2, executor=ray_executor, trial_timeout=2)
+    assert [trial.state for trial in study.trials] == ["complete", "failed"]
 
 
 def test_ray_gives_each_trial_its_resources_and_keeps_the_time_limit(ray_executor):

@@ -1,6 +1,8 @@
 """Crashes, time limits and signals, all real."""
 
+import faulthandler
 import json
+import multiprocessing.connection
 import os
 import signal
 import subprocess
@@ -62,6 +64,40 @@ def test_a_killed_trial_is_retried_and_one_that_keeps_crashing_fails(tmp_path):
     assert len(study.trials[1].curve) == 2
     assert sorted(seen) == [0, 1, 2, 3, 4]
     wait_until(lambda: not is_alive(*pids_in(tmp_path)))
+
+
+def test_a_detached_child_does_not_outlive_a_crashed_worker(tmp_path):
+    def objective(trial):
+        if not pids_in(tmp_path):
+            # The shell exits at once, so its child has neither the worker's group nor a parent in its tree.
+            script = f"sleep {FOR_EVER} & touch pid.$!"
+            subprocess.run(["sh", "-c", script], cwd=tmp_path, start_new_session=True, check=True)
+            faulthandler.disable()
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return 1.0
+
+    resource = pytest.importorskip("resource")
+    new_study().optimize(objective, trials=1, trial_timeout=FOR_EVER)
+    wait_until(lambda: not is_alive(*pids_in(tmp_path)))
+
+
+def test_a_worker_that_stalls_inside_a_message_is_replaced(tmp_path, monkeypatch):
+    def objective(trial):
+        if not (tmp_path / "stalled").exists():
+            (tmp_path / "stalled").touch()
+
+            def stall(connection, data):
+                os.write(connection.fileno(), b"\0")
+                time.sleep(FOR_EVER)
+
+            multiprocessing.connection.Connection.send_bytes = stall
+        return 1.0
+
+    monkeypatch.setattr("paretune.execution.local.STALL_SECONDS", 1)
+    study = new_study()
+    study.optimize(objective, trials=1, trial_timeout=FOR_EVER)
+    assert study.trials[0].state == "complete"
 
 
 def test_a_replacement_that_cannot_start_leaves_the_other_worker_to_finish(tmp_path, caplog):

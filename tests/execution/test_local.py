@@ -11,7 +11,7 @@ import pytest
 
 import paretune as pt
 from paretune.errors import MetricError, WorkerError
-from paretune.execution.shares import OPENMP_VARIABLES, environments, read_gpus
+from paretune.execution.shares import OPENMP_VARIABLES, environments
 
 SPACE = {"x": pt.Float(0, 1)}
 
@@ -224,18 +224,6 @@ def test_verdicts_reach_generators_and_callbacks():
     assert all((trial.directory / "closed").exists() for trial in study.trials[:4])
 
 
-def test_a_worker_is_replaced_after_an_error_of_its_gpu_only():
-    def objective(trial):
-        if trial.number % 2:
-            raise RuntimeError("CUDA error: device-side assert triggered" if trial.number == 3 else "other")
-        return os.getpid()
-
-    study = new_study()
-    study.optimize(objective, trials=5, trial_timeout=120)
-    first, second, third = study.table()["y"][::2]
-    assert first == second != third
-
-
 def test_batches_are_split_among_the_workers_and_survive_a_crash(tmp_path):
     def objective(batch):
         if batch.numbers[0] == 0 and not (tmp_path / "crashed").exists():
@@ -279,19 +267,34 @@ def test_thread_counts_that_the_user_set_stay(four_cores, monkeypatch):
     assert not environments(2, None)[0].keys() & {*OPENMP_VARIABLES, "PARETUNE_NUM_THREADS"}
 
 
-@pytest.mark.parametrize(
-    ("gpus", "workers", "visible", "expected"),
-    [
-        ([0, 1], 2, "", ["0", "1"]),
-        (range(2), 3, "", ["0", "1", "0"]),
-        (np.arange(4), 2, "", ["0,2", "1,3"]),
-        ([(0, 1), (2, 3)], 2, "", ["0,1", "2,3"]),
-        ([1, 0, "GPU-a"], 3, "4,6", ["6", "4", "GPU-a"]),
-    ],
-)
-def test_gpus_are_dealt_out(monkeypatch, gpus, workers, visible, expected):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert [share["CUDA_VISIBLE_DEVICES"] for share in environments(workers, read_gpus(gpus))] == expected
+@pytest.mark.parametrize("waits_for", ["a verdict", "room for its reports", "room for its result"])
+def test_waiting_for_the_study_is_not_the_trials_time(tmp_path, waits_for):
+    limit, ballast = 2, "x" * 2**21
+
+    def objective(trial):
+        (tmp_path / str(trial.number)).touch()
+        while not (tmp_path / ("busy" if trial.number else "1")).exists():
+            time.sleep(0.01)
+        for _ in range(3 if trial.number and waits_for != "room for its result" else 0):
+            trial.report({"y": 2.0, "ballast": ballast if waits_for == "room for its reports" else ""})
+        return {"y": 1.0, "ballast": ballast}
+
+    def stall(study, trial):
+        (tmp_path / "busy").touch()
+        time.sleep((limit + 0.2) * (trial.number == 0))
+
+    def load():
+        meeting(tmp_path, 2)()
+        return objective
+
+    class StartedTogether:
+        def __call__(self, trial): ...
+        def __reduce__(self):
+            return load, ()
+
+    study = new_study(stopper=pt.stoppers.Median() if waits_for == "a verdict" else None)
+    study.optimize(StartedTogether(), trials=2, workers=2, trial_timeout=limit, callbacks=stall)
+    assert states(study) == ["complete"] * 2
 
 
 @pytest.mark.parametrize(

@@ -2,28 +2,32 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
-from collections import Counter
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty, Full, Queue
 from threading import Thread
-from typing import IO, Any
+from time import monotonic
+from typing import Any
 
 from paretune.cli.arguments import Template
+from paretune.cli.steps import Row, StepReader
 from paretune.errors import MetricError, ParetuneError
+from paretune.execution.watchdog import kill_tree, new_tag
 
-Row = dict[str, Any]
-
-MAX_LINE_BYTES = 2**20
 SHOWN_LOG_BYTES = 300
-# How long output may stay silent after the program's exit, while a child of it still holds the pipe.
+CHUNK_BYTES = 2**16
+MAX_UNREAD_CHUNKS = 1024
+# How long output may go without a step after the program's exit, while a child of it still holds the pipe.
 SILENCE_SECONDS = 0.5
 # How long a stopped program gets to save its work before it is killed.
 GRACE_SECONDS = 5
+_NOT_FINITE = re.compile(r"\b(nan|inf|infinity)\b", re.IGNORECASE)
 
 
 class CommandError(ParetuneError):
@@ -55,105 +59,123 @@ class Program:
             "PARETUNE_PARAMS": json.dumps(trial.params, default=str),
             "PYTHONUNBUFFERED": "1",
         }
-        with (logs / "stderr.log").open("wb") as errors:
-            process = subprocess.Popen(
-                command,
-                executable=self._locate(command[0]),
-                cwd=self.folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-            )
-        try:
-            result = yield from self._steps(_rows(process, logs / "stdout.log"))
+        reader = StepReader(self.metrics)
+        with closing(_Process(command, self._locate(command[0]), self.folder, environment, logs)) as process:
+            steps = process.steps(reader)
+            if not self.is_judged and len(first_two := list(islice(steps, 2))) == 2:
+                yield from first_two
+            yield from steps
             status = process.wait()
-        finally:
-            _end(process)
         if status:
             ending = f"exited with code {status}" if status > 0 else f"was killed by signal {-status}"
             raise CommandError(f"the command {ending}{_last_words(logs / 'stderr.log')}; see {logs}")
-        if not result:
-            example = json.dumps(dict.fromkeys(self.metrics, 0.5))
+        return self._result(reader, logs)
+
+    def _result(self, reader: StepReader, logs: Path) -> Row:
+        example = json.dumps(dict.fromkeys(self.metrics, 0.5))
+        # A MetricError can end the search, which is right for a wrong format, but not for a diverged trial.
+        if reader.unreadable and (reader.result or _NOT_FINITE.search(reader.unreadable)):
+            raise CommandError(
+                f"the command's last metrics cannot be read from {reader.unreadable!r}; "
+                f"they must be numbers in one line of JSON, such as {example}; see {logs}"
+            )
+        if not reader.result:
             last_words = _last_words(logs / "stdout.log")
             raise MetricError(f"the command printed no JSON line such as {example}{last_words}; see {logs}")
-        return result
+        return reader.result
 
     def _locate(self, name: str) -> str | None:
         found = shutil.which(name if Path(name).name == name else self.folder / name)
         return found and os.fspath(found)
 
-    def _steps(self, rows: Iterator[Row]) -> Generator[Row, None, Row]:
-        """Yield the rows with metrics, and return the last step with all that was printed only once."""
-        counts: Counter[str] = Counter()
-        latest: Row = {}
-        step: Row = {}
-        unreported: list[Row] = []
-        may_report = self.is_judged
-        for row in rows:
-            counts.update(row.keys())
-            latest |= row
-            if row.keys().isdisjoint(self.metrics):
-                continue
-            # A step may take several lines, until a metric comes again.
-            step = step | row if step.keys().isdisjoint(row.keys() & self.metrics) else row
-            unreported.append(row)
-            if may_report:
-                yield from unreported
-                unreported.clear()
-            may_report = True
-        return {name: value for name, value in latest.items() if counts[name] == 1} | step
 
+class _Process:
+    """A running command, whose output a thread reads and logs."""
 
-def _rows(process: subprocess.Popen[bytes], log: Path) -> Iterator[Row]:
-    """Yield the JSON objects that a process prints, until it has exited."""
-    rows: SimpleQueue[Row | None] = SimpleQueue()
-    Thread(target=_copy, args=(process.stdout, log, rows), daemon=True).start()
-    while True:
-        has_exited = process.poll() is not None
-        try:
-            row = rows.get(timeout=SILENCE_SECONDS)
-        except Empty:
-            if has_exited:
+    def __init__(
+        self, command: list[str], executable: str | None, folder: Path, variables: dict[str, str], logs: Path
+    ) -> None:
+        self._tag = new_tag()
+        self._log = logs / "stdout.log"
+        self._log.write_bytes(b"")
+        with (logs / "stderr.log").open("wb") as errors:
+            self._process = subprocess.Popen(
+                command,
+                executable=executable,
+                cwd=folder,
+                env=variables | {self._tag: "1"},
+                bufsize=0,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+        #: The output, and an empty chunk at its end.
+        self._unread: Queue[bytes] = Queue(MAX_UNREAD_CHUNKS)
+        self._is_closed = False
+        self._is_logging = False
+        self._last_activity = monotonic()
+        self._copier = Thread(target=self._copy, name="paretune-output", daemon=True)
+        self._copier.start()
+
+    def steps(self, reader: StepReader) -> Iterator[Row]:
+        """Yield the steps of all output."""
+        for step in reader.read(self._chunks()):
+            yield step
+            self._last_activity = monotonic()
+
+    def wait(self) -> int:
+        """Return the exit status. Only `trial_timeout` limits how long a program may run."""
+        return self._process.wait()
+
+    def close(self) -> None:
+        """End the command if it still runs, with all that it started."""
+        self._is_closed = True
+        if self._process.poll() is None:
+            kill_tree(self._process.pid, self._tag, GRACE_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(GRACE_SECONDS)
+        self._copier.join(SILENCE_SECONDS)
+
+    def _chunks(self) -> Iterator[bytes]:
+        while self._process.poll() is None or monotonic() < self._last_activity + SILENCE_SECONDS:
+            with suppress(Empty):
+                if not (chunk := self._unread.get(timeout=SILENCE_SECONDS)):
+                    return
+                yield chunk
+            if self._process.poll() is None:
+                self._last_activity = monotonic()
+        # Children that outlive the command hold the pipe. Ending them closes it, so nothing stays unread.
+        kill_tree(None, self._tag, GRACE_SECONDS)
+        waited = 0.0
+        while waited < GRACE_SECONDS:
+            start = monotonic()
+            try:
+                chunk = self._unread.get(timeout=SILENCE_SECONDS)
+            except Empty:
+                chunk = None
+            # The bound is for a child that cannot be found. A slow disk only delays the output.
+            waited = 0 if self._is_logging and chunk is None else waited + monotonic() - start
+            if chunk == b"":
                 return
-        else:
-            if row is None:
+            yield chunk or b""
+
+    def _copy(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            while chunk := output.read(CHUNK_BYTES):
+                self._enqueue(chunk)
+                self._is_logging = True
+                # A full disk costs the log, but not the result.
+                with suppress(OSError), self._log.open("ab") as log:
+                    log.write(chunk)
+                self._is_logging = False
+        self._enqueue(b"")
+
+    def _enqueue(self, chunk: bytes) -> None:
+        while not self._is_closed:
+            with suppress(Full):
+                self._unread.put(chunk, timeout=SILENCE_SECONDS)
                 return
-            yield row
-
-
-def _copy(output: IO[bytes], log: Path, rows: SimpleQueue[Row | None]) -> None:
-    try:
-        with closing(output), log.open("wb", buffering=0) as file:
-            while line := output.readline(MAX_LINE_BYTES):
-                file.write(line)
-                # A progress bar may have left its text before a carriage return.
-                text = line.strip().rpartition(b"\r")[2].decode("utf-8-sig", "replace")
-                if text.startswith("{"):
-                    with suppress(ValueError, RecursionError):
-                        # JSON has no NaN, so most languages print null for it.
-                        rows.put({k: float("nan") if v is None else v for k, v in json.loads(text).items()})
-    finally:
-        rows.put(None)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """Ask a process that still runs, and all that it started, to end. Kill those that do not."""
-    import psutil
-
-    if process.poll() is not None:
-        return
-    parent = psutil.Process(process.pid)
-    family = [parent, *parent.children(recursive=True)]
-    for member in family:
-        with suppress(psutil.Error):
-            member.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(GRACE_SECONDS)
-    for member in family:
-        with suppress(psutil.Error):
-            member.kill()
-    process.wait()
 
 
 def _last_words(log: Path) -> str:

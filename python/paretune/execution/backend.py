@@ -13,9 +13,9 @@ SMALL_JOB = 2**16
 
 
 class Backend:
-    """Any executor. Those of Dask and Ray extend this with a line for reports and verdicts."""
+    """Any executor. Those of Dask and Ray extend this with a channel for reports and verdicts."""
 
-    has_line = False
+    has_channel = False
     can_kill = False
 
     def __init__(self, executor: Executor) -> None:
@@ -28,12 +28,15 @@ class Backend:
         # `Executor` has no public word for it; the standard library's pools and loky's share this one.
         return int(getattr(self.executor, "_max_workers", None) or cpu_count())
 
+    def request_growth(self, running: int) -> None:
+        """Show an autoscaler demand for as many trials again as are `running`; 0 withdraws it."""
+
     def open(self) -> Connect | None:
-        """Set up the line, and return how tasks connect to it."""
+        """Set up the channel, and return how tasks connect to it."""
         return None
 
     def listen(self) -> list[tuple[str, bytes]]:
-        """Wait a moment for tasks to send something, and return that with their keys. A thread calls this."""
+        """Wait for tasks to send something, and return that with their keys. A thread calls this."""
         raise NotImplementedError
 
     def answer(self, key: str, may_continue: bool) -> None:
@@ -57,7 +60,7 @@ class Backend:
         return None
 
     def close(self) -> None:
-        """Take down the line. The executor is the user's, and stays."""
+        """Take down the channel. The executor is the user's, and stays."""
 
 
 class BackedExecutor(Executor):

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from paretune.arguments import positive_number, whole_number
+from paretune.execution.devices import Gpus, read_gpus
 from paretune.execution.evaluate import Objective
-from paretune.execution.shares import Gpus, read_gpus
 from paretune.history import Goal
 
 if TYPE_CHECKING:

@@ -21,6 +21,8 @@ from paretune.execution.messages import Event, Lost, Raised
 from paretune.execution.remote import BEGAN, Connect, Task, own_jobs
 
 RESIZE_SECONDS = 2.0
+# How long the threads that receive reports and results get to catch up, before a trial counts as overdue.
+CATCH_UP_SECONDS = 0.25
 
 
 def backend_of(executor: Any) -> Backend:
@@ -43,7 +45,10 @@ class _Attempt:
     packed: bytes
     future: Future[Any]
     has_begun: bool = False
+    #: The trial's own time at its last report, and when its time is up unless it waits for the study.
+    seconds: float = 0.0
     deadline: float = math.inf
+    is_late: bool = False
 
 
 class ExecutorPool:
@@ -51,7 +56,7 @@ class ExecutorPool:
 
     def __init__(self, job: Job, backend: Backend, size: int | None, trial_timeout: float | None) -> None:
         self._name = name = type(backend.executor).__name__
-        if job.stopper and not backend.has_line:
+        if job.stopper and not backend.has_channel:
             raise ValueError(
                 f"the stopper {job.stopper} cannot reach trials that run in a {name}; use local workers, "
                 "Dask or Ray, or drop the stopper"
@@ -61,47 +66,52 @@ class ExecutorPool:
                 f"trial_timeout cannot be kept by a {name}, which cannot kill a running task; "
                 "use workers= or Ray, or drop trial_timeout"
             )
-        self._job, self._backend, self._trial_timeout = job, backend, trial_timeout
+        self._job = job
+        self._backend = backend
+        self._trial_timeout = trial_timeout or math.inf
         self.size = size or max(1, backend.capacity())
         self._next_resize = math.inf if size else monotonic() + RESIZE_SECONDS
-        self._token, self._serials = uuid4().hex, count()
+        self._token = uuid4().hex
+        self._serials = count()
         self._attempts: dict[str, _Attempt] = {}
         self._keys: dict[int, str] = {}
         # Other threads add a task's key here, with what it sent, or with None once it is done.
-        self._news: deque[tuple[str, bytes | None]] = deque()
-        self._has_news = Flag()
+        self._inbox: deque[tuple[str, bytes | None]] = deque()
+        self._has_input = Flag()
         self._connect: Connect | None = None
         self._fetch_job: Callable[[], bytes] | None = None
         self._is_job_light = False
         self._is_closed = Flag()
-        self._line_error: Exception | None = None
+        self._channel_error: Exception | None = None
 
     def open(self, most: int) -> None:
         own_jobs[self._token] = self._job
-        if self._backend.has_line:
+        if self._backend.has_channel:
             self._share_job()
             self._connect, self._is_closed = self._backend.open(), Flag()
-            Thread(target=self._listen, args=(self._is_closed,), name="paretune-line", daemon=True).start()
+            Thread(target=self._listen, args=(self._is_closed,), name="paretune-channel", daemon=True).start()
 
     def has_room(self) -> bool:
-        if monotonic() >= self._next_resize:
-            self.size, self._next_resize = max(1, self._backend.capacity()), monotonic() + RESIZE_SECONDS
         return len(self._attempts) < self.size
 
     def submit(self, number: int, packed: bytes) -> None:
         self._start(number, packed, self._is_job_light)
 
     def wait(self, seconds: float) -> None:
-        if self._trial_timeout is not None and self._attempts:
+        if monotonic() >= self._next_resize:
+            self._resize()
+            if self.has_room():
+                return
+        if self._trial_timeout < math.inf and self._attempts:
             seconds = min(seconds, min(attempt.deadline for attempt in self._attempts.values()) - monotonic())
-        self._has_news.wait(max(0, seconds))
+        self._has_input.wait(max(0, seconds))
 
     def collect(self, events: list[Event]) -> None:
-        self._has_news.clear()
-        if self._line_error is not None:
-            raise self._failure(self._line_error) from self._line_error
-        for _ in range(len(self._news)):
-            key, sent = self._news.popleft()
+        self._has_input.clear()
+        if self._channel_error is not None:
+            raise self._failure(self._channel_error) from self._channel_error
+        for _ in range(len(self._inbox)):
+            key, sent = self._inbox.popleft()
             if key not in self._attempts:
                 continue
             if sent is None:
@@ -109,15 +119,13 @@ class ExecutorPool:
             elif sent == BEGAN:
                 self._begin(key, events)
             else:
-                events.append((self._attempts[key].number, pickle.loads(sent)))
-        if self._trial_timeout is not None:
-            for key, attempt in list(self._attempts.items()):
-                if monotonic() >= attempt.deadline and not attempt.future.done():
-                    events.append((self._drop(key).number, Raised.overdue(self._trial_timeout)))
+                self._receive_report(key, sent, events)
+        if self._trial_timeout < math.inf:
+            self._enforce_deadlines(events)
 
     def answer(self, number: int, may_continue: bool) -> None:
         if self._connect is not None and number in self._keys:
-            self._backend.answer(self._keys[number], may_continue)
+            self._resume(self._keys[number], may_continue)
 
     def abort(self, events: list[Event]) -> None:
         for attempt in self._attempts.values():
@@ -134,7 +142,14 @@ class ExecutorPool:
             self._drop(key)
         if self._connect is not None:
             self._connect = None
+            self._backend.request_growth(0)
             self._backend.close()
+
+    def _resize(self) -> None:
+        """Follow the cluster's size, and ask for more while the study fills it."""
+        self._backend.request_growth(0 if self.has_room() else self.size)
+        self.size = max(1, self._backend.capacity())
+        self._next_resize = monotonic() + RESIZE_SECONDS
 
     def _start(self, number: int, packed: bytes, with_job: bool) -> None:
         key = f"paretune-{self._token}-{next(self._serials)}"
@@ -153,8 +168,33 @@ class ExecutorPool:
             self._backend.answer(key, False)
             events.append((self._drop(key).number, Lost("its worker died")))
             return
-        attempt.has_begun, attempt.deadline = True, monotonic() + (self._trial_timeout or math.inf)
-        self._backend.answer(key, True)
+        attempt.has_begun = True
+        self._resume(key, True)
+
+    def _resume(self, key: str, may_continue: bool) -> None:
+        self._backend.answer(key, may_continue)
+        attempt = self._attempts[key]
+        attempt.deadline = monotonic() + self._trial_timeout - attempt.seconds
+        attempt.is_late = False
+
+    def _receive_report(self, key: str, sent: bytes, events: list[Event]) -> None:
+        attempt = self._attempts[key]
+        report, attempt.seconds = pickle.loads(sent)
+        attempt.deadline = math.inf
+        events.append((attempt.number, report))
+        if attempt.seconds >= self._trial_timeout:
+            self._time_out(key, events)
+
+    def _enforce_deadlines(self, events: list[Event]) -> None:
+        for key, attempt in list(self._attempts.items()):
+            if monotonic() >= attempt.deadline and not attempt.future.done():
+                if attempt.is_late:
+                    self._time_out(key, events)
+                attempt.is_late = True
+                attempt.deadline = monotonic() + CATCH_UP_SECONDS
+
+    def _time_out(self, key: str, events: list[Event]) -> None:
+        events.append((self._drop(key).number, Raised.overdue(self._trial_timeout)))
 
     def _finish(self, key: str, events: list[Event]) -> None:
         attempt = self._drop(key)
@@ -189,12 +229,12 @@ class ExecutorPool:
                     self._post(key, sent)
         except Exception as error:
             if not is_closed.is_set():
-                self._line_error = error
-                self._has_news.set()
+                self._channel_error = error
+                self._has_input.set()
 
     def _post(self, key: str, sent: bytes | None) -> None:
-        self._news.append((key, sent))
-        self._has_news.set()
+        self._inbox.append((key, sent))
+        self._has_input.set()
 
     def _failure(self, error: BaseException) -> WorkerError:
         return WorkerError(

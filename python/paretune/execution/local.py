@@ -4,8 +4,9 @@ import logging
 import math
 import multiprocessing
 import pickle
-import re
 import signal
+import socket
+import struct
 import subprocess
 import sys
 from contextlib import suppress
@@ -16,11 +17,11 @@ from typing import Any
 from loky.backend.process import LokyProcess
 
 from paretune.errors import WorkerError
-from paretune.execution import guardian
+from paretune.execution import watchdog
 from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Raised, Reported
 from paretune.execution.shares import environments
-from paretune.execution.worker import BOOTED, GO_ON, LEAVE, READY, STOP, serve
+from paretune.execution.worker import BOOTED, CONTINUE, EXIT, READY, STOP, serve
 
 # Windows waits on at most 63 pipes; elsewhere each worker takes two of the usual 1,024 open files.
 MAX_WORKERS = 60 if sys.platform == "win32" else 480
@@ -30,8 +31,8 @@ MAX_BACKLOG = 256
 # How long workers get to run their exit handlers, and one that has closed its pipe to give its status.
 EXIT_SECONDS = 5.0
 DYING_SECONDS = 0.5
-# After such an error a process may fail every call to its GPU, and so every later trial: it is replaced.
-DEVICE_ERROR = re.compile(r".*\b(CUDA|CUBLAS|CUDNN|cuDNN|NCCL|HIP)[ _]")
+# How long a worker may stall in the middle of a message before it counts as dead.
+STALL_SECONDS = 60
 
 logger = logging.getLogger("paretune")
 
@@ -43,10 +44,15 @@ class _Slot:
         self.environment = environment
         self.process: Any = None
         self.connection: Any = None
-        self.is_ready = self.is_spoiled = False
+        #: Marks the environment of the worker and of all that it starts.
+        self.tag = ""
+        self.is_ready = False
+        self.is_usable = True
         #: The trial that it has been given, and that trial as bytes.
         self.number: int | None = None
         self.packed = b""
+        #: The trial's own time at its last report, and when its time is up unless it waits for the study.
+        self.seconds = 0.0
         self.deadline = math.inf
         self.failed_starts = 0
 
@@ -58,10 +64,15 @@ class _Slot:
             return True
 
     def send(self, data: bytes) -> None:
-        # If the worker has died, reading from it will show that.
         if self.connection is not None:
-            with suppress(OSError):
+            try:
                 self.connection.send_bytes(data)
+            except OSError:
+                # It has died or stalled. Reading from it will show its end.
+                self.kill()
+
+    def kill(self) -> None:
+        watchdog.kill_tree(self.process.pid, self.tag)
 
 
 class LocalPool:
@@ -70,13 +81,16 @@ class LocalPool:
     def __init__(self, job: Job, size: int, devices: list[str] | None, trial_timeout: float | None) -> None:
         if size > MAX_WORKERS:
             raise ValueError(f"workers must be at most {MAX_WORKERS}, not {size:,}; for more, use executor=")
-        self.size, self._job, self._trial_timeout = size, job, trial_timeout
+        self.size = size
+        self._job = job
+        self._trial_timeout = trial_timeout or math.inf
+        self._has_gpus = devices is not None
         self._environments = environments(size, devices)
         self._slots: list[_Slot] = []
         self._free: list[_Slot] = []
         self._busy: dict[int, _Slot] = {}
         self._readable: list[Any] = []
-        self._guardian: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
         self._has_started = False
 
     def open(self, most: int) -> None:
@@ -94,27 +108,31 @@ class LocalPool:
         if slot.process is None:
             self._launch(slot)
         else:
-            self._hand_over(slot)
+            self._start_trial(slot)
 
     def wait(self, seconds: float) -> None:
-        if self._trial_timeout is not None:
+        if self._trial_timeout < math.inf:
             seconds = max(0, min(seconds, min(slot.deadline for slot in self._slots) - monotonic()))
         self._readable = wait([slot.connection for slot in self._slots if slot.connection], seconds)
 
     def collect(self, events: list[Event]) -> None:
-        readable, self._readable, now = self._readable, [], monotonic()
+        readable, self._readable = self._readable, []
+        now = monotonic()
         for slot in self._slots[:]:
-            if self._trial_timeout is not None and now >= slot.deadline:
-                self._bury(slot, events, Raised.overdue(self._trial_timeout))
-            elif slot.connection in readable:
+            # A worker with an unread message may have been waiting for the study, so that comes first.
+            if slot.connection in readable or (now >= slot.deadline and slot.has_sent()):
                 self._read(slot, events)
+            elif now >= slot.deadline:
+                self._remove_worker(slot, events, Raised.overdue(self._trial_timeout))
             # Native code can fork a child that keeps a dead worker's pipe open.
             elif not readable and slot.process is not None and not slot.process.is_alive():
-                self._bury(slot, events)
+                self._remove_worker(slot, events)
 
     def answer(self, number: int, may_continue: bool) -> None:
         if self._job.stopper and number in self._busy:
-            self._busy[number].send(GO_ON if may_continue else STOP)
+            slot = self._busy[number]
+            slot.send(CONTINUE if may_continue else STOP)
+            self._set_deadline(slot)
 
     def abort(self, events: list[Event]) -> None:
         for slot in self._slots:
@@ -126,81 +144,94 @@ class LocalPool:
         try:
             for slot in living:
                 if slot.is_ready:
-                    slot.send(LEAVE)
+                    slot.send(EXIT)
             deadline = monotonic() + EXIT_SECONDS
             for slot in living:
                 if slot.is_ready and wait([slot.process.sentinel], max(0, deadline - monotonic())):
-                    guardian.kill_group(slot.process.pid)
+                    watchdog.kill_group(slot.process.pid)
                 else:
-                    guardian.kill_tree(slot.process.pid)
+                    slot.kill()
                 self._reap(slot)
         finally:
-            watcher, self._guardian, self._free, self._busy = self._guardian, None, [], {}
-            # Should Ctrl-C cut the above short, the guardian kills the rest.
+            watcher, self._watchdog = self._watchdog, None
+            self._free = []
+            self._busy = {}
+            # Should Ctrl-C cut the above short, the watchdog kills the rest.
             if watcher is not None:
-                watcher.communicate(b"\n")
+                with suppress(subprocess.TimeoutExpired):
+                    watcher.communicate(b"\n", EXIT_SECONDS)
 
     def _launch(self, slot: _Slot) -> None:
         try:
-            if self._guardian is None:
-                self._guardian = subprocess.Popen(
-                    [sys.executable, "-P", guardian.__file__],
+            if self._watchdog is None:
+                self._watchdog = subprocess.Popen(
+                    [sys.executable, "-P", watchdog.__file__],
                     stdin=subprocess.PIPE,
                     bufsize=0,
                     start_new_session=True,
                 )
             ours, theirs = multiprocessing.Pipe()
+            _limit_stalls(ours)
+            slot.tag = watchdog.new_tag()
+            environment = slot.environment | {slot.tag: "1"}
             with theirs:
-                arguments = (theirs, multiprocessing.get_start_method(allow_none=True))
-                process = LokyProcess(target=serve, args=arguments, name="paretune", env=slot.environment)
+                arguments = (theirs, multiprocessing.get_start_method(allow_none=True), self._has_gpus)
+                process = LokyProcess(target=serve, args=arguments, name="paretune", env=environment)
                 process.start()
         # A daemonic process that starts another fails an assertion.
         except (OSError, AssertionError) as error:
             raise WorkerError(f"a worker process cannot start: {error}; use fewer workers, or one") from error
-        slot.process, slot.connection = process, ours
-        self._tell_guardian(process.pid)
+        slot.process = process
+        slot.connection = ours
+        self._tell_watchdog(slot)
 
-    def _hand_over(self, slot: _Slot) -> None:
+    def _start_trial(self, slot: _Slot) -> None:
         slot.send(slot.packed)
-        if self._trial_timeout is not None:
-            slot.deadline = monotonic() + self._trial_timeout
+        self._set_deadline(slot)
+
+    def _set_deadline(self, slot: _Slot) -> None:
+        slot.deadline = monotonic() + self._trial_timeout - slot.seconds
 
     def _read(self, slot: _Slot, events: list[Event]) -> None:
         """Take a worker's next message, or its backlog of reports that need no verdict."""
         for _ in range(MAX_BACKLOG):
             if not self._receive(slot, events):
                 wait([slot.process.sentinel], DYING_SECONDS)
-                self._bury(slot, events)
+                self._remove_worker(slot, events)
                 return
             if self._job.stopper or slot.number is None or not slot.is_ready or not slot.has_sent():
                 break
-        if slot.is_spoiled:
+        if not slot.is_usable:
             self._kill(slot, events)
+        elif slot.seconds >= self._trial_timeout:
+            self._remove_worker(slot, events, Raised.overdue(self._trial_timeout))
 
     def _receive(self, slot: _Slot, events: list[Event]) -> bool:
         """Act on a worker's next message, and return whether there was one."""
         try:
-            message = pickle.loads(slot.connection.recv_bytes())
+            message, slot.seconds, slot.is_usable = pickle.loads(slot.connection.recv_bytes())
         except (EOFError, OSError):
             return False
         if not slot.is_ready:
-            self._greet(slot, message, events)
+            self._handle_startup(slot, message, events)
         elif slot.number is not None:
             events.append((slot.number, message))
-            if type(message) is not Reported:
-                slot.is_spoiled = type(message) is Raised and bool(DEVICE_ERROR.match(message.text))
+            if type(message) is Reported:
+                self._set_deadline(slot)
+            else:
                 self._release(slot)
         return True
 
-    def _greet(self, slot: _Slot, message: str | WorkerError, events: list[Event]) -> None:
+    def _handle_startup(self, slot: _Slot, message: str | WorkerError, events: list[Event]) -> None:
         if message == BOOTED:
             slot.send(self._pickled_job)
         elif message == READY:
-            slot.is_ready, slot.failed_starts, self._has_started = True, 0, True
+            slot.is_ready = self._has_started = True
+            slot.failed_starts = 0
             if slot.number is None:
                 self._free.append(slot)
             else:
-                self._hand_over(slot)
+                self._start_trial(slot)
         elif self._has_started:
             self._kill(slot, events)
             self._start_again(slot, str(message), events)
@@ -210,10 +241,12 @@ class LocalPool:
     def _release(self, slot: _Slot) -> None:
         if slot.number is not None:
             del self._busy[slot.number]
-            slot.number, slot.deadline = None, math.inf
+            slot.number = None
+            slot.seconds = 0.0
+            slot.deadline = math.inf
             self._free.append(slot)
 
-    def _bury(self, slot: _Slot, events: list[Event], failure: Raised | None = None) -> None:
+    def _remove_worker(self, slot: _Slot, events: list[Event], failure: Raised | None = None) -> None:
         """Clear away a worker that has died or whose trial is overdue, and say what became of the trial."""
         was_ready = slot.is_ready
         ending = _describe_exit(self._kill(slot, events))
@@ -239,24 +272,36 @@ class LocalPool:
 
     def _kill(self, slot: _Slot, events: list[Event]) -> int | None:
         """Kill a worker, take what it had sent before, and return its exit code."""
-        guardian.kill_tree(slot.process.pid)
+        slot.kill()
         while slot.is_ready and slot.has_sent() and self._receive(slot, events):
             pass
         return self._reap(slot)
 
     def _reap(self, slot: _Slot) -> int | None:
         process = slot.process
-        self._tell_guardian(process.pid)
+        self._tell_watchdog(slot)
         slot.connection.close()
         slot.process = slot.connection = None
-        slot.is_ready = slot.is_spoiled = False
-        process.join()
+        slot.is_ready = False
+        slot.is_usable = True
+        # A process that is stuck in a driver outlasts even SIGKILL.
+        process.join(EXIT_SECONDS)
         return process.exitcode  # type: ignore[no-any-return]
 
-    def _tell_guardian(self, pid: int) -> None:
-        if self._guardian is not None and self._guardian.stdin is not None:
+    def _tell_watchdog(self, slot: _Slot) -> None:
+        if self._watchdog is not None and self._watchdog.stdin is not None:
             with suppress(OSError):
-                self._guardian.stdin.write(b"%d\n" % pid)
+                self._watchdog.stdin.write(f"{slot.process.pid} {slot.tag}\n".encode())
+
+
+def _limit_stalls(connection: Any) -> None:
+    """Make a read or write that gets nowhere raise OSError. Outside Windows, a duplex pipe is a socket."""
+    if sys.platform != "win32":
+        with socket.fromfd(connection.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as duplicate:
+            # A default timeout for sockets would otherwise make the shared descriptor non-blocking.
+            duplicate.setblocking(True)
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                duplicate.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", STALL_SECONDS, 0))
 
 
 def _describe_exit(code: int | None) -> str:

@@ -10,8 +10,9 @@ from typing import TypeAlias
 from paretune.errors import WorkerError
 from paretune.execution.job import Job
 from paretune.execution.messages import Message, Reported
+from paretune.execution.stopwatch import Stopwatch
 
-#: Opens the line of the task with a given key. The line sends bytes to the study and returns its verdict.
+#: Opens the channel of the task with a given key. It sends bytes to the study and returns its verdict.
 Connect: TypeAlias = Callable[[str], AbstractContextManager[Callable[[bytes], bool]]]
 #: What a task sends when it begins, which may be long after it was submitted.
 BEGAN = b""
@@ -37,7 +38,7 @@ class Task:
 
 
 def run_task(task: Task) -> list[Message] | WorkerError | None:
-    """Return the reports that no line has carried, and then the outcome; None if the job has to be sent."""
+    """Return the reports that no channel has carried, then the outcome; None if the job must be sent."""
     own_job = own_jobs.get(task.token)
     try:
         job = own_job or _received_job(task)
@@ -50,12 +51,14 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
 
         def channel(report: Reported) -> bool:
             if send is not None:
-                return send(pickle.dumps(report))
+                with stopwatch as seconds:
+                    return send(pickle.dumps((report, seconds)))
             messages.append(report)
             # A thread cannot be killed, but it can see that its search has ended.
             return own_job is None or task.token in own_jobs
 
         if send is None or send(BEGAN):
+            stopwatch = Stopwatch()
             messages.append(job.attempt(task.packed, channel))
     return messages
 

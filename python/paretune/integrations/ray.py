@@ -2,14 +2,17 @@
 
 import asyncio
 import math
+import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from concurrent.futures import wait as wait_for
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from paretune.arguments import real_number
+from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
 from paretune.execution.messages import Lost
 from paretune.execution.remote import Connect
@@ -27,7 +30,8 @@ MAX_WAITING = 100_000
 
 
 class RayExecutor(BackedExecutor):
-    """A `concurrent.futures.Executor` on Ray. It calls `ray.init()` unless you have.
+    """A `concurrent.futures.Executor` on Ray. Unless you have called `ray.init()`, it joins a running
+    cluster, or else starts one on loopback without the dashboard and usage statistics.
 
     Args:
         num_cpus, num_gpus: What each trial takes. Fractions let trials share a device.
@@ -55,10 +59,12 @@ class RayExecutor(BackedExecutor):
         # The study retries a lost trial itself, so that its curve starts anew.
         options |= {"num_cpus": cpus, "num_gpus": gpus, "resources": custom, "max_retries": 0}
         self._task = ray.remote(**options, memory=size or None)(_call)
+        # By default, Ray would replace the worker after each task that takes a GPU.
+        self._placeholder = ray.remote(**options | {"max_calls": 0}, memory=size or None)(_call)
         self._pending: set[Future[Any]] = set()
         self._is_shut_down = False
         if not ray.is_initialized():
-            ray.init()
+            _init_ray()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         """Run a call as a task. Cancelling the future kills it."""
@@ -95,17 +101,46 @@ class RayExecutor(BackedExecutor):
             wait_for(pending)
 
     def backend(self) -> Backend:
-        return _RayBackend(self, self._needs)
+        return _RayBackend(self, self._needs, self._placeholder)
+
+
+def _init_ray() -> None:
+    """Join the cluster that `ray.init()` would, or start one that contacts no other machine."""
+    with ExitStack() as patches:
+        try:
+            # Ray has no setting for this. Even with the dashboard and usage statistics off, its API server
+            # probes the metadata addresses of three clouds.
+            patches.enter_context(patch("ray._private.node.Node.start_api_server"))
+            if ray._private.services.get_ray_address_from_environment(None, None) in (None, "local"):
+                # Ray then stays on loopback, as it does by default on macOS. Its processes read the variable.
+                patches.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+                for name in ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_USAGE_STATS_ENABLED"):
+                    patches.callback(_set_variable, name, os.environ.get(name))
+                    _set_variable(name, "0")
+        except (AttributeError, TypeError) as error:
+            raise WorkerError(
+                f"Ray {ray.__version__} cannot be started without outside contact; call ray.init() yourself"
+            ) from error
+        ray.init()
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        del os.environ[name]
+    else:
+        os.environ[name] = value
 
 
 class _RayBackend(Backend):
     """Reports and verdicts meet in an actor, which ends with the study's process."""
 
-    has_line = can_kill = True
+    has_channel = can_kill = True
 
-    def __init__(self, executor: RayExecutor, needs: dict[str, float]) -> None:
+    def __init__(self, executor: RayExecutor, needs: dict[str, float], placeholder: Any) -> None:
         super().__init__(executor)
         self._needs = needs
+        self._placeholder = placeholder
+        self._pending: list[Any] = []
 
     def capacity(self) -> int:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -115,8 +150,17 @@ class _RayBackend(Backend):
             math.floor(round(min(node.get(name, 0) / amount for name, amount in needs), 6)) for node in nodes
         )
 
+    def request_growth(self, running: int) -> None:
+        # The autoscaler adds nodes for tasks that wait. These do nothing, and unlike `request_resources`
+        # they end with this process.
+        if self._pending:
+            _, self._pending = ray.wait(self._pending, num_returns=len(self._pending), timeout=0)
+        while len(self._pending) > running:
+            ray.cancel(self._pending.pop())
+        self._pending += [self._placeholder.remote(int) for _ in range(running - len(self._pending))]
+
     def open(self) -> Connect:
-        # On the study's own node, the loss of another node cannot take the line with it.
+        # On the study's own node, the loss of another node cannot take the channel with it.
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         actor = ray.remote(num_cpus=0, max_concurrency=MAX_WAITING, scheduling_strategy=here)(_Exchange)
         self._exchange: Any = actor.remote()
