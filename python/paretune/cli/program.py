@@ -146,18 +146,19 @@ class _Process:
                 self._last_activity = monotonic()
         # Children that outlive the command hold the pipe. Ending them closes it, so nothing stays unread.
         kill_tree(None, self._tag, GRACE_SECONDS)
+        # The bound is for a child that cannot be found. A slow disk only delays the output.
         waited = 0.0
         while waited < GRACE_SECONDS:
             start = monotonic()
             try:
                 chunk = self._unread.get(timeout=SILENCE_SECONDS)
             except Empty:
-                chunk = None
-            # The bound is for a child that cannot be found. A slow disk only delays the output.
-            waited = 0 if self._is_logging and chunk is None else waited + monotonic() - start
-            if chunk == b"":
+                waited += 0 if self._is_logging else SILENCE_SECONDS
+                continue
+            if not chunk:
                 return
-            yield chunk or b""
+            waited += monotonic() - start
+            yield chunk
 
     def _copy(self) -> None:
         assert self._process.stdout is not None
