@@ -6,6 +6,7 @@ Nothing outlasts a transaction on the server, so that PgBouncer may give each on
 import atexit
 import os
 import re
+import select
 from collections.abc import Generator
 from contextlib import suppress
 from functools import lru_cache
@@ -52,6 +53,9 @@ AND backend_xid IS NOT NULL AND state = 'active' AND wait_event IN ('ClientRead'
 AND state_change < now() - interval '{} seconds'
 """
 
+# In psycopg 3.2 the default, compiled loop gives no sign while nothing arrives.
+_wait = waiting.wait_poll if hasattr(select, "poll") else waiting.wait_selector
+
 #: The least recently used first. Threads share it through single operations, so a fork finds no lock held.
 _idle: dict[sql.Connection, Location] = {}
 _answered: set[Location] = set()
@@ -69,7 +73,7 @@ class BoundedConnection(psycopg.Connection[Any]):
 
     def wait(self, gen: Any, *_: Any, **__: Any) -> Any:
         try:
-            return waiting.wait(self._bounded(gen), self.pgconn.socket, interval=POLL_SECONDS)
+            return _wait(self._bounded(gen), self.pgconn.socket, interval=POLL_SECONDS)
         except (SilenceError, KeyboardInterrupt, SystemExit):
             # psycopg would ask the server to cancel, and wait for that too.
             self.pgconn.finish()
