@@ -13,8 +13,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-# A failed search for the driver costs as much as a short trial, and starting the driver takes far longer.
-SEARCH_SECONDS = 0.01
+# A failed search for the driver costs as much as a short trial, and creating a context takes longer than this.
+SEARCH_SECONDS = 0.05
 # NVIDIA, ROCm, and any GPU under WSL.
 DEVICE_FILES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")
 
