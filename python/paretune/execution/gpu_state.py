@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-# A failed search for the driver costs as much as a short trial, and creating a context takes longer than this.
+# A failed search for the driver costs as much as a short trial. Creating a context takes longer than this.
 SEARCH_SECONDS = 0.05
 # NVIDIA, ROCm, and any GPU under WSL.
 DEVICE_FILES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")
