@@ -145,3 +145,23 @@ def test_compare_names_its_settings_and_scores_each_sampler(paretune, public_dat
     assert {"ftb", "ftc", "fb", "fto", "fta", "fbp"} <= outcome.rows[0].keys()
     assert "118 distinct rows; settings: bpe_symbols" in outcome.err
     assert Path("p.html").exists()
+
+
+def test_columns_that_are_carried_along_come_out_as_they_went_in(paretune, tmp_path):
+    content = (
+        "commit,python,lr,ok,n,loss,ms\n1234e56,3.10,1e-3,TRUE,n/a,0.1,2.0\n8765432,3.9,1,FALSE,+5,0.2,1.0\n"
+    )
+    (tmp_path / "runs.csv").write_text(content)
+    line = "front runs.csv --minimize loss ms --format "
+    assert paretune(line + "csv").out == content
+    assert paretune(line + "table").out.split() == content.replace(",", " ").replace(".0\n", " ").split()
+    assert list(paretune(line + "json").rows[0].values()) == ["1234e56", 3.1, 0.001, True, None, 0.1, 2]
+
+
+def test_only_a_report_is_replaced_unasked(paretune, tmp_path):
+    (tmp_path / "d.csv").write_text("x,loss\n1,2\n")
+    (tmp_path / "d.html").write_text("<p>mine</p>")
+    assert "d.html exists and is not a report" in paretune("report d.csv --minimize loss").refusal
+    assert (tmp_path / "d.html").read_text() == "<p>mine</p>"
+    assert paretune("report d.csv d.html --minimize loss").status == 0
+    assert paretune("report d.csv --minimize loss").status == 0

@@ -220,3 +220,58 @@ def test_rows_are_selected_by_the_named_columns(read, rows):
     expected = {name: [column[row] for row in rows] for name, column in EXPECTED.items()}
     assert read(SAME_TABLE["empty rows"], select=select) == expected
     assert read(json.dumps(EXPECTED), select=select, name="r.json") == expected
+
+
+@pytest.mark.parametrize("second", ["m,ms,acc", "ms,acc,m", "m,loss,time", "M,acc,mem,ms", "m,acc,mem"])
+def test_joined_files_with_other_columns_are_refused(read, second):
+    with pytest.raises(ValueError, match="row 2 below the header is a second header"):
+        read(f"m,acc,ms\na,0.9,12\n{second}\nb,30,0.8\n", ["acc", "ms"])
+
+
+@pytest.mark.parametrize("header", ["m,acc", ",acc", "m,5shot", '\ufeff"m","acc"'])
+def test_joined_files_with_the_same_columns_are_one_table(read, header):
+    name = header.split(",")[1].strip('"')
+    assert read(f"{header}\na,1\n{header}\nb,2\n", name)[name] == [1, 2]
+
+
+@pytest.mark.parametrize("note", ["x", ""])
+def test_a_row_that_is_cut_off_is_left_out_with_a_warning(read, note):
+    start = f"m,acc,ms,note\na,0.9,1250,{note}\nc,0.85,1"
+    with pytest.warns(UserWarning, match="row 2 below the header is left out, since the file ends"):
+        assert read(start, ["acc", "ms"])["ms"] == [1250]
+    with warnings.catch_warnings(action="error"):
+        assert read(start + "300,", ["acc", "ms"])["ms"] == [1250, 1300]
+
+
+def test_hashes_stay_text(read):
+    assert read("commit,n\n1234e56,1e5\n8765432,2\n", ()) == {"commit": ["1234e56", "8765432"], "n": [1e5, 2]}
+
+
+@pytest.mark.parametrize(("separator", "cell"), [(";", "1.250"), (";", "1,250"), ("\t", "1.250")])
+def test_what_may_be_thousands_is_refused(read, separator, cell):
+    content = f"m BLEU ms\na 91 {cell}\nb 90 980\n".replace(" ", separator)
+    with pytest.raises(ValueError, match="set decimal to"):
+        read(content)
+    assert read(content, decimal=cell[1])["ms"] == [1.25, 980]
+
+
+def test_pandas_default_json_is_read(read):
+    pandas = pytest.importorskip("pandas")
+    assert read(pandas.DataFrame(EXPECTED, index=[7, 3]).to_json(), name="r.json") == EXPECTED
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, [(0.1, 0.25)]), (3, [(0.1, 0.5), (0.2, 0.75)])])
+def test_rays_log_gives_the_last_iteration_of_each_trial(tmp_path, count, expected):
+    rows = [
+        {"loss": loss, "trial_id": trial, "training_iteration": step, "config": {"lr": lr}}
+        for loss, trial, step, lr in [(0.25, "a", 1, 0.1), (0.5, "a", 2, 0.1), (0.75, "b", 1, 0.2)]
+    ]
+    (tmp_path / "result.json").write_text("".join(json.dumps(row) + "\n" for row in rows[:count]))
+    study = pt.Study({"lr": pt.Float(0, 1)}, minimize="loss")
+    study.add_trials(tmp_path / "result.json")
+    assert [(trial.params["lr"], trial.metrics["loss"]) for trial in study.trials] == expected
+
+
+@pytest.mark.parametrize("header", ["params_lr,values_loss", "params.lr,metrics.loss", "config/lr,loss"])
+def test_other_tools_prefixes_are_found(read, header):
+    assert read(f"{header}\n0.1,2\n", "loss", ["lr"]) == {"lr": [0.1], "loss": [2]}

@@ -13,12 +13,15 @@ CODE: int
 
 @final
 class Sheet:
-    def __new__(cls, pieces: Iterable[str], separator: str) -> Self: ...
+    def __new__(cls, pieces: Iterable[str], separator: str, skipped: int = 0) -> Self: ...
     @property
     def unclosed(self) -> int | None:
         """The row whose quote is never closed."""
-    def wrapped(self) -> list[tuple[int, str]]:
-        """Return the row and the text of each cell of several lines."""
+    def row(self, row: int) -> tuple[list[str], list[bool]]:
+        """Return a row's cells, and which of them are in quotes."""
+    def quoted(self, column: int, rows: NDArray[np.int64]) -> NDArray[np.bool_]: ...
+    def words(self, column: int, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Tell which cells are not empty, and do not start and end like a number."""
     def widths(self) -> NDArray[np.int64]:
         """Count each row's cells, up to the last that is not empty."""
     def equals(self, column: int, rows: NDArray[np.int64], text: str) -> NDArray[np.bool_]: ...

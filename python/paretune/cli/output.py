@@ -5,14 +5,16 @@ import sys
 from typing import Any, Literal, TypeAlias
 
 from paretune.tables import Columns
-from paretune.tables.export import write_csv, write_json
-from paretune.values import is_blank
+from paretune.tables.export import Written, write_csv, write_json
+from paretune.values import is_blank, safe_str
 
 Format: TypeAlias = Literal["table", "json", "csv"]
 
 # Users' text must not move the cursor, or change the colours or the title of a terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 MAX_CELL_CHARACTERS = 80
+# A longer number from a file is rounded like any other.
+MAX_WRITTEN_CHARACTERS = 12
 MAX_EXACT_WHOLE = 1e15
 
 
@@ -40,11 +42,13 @@ def printable(text: str) -> str:
 
 def cell_text(value: Any) -> str:
     """Return a value in short, on one line."""
+    if isinstance(value, Written):
+        return value.text if len(value.text) <= MAX_WRITTEN_CHARACTERS else cell_text(value.value)
     if is_blank(value):
         return ""
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < MAX_EXACT_WHOLE else f"{value:.6g}"
-    text = _escaped(str(value))
+    text = _escaped(safe_str(value))
     return text if len(text) <= MAX_CELL_CHARACTERS else text[: MAX_CELL_CHARACTERS - 3] + "..."
 
 
@@ -53,7 +57,9 @@ def _aligned(name: str, values: list[Any]) -> list[str]:
 
     cells = [_escaped(name), *map(cell_text, values)]
     widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
-    widest, is_numeric = max(widths), all(type(value) in (int, float) or value is None for value in values)
+    widest = max(widths)
+    plain = (value.value if isinstance(value, Written) else value for value in values)
+    is_numeric = all(type(value) in (int, float) or value is None for value in plain)
     padded = ((cell, " " * (widest - width)) for cell, width in zip(cells, widths, strict=True))
     return [padding + cell if is_numeric else cell + padding for cell, padding in padded]
 

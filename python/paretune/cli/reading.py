@@ -102,8 +102,10 @@ def report(
         output: The page. By default it is named after the source, and lies beside it.
     """
     from paretune import report as reports
+    from paretune.report.page import unasked
 
-    output = output or (Path("report.html") if "://" in source else Path(source).with_suffix(".html"))
+    beside = Path("report.html") if "://" in source else Path(source).expanduser().with_suffix(".html")
+    output = output or unasked(beside)
     if is_study(source) and (table, limits) == (NO_TABLE_OPTIONS, NO_LIMITS):
         print(reports.write(load_study(source, name), output))
         return

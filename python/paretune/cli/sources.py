@@ -14,6 +14,8 @@ from paretune.kernels.arrays import Indices
 from paretune.results.table import table_of
 from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
+from paretune.tables.files import read_requested
+from paretune.tables.request import Request
 
 #: Takes the metrics and the rows with a whole result, and returns some of those rows.
 Choose = Callable[[Columns, Indices], Indices]
@@ -76,7 +78,8 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
             note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
         return choose(named, rows)
 
-    return read_table(source, goal.required, select=select, **options.dialect)
+    request = Request(list(goal.required), {}, options.decimal, options.encoding, select, keeps_spelling=True)
+    return read_requested(source, request)
 
 
 def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:

@@ -5,12 +5,12 @@ from numbers import Real
 from typing import Any
 
 from paretune.space import Choice, Ordinal
-from paretune.space.listed import Listed, identity
+from paretune.space.listed import Listed, bounded, identity
 
 
 def setting_of_list(values: Iterable[Any]) -> Listed:
     """Return the distinct values as an `Ordinal` if all are numbers, and otherwise as a `Choice`."""
-    distinct = list({identity(value): value for value in values}.values())
+    distinct = list({identity(value): value for value in bounded(values, "a list of values")}.values())
     is_numeric = all(
         isinstance(value, Real) and not isinstance(value, bool) and value == value for value in distinct
     )

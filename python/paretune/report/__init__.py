@@ -21,7 +21,7 @@ from paretune.report.figures import (
     require_plotly,
 )
 from paretune.report.importance import importances
-from paretune.report.page import page_of
+from paretune.report.page import page_of, unasked
 from paretune.report.source import Source, from_table, results_of
 
 __all__ = [
@@ -40,13 +40,14 @@ __all__ = [
 ]
 
 
-def write(study: Source, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+def write(study: Source, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
     """Write the report of a study, or of what `from_table` returns, and return its path.
 
-    The title defaults to the file's name. Missing folders are created. An earlier report is replaced.
+    The title defaults to the file's name. Missing folders are created. A page at `path` is replaced. Without
+    a path it is report.html, which is replaced only if it is an earlier report.
     """
     require_plotly()
-    target = Path(path).expanduser()
+    target = unasked(Path("report.html")) if path is None else Path(path).expanduser()
     # A slip such as report("tune.db") must not cost the study.
     if target.suffix.lower() not in (".html", ".htm") and target.is_file() and target.stat().st_size:
         raise FileExistsError(f"{target} exists and is not an .html file; give the report a name of its own")

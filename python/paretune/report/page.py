@@ -1,6 +1,7 @@
 """The report as one HTML page."""
 
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from paretune._core import __version__
@@ -21,10 +22,18 @@ POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data: blob:"
 )
+SIGNATURE = "Made by paretune"
 HEAD = Html(
     f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
 )
+
+
+def unasked(path: Path) -> Path:
+    """Return a path that the user did not choose, unless a file other than a report lies there."""
+    if path.is_file() and (page := path.read_bytes()) and f"<footer>{SIGNATURE} ".encode() not in page:
+        raise FileExistsError(f"{path} exists and is not a report; name the page to write, or to replace")
+    return path
 
 
 def page_of(results: Results, title: str) -> bytes:
@@ -75,7 +84,7 @@ class _Page:
                 self._header(title),
                 tag("nav", *(tag("a", name, href=f"#{anchor}") for name, anchor in anchors.items())),
                 tag("main", *body),
-                tag("footer", f"Made by paretune {__version__}"),
+                tag("footer", f"{SIGNATURE} {__version__}"),
                 tag("script", Html(data), type="application/json", id="data"),
                 tag("script", Html(get_plotlyjs())),
                 tag("script", _asset("page.js")),

@@ -34,10 +34,23 @@ def volume_history(view: View) -> tuple[Indices, Floats]:
         finite_best = losses.min(axis=0, where=np.isfinite(losses), initial=np.inf)
         losses = np.maximum(losses, np.minimum(finite_best, reference - 1e-9 * np.abs(reference)))
         view.omit("In the hypervolume, an infinitely good value counts as the best finite one.")
-    if len(results.front) <= EXACT_FRONT.get(width, 10):
+    if _front_stays_within(losses, EXACT_FRONT.get(width, 10)):
         return rows, hypervolume_history(losses, reference)
     view.omit(f"The hypervolume is estimated from {PROBES:,} random points.")
     return rows, _estimated_history(losses, reference)
+
+
+def _front_stays_within(losses: Floats, limit: float) -> bool:
+    """Tell whether the front is small after every row. The last one says nothing: a late row may empty it."""
+    if len(losses) <= limit:
+        return True
+    front = losses[:0].T
+    for row in losses[:, :, None]:
+        if not (front <= row).all(axis=0).any():
+            front = np.hstack([front[:, (front < row).any(axis=0)], row])
+            if front.shape[1] > limit:
+                return False
+    return True
 
 
 def _estimated_history(losses: Floats, reference: Floats) -> Floats:

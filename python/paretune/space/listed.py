@@ -1,14 +1,20 @@
 """Settings that take one of a list of values."""
 
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Set
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
 from paretune._core.space import Axis
+from paretune.errors import TooLargeError
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
+from paretune.values import is_missing, safe_str
+
+MAX_VALUES = 1_000_000
 
 
 class Listed(Setting):
@@ -20,7 +26,7 @@ class Listed(Setting):
         if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
             # A set's order changes from one process to the next, and the trials with it.
             raise TypeError(f"{kind} takes a list of values, not {values!r}")
-        self.values = self.known = tuple(map(_native, values))
+        self.values = self.known = tuple(map(_native, bounded(values, kind)))
         if not self.values:
             raise ValueError(f"{kind} needs at least one value")
         self._indices: dict[Hashable, int] = {}
@@ -54,7 +60,7 @@ class Listed(Setting):
         if index is None:
             index = next((self._aliases[alias] for alias in _aliases(value) if alias in self._aliases), None)
         if index is None:
-            raise ValueError(f"{value!r} is not one of {list(self.values)!r}")
+            raise ValueError(f"{value!r} is not one of {list(self.values)!r:.1000}")
         return index
 
     def column(self, cells: Cells) -> Column:
@@ -76,11 +82,16 @@ class Listed(Setting):
 
     @cached_property
     def _aliases(self) -> dict[Hashable, int]:
-        return {
-            alias: index
-            for index, value in reversed(list(enumerate(self.known)))
-            for alias in _aliases(value)
-        }
+        indices: dict[Hashable, int] = {}
+        shared = set()
+        for index, value in enumerate(self.known):
+            for alias in _aliases(value):
+                # An entry that is as near to two texts, or to two floats, finds neither.
+                if (first := indices.setdefault(alias, index)) != index and type(self.known[first]) is type(
+                    value
+                ):
+                    shared.add(alias)
+        return {alias: index for alias, index in indices.items() if alias not in shared}
 
 
 class Ordinal(Listed):
@@ -95,6 +106,14 @@ class Choice(Listed):
 
     `when` makes the setting exist only while other settings have the given values.
     """
+
+
+def bounded(values: Iterable[Any], owner: str) -> list[Any]:
+    """Return the values as a list. Too many are refused before they are all made."""
+    listed = list(islice(values, MAX_VALUES + 1))
+    if len(listed) > MAX_VALUES:
+        raise TooLargeError(f"{owner} takes at most {MAX_VALUES:,} values; use Int or Float for a long range")
+    return listed
 
 
 def identity(value: Any) -> Hashable:
@@ -116,10 +135,18 @@ def _native(value: Any) -> Any:
 
 def _aliases(value: Any) -> list[Hashable]:
     """List the looser forms by which a table's entry finds its value, the closest first."""
-    text = str(value).strip()
-    forms: list[Hashable] = [text, ("folded", text.casefold())]
+    written = safe_str(value)
+    text = written.strip()
+    folded = unicodedata.normalize("NFC", text).casefold().replace("\r\n", "\n")
+    forms: list[Hashable] = [("written", written), text, ("folded", folded)]
+    if is_missing(value) or not written:
+        forms.insert(0, ("empty",))
     if isinstance(value, list | tuple):
         forms.append(identity(tuple(value)))
     with suppress(ValueError):
-        forms.append(int(text) if text.lstrip("+-").isdecimal() else float(text))
+        if text.lstrip("+-").isdecimal():
+            forms.append(int(text))
+        else:
+            # Sums such as 0.1 + 0.2 are off in their last digits.
+            forms += [float(text), ("rounded", f"{float(text):.12g}")]
     return forms

@@ -1,14 +1,13 @@
 """Ranges of floats and integers."""
 
 import math
-import struct
 from decimal import Decimal, InvalidOperation
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from paretune._core.space import Axis
+from paretune._core.space import Axis, Codec
 from paretune.arguments import flag, positive_number, real_number, whole_number
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
 from paretune.values import MAX_EXACT_FLOAT
@@ -16,6 +15,9 @@ from paretune.values import MAX_EXACT_FLOAT
 MAX_INTEGER = 2**63 - 1
 # Lets Float(0, 1, step=1/3) reach its end in spite of rounding.
 STEP_SLACK = Decimal("1e-9")
+# How far rounding, also to 32 bits, may have moved a value off its step: as shares of the step and of itself.
+STEP_TOLERANCE = 1e-6
+FLOAT32_TOLERANCE = 1e-7
 
 
 class Range(Setting):
@@ -70,12 +72,22 @@ class Float(Range):
         number = float(_as_decimal(value))
         if not math.isfinite(number):
             raise ValueError(f"{value!r} is not a finite number")
-        return int(struct.unpack("q", struct.pack("d", number + 0.0))[0])
+        return int(self._on_steps(np.array([number + 0.0])).item())
 
     def cells(self, values: Column) -> Cells:
         if values.dtype.kind not in "fiu" or np.isinf(values).any():
             return super().cells(values)
-        return np.where(np.isnan(values), -0.0, values.astype(np.float64) + 0.0).view(np.int64)
+        return np.where(np.isnan(values), INACTIVE, self._on_steps(values.astype(np.float64) + 0.0))
+
+    def _on_steps(self, numbers: Column) -> Cells:
+        """Return the numbers' cells. One that misses a step only by rounding gets that step's."""
+        cells = numbers.view(np.int64)
+        if self.step is None:
+            return cells
+        codec = Codec([self.axis()], [("", None)], [])
+        nearest = codec.decode(codec.encode(cells.reshape(-1, 1))).ravel()
+        is_near = np.isclose(numbers, nearest.view(np.float64), FLOAT32_TOLERANCE, STEP_TOLERANCE * self.step)
+        return np.where(is_near, nearest, cells)
 
     def column(self, cells: Cells) -> Column:
         floats = cells.view(np.float64)
@@ -130,5 +142,5 @@ def _as_decimal(value: Any) -> Decimal:
         if isinstance(value, str):
             return Decimal(value)
         return Decimal(int(value) if isinstance(value, Integral) else float(value))
-    except (InvalidOperation, TypeError, ValueError):
+    except (InvalidOperation, TypeError, ValueError, OverflowError):
         raise ValueError(f"{value!r} is not a number") from None

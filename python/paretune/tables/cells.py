@@ -1,9 +1,9 @@
 """A text file's cells as typed columns."""
 
 import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from paretune._core.table import CODE, NUMBER, TEXT, Sheet
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.space import Column
-from paretune.tables.export import unguard
+from paretune.tables.export import Written
 from paretune.tables.numerals import plain_numeral
+from paretune.tables.quoting import unguard
 
 # A cell without a digit, such as "n/a" or "OOM", or a spreadsheet's error such as "#DIV/0!".
 _is_no_result = re.compile(r"\D*|#[A-Z].*").fullmatch
@@ -35,6 +36,7 @@ class Cells:
     rows: Indices
     name: str
     decimal: str
+    quotes_mark_text: bool
 
     def metric(self) -> Floats:
         """Return floats, with NaN for a failed run."""
@@ -48,16 +50,37 @@ class Cells:
         floats, is_number = self._declared_numbers()
         return self._whole_if_all_are(floats, is_number) if may_be_whole else floats
 
-    def numerals(self) -> Column:
-        """Return text, with its numbers as Python spells them."""
-        return self.text(lambda text: plain_numeral(text, self.decimal) or _as_written(text))
+    def listed(self, values: Sequence[Any]) -> Column:
+        """Return a listed setting's entries. Unless it lists text, numbers get Python's spelling."""
+        texts = {value for value in values if isinstance(value, str)}
+        if not texts:
+            return self.text(lambda text: plain_numeral(text.strip(), self.decimal) or _unguarded(text))
+        column = self.text()
+        if self.quotes_mark_text:
+            # Of 0 and "0", the one without quotes is the number.
+            for twin in (value for value in values if isinstance(value, int | float) and str(value) in texts):
+                column[self.sheet.equals(self.index, self.rows, str(twin)) & ~self._is_marked] = twin
+        return column
 
     def text(self, convert: Callable[[str], Any] | None = None) -> Column:
         texts, codes = self.sheet.distinct(self.index, self.rows)
-        return np.fromiter(map(convert or _as_written, texts), object, len(texts))[codes]
+        column = np.fromiter(map(convert or _unguarded, texts), object, len(texts))[codes]
+        if "" in texts:
+            column[(codes == texts.index("")) & self._is_marked] = ""
+        return column
+
+    def as_written(self) -> Column:
+        """Return the inferred values, with the file's spelling of each that we would spell otherwise."""
+        column = self.inferred()
+        texts, codes = self.sheet.distinct(self.index, self.rows)
+        values = column[np.unique(codes, return_index=True)[1]].tolist()
+        spelt = [self._spelt(text, value) for text, value in zip(texts, values, strict=True)]
+        return np.fromiter(spelt, object, len(spelt))[codes] if Written in map(type, spelt) else column
 
     def inferred(self) -> Column:
         """Return numbers or bools where every cell is one, and text otherwise. 007 and long ids are text."""
+        if self._is_marked.any():
+            return self.text()
         floats, kinds = self.sheet.numbers(self.index, self.rows, self.decimal)
         is_number, words = kinds == NUMBER, self.rows[kinds == TEXT]
         # A column of nothing but "NA" may hold a country's code.
@@ -70,11 +93,24 @@ class Cells:
             return self.text(lambda text: _BOOLS[text.lower()]).astype(object if None in column else bool)
         return column
 
+    def _spelt(self, text: str, value: Any) -> Any:
+        if isinstance(value, str):
+            # An id such as 007 would gain quotes.
+            return Written(value, value) if value[:1].isdigit() and value.isalnum() else value
+        if not text or (text == str(value) and value == value):
+            return value
+        return Written(text.strip().replace(self.decimal, "."), value)
+
+    @cached_property
+    def _is_marked(self) -> Mask:
+        """Which cells are text by their quotes."""
+        return self.sheet.quoted(self.index, self.rows) & self.quotes_mark_text
+
     def _declared_numbers(self) -> tuple[Floats, Mask]:
         floats, kinds = self.sheet.numbers(self.index, self.rows, self.decimal)
         is_text = kinds == TEXT
         texts, codes = self.sheet.distinct(self.index, self.rows[is_text])
-        numerals = [plain_numeral(text, self.decimal) for text in texts]
+        numerals = [plain_numeral(text.strip(), self.decimal) for text in texts]
         for code, text in enumerate(texts):
             if not numerals[code] and not _is_no_result(text):
                 raise ValueError(
@@ -94,5 +130,5 @@ class Cells:
         return column
 
 
-def _as_written(text: str) -> str | None:
-    return unicodedata.normalize("NFC", unguard(text)) or None
+def _unguarded(text: str) -> str | None:
+    return unguard(text) or None

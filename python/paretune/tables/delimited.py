@@ -1,10 +1,9 @@
 """Text files with a separator: which rows are results, and how each column is read."""
 
-import io
 import re
 import warnings
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import TextIO
 
 import numpy as np
@@ -15,43 +14,48 @@ from paretune.kernels.arrays import Indices
 from paretune.space import Column, Float, Int
 from paretune.space.listed import Listed
 from paretune.tables.cells import Cells, place
-from paretune.tables.export import unguard
-from paretune.tables.header import MAX_LINES_ABOVE, Header, find_header
+from paretune.tables.header import Header, find_header
 from paretune.tables.memory import Columns
-from paretune.tables.names import name_columns
+from paretune.tables.names import fold, name_columns
 from paretune.tables.numerals import decimal_mark
+from paretune.tables.quoting import FENCE, is_total, unguard
 from paretune.tables.request import Request
 
 MAX_COLUMNS = 5_000
 MAX_HEAD_CHARACTERS = 1_000_000
 PIECE_CHARACTERS = 2**16
 SAMPLED_CELLS = 200
-_is_total = re.compile("(grand )?totals?:?", re.IGNORECASE).fullmatch
+# The frames between a warning here and the caller of `read_table`.
+_CALLER = 6
 
 
 def read_delimited(file: TextIO, request: Request) -> Columns:
     """Return the columns of a CSV file or its like, reading it once."""
-    head = io.StringIO(file.read(MAX_HEAD_CHARACTERS))
-    lines = list(islice(head, MAX_LINES_ABOVE + 1))
-    header = find_header(lines, request.numbers)
+    head = file.read(MAX_HEAD_CHARACTERS)
+    header = find_header(head, request.numbers)
+    if header is None and '"' in head:  # A title may open a quote and not close it.
+        head = re.sub(r"\s*[^\r\n]*", "", head, count=1)
+        header = find_header(head, request.numbers)
+    if header is None:
+        raise ValueError("the file is empty, or its first row opens a quote that it does not close")
     if len(header.cells) > MAX_COLUMNS:
         raise TooLargeError(f"the file has {len(header.cells):,} columns; the limit is {MAX_COLUMNS:,}")
-    names = name_columns(list(map(unguard, header.cells)), request.numbers, request.settings)
-    body = chain(lines[header.end :], [head.read()], iter(partial(file.read, PIECE_CHARACTERS), ""))
-    sheet = Sheet(body, header.separator)
-    _refuse_open_quote(sheet, header.separator, [name in request.numbers for name in names])
-    rows = _result_rows(sheet, header)
-    if request.numbers:
-        rows = _without_total(sheet, rows, len(names))
+    names = name_columns(header.cells, request.numbers, request.settings)
+    pieces = chain([head], iter(partial(file.read, PIECE_CHARACTERS), ""))
+    sheet = Sheet(pieces, header.separator, header.end)
+    if sheet.unclosed is not None:
+        raise ValueError(f"{place(sheet.unclosed)} opens a quote that it does not close")
+    rows = _result_rows(sheet, header, [names.index(name) for name in request.numbers])
     indices = {
         name: index
         for index, name in enumerate(names)
-        if header.cells[index].strip() or not sheet.equals(index, rows, "").all()
+        if header.cells[index] or not sheet.equals(index, rows, "").all()
     }
-    decimal = request.decimal or _decimal_mark(sheet, indices, rows, request, header.separator)
+    decimal = request.decimal or _decimal_mark(sheet, header, indices, rows, request)
 
     def column(name: str, rows: Indices) -> Column:
-        return _column(Cells(sheet, indices[name], rows, name, decimal), request)
+        quotes_mark_text = header.quotes_mark_text and decimal == "."
+        return _column(Cells(sheet, indices[name], rows, name, decimal, quotes_mark_text), request)
 
     named = {name: column(name, rows) for name in indices if request.names(name)}
     kept = slice(None) if request.select is None else request.select(named)
@@ -65,55 +69,90 @@ def _column(cells: Cells, request: Request) -> Column:
     if isinstance(setting, Float | Int):
         return cells.numbers(may_be_whole=isinstance(setting, Int))
     if isinstance(setting, Listed):
-        return cells.text() if any(isinstance(value, str) for value in setting.known) else cells.numerals()
-    return cells.inferred()
+        return cells.listed(setting.known)
+    return (
+        cells.as_written() if request.keeps_spelling and not request.names(cells.name) else cells.inferred()
+    )
 
 
-def _refuse_open_quote(sheet: Sheet, separator: str, is_metric: list[bool]) -> None:
-    """A stray quote runs to the end of the file, or else to the next quote, over whole rows of results."""
-    opened = sheet.unclosed
-    if any(is_metric) and (wrapped := sheet.wrapped()):
-        mark = re.escape(separator)
-        cells = (f"(?:(?!{mark})[ 0-9.,eE+-])+" if metric else f"[^\n{mark}]*" for metric in is_metric)
-        holds_row = re.compile(f"\n{mark.join(cells)}$", re.MULTILINE).search
-        opened = next((row for row, text in wrapped if holds_row(text)), opened)
-    if opened is not None:
-        raise ValueError(f"{place(opened)} opens a quote that it does not close")
-
-
-def _result_rows(sheet: Sheet, header: Header) -> Indices:
-    """Leave out empty rows, the end of a Markdown block, and the header's repeats in joined files."""
+def _result_rows(sheet: Sheet, header: Header, metrics: list[int]) -> Indices:
+    """Leave out empty rows, the end of a Markdown block, repeated headers, and a bad last row."""
     widths = sheet.widths()
+    short = np.flatnonzero(widths == 1)
+    fences = short[sheet.equals(0, short, FENCE)]
+    widths[fences[~sheet.quoted(0, fences)]] = 0
+    widths[_repeated_headers(sheet, header, np.flatnonzero(widths), metrics)] = 0
     for row in np.flatnonzero(widths > len(header.cells))[:1]:
         raise ValueError(
             f"{place(row)} has more cells than the header's {len(header.cells)}; "
             f"put quotes around values that hold {header.separator!r}"
         )
-    short = np.flatnonzero(widths == 1)
-    widths[short[sheet.equals(0, short, "```")]] = 0
-    titles = [cell.strip() for cell in header.cells]
-    if any(title[:1].isalpha() for title in titles):
-        repeats = np.flatnonzero(widths)
-        # The first title is passed over, since each of the files may start with a byte-order mark.
-        for index in range(1, len(titles)) if any(titles[1:]) else [0]:
-            repeats = repeats[sheet.equals(index, repeats, titles[index])]
-        widths[repeats] = 0
-    return np.flatnonzero(widths)
-
-
-def _without_total(sheet: Sheet, rows: Indices, width: int) -> Indices:
-    label = next((text for index in range(width) for text in sheet.distinct(index, rows[-1:])[0] if text), "")
-    if not _is_total(label):
+    rows = np.flatnonzero(widths)
+    if not len(rows):
         return rows
-    warnings.warn(f"{place(rows[-1])} is left out, since it is labelled {label!r}", stacklevel=5)
+    cells, is_quoted = sheet.row(last := int(rows[-1]))
+    label = next(index for index, cell in enumerate(cells) if cell)
+    usual = min(len(header.cells), len(sheet.row(rows[-2])[0]) if len(rows) > 1 else MAX_COLUMNS)
+    # After a line end, the sheet has one more row, which is empty.
+    if last == len(widths) - 1 and len(cells) < max(usual, widths.max()):
+        reason = "the file ends in the middle of it"
+    elif metrics and is_total(cells[label]) and not (is_quoted[label] and header.quotes_mark_text):
+        reason = f"it is labelled {cells[label]!r}"
+    else:
+        return rows
+    warnings.warn(f"{place(last)} is left out, since {reason}", stacklevel=_CALLER)
     return rows[:-1]
 
 
+def _repeated_headers(sheet: Sheet, header: Header, rows: Indices, metrics: list[int]) -> list[int]:
+    """Return the rows that repeat the header, as in joined files. One that differs from it is refused."""
+    titles = _titles(header.cells)
+    if not any(title[:1].isalpha() for title in titles):
+        return []
+    if metrics:
+        suspects = rows[sheet.words(metrics[0], rows)]
+    else:
+        index = len(titles) - 1
+        suspects = rows[sheet.equals(index, rows, header.cells[index])]
+        suspects = suspects[~(sheet.quoted(index, suspects) & header.quotes_mark_text)]
+    # Failed runs are suspects too, and may be many. A header has two known titles, or starts with the first.
+    known = set(titles) - {""}
+    matches = np.zeros(len(suspects), dtype=np.int64)
+    for index in range(len(header.cells)):
+        texts, codes = sheet.distinct(index, suspects)
+        weights = [
+            (title in known) + (not index and title == titles[0] != "") for title in map(_title, texts)
+        ]
+        matches += np.array(weights, dtype=np.int64)[codes]
+    repeats = []
+    for row in suspects[matches >= min(2, len(known))].tolist():
+        cells = sheet.row(row)[0]
+        if _titles(cells) == titles:
+            repeats.append(row)
+        elif metrics:
+            raise ValueError(
+                f"{place(row)} is a second header, with other columns than the first: "
+                f"{', '.join(cells):.200}; give each table a file of its own"
+            )
+    return repeats
+
+
+def _titles(cells: list[str]) -> list[str]:
+    width = max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
+    return list(map(_title, cells[:width]))
+
+
+def _title(cell: str) -> str:
+    # After a joined file's byte-order mark, the first cell keeps its quotes.
+    return fold(unguard(cell)).strip('"')
+
+
 def _decimal_mark(
-    sheet: Sheet, indices: dict[str, int], rows: Indices, request: Request, separator: str
+    sheet: Sheet, header: Header, indices: dict[str, int], rows: Indices, request: Request
 ) -> str:
+    first = rows[:SAMPLED_CELLS]
     numeric = {
-        name: sheet.with_marks(index, rows, SAMPLED_CELLS)
+        name: sheet.with_marks(index, rows, SAMPLED_CELLS) + sheet.distinct(index, first)[0]
         for name, index in indices.items()
         if name in request.numbers or isinstance(request.settings.get(name), Float | Int)
     }
@@ -121,6 +160,8 @@ def _decimal_mark(
         cell
         for name, index in indices.items()
         if name not in numeric
-        for cell in sheet.with_marks(index, rows[:SAMPLED_CELLS], SAMPLED_CELLS)
+        for cell in sheet.with_marks(
+            index, first[~(sheet.quoted(index, first) & header.quotes_mark_text)], len(first)
+        )
     )
-    return decimal_mark(numeric, others, separator)
+    return decimal_mark(numeric, others, header.separator)

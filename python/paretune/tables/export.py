@@ -3,8 +3,9 @@
 import json
 import math
 import os
-import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,11 +14,19 @@ from numpy.typing import NDArray
 
 from paretune._core.table import lines
 from paretune.tables.memory import Columns, as_columns
+from paretune.tables.quoting import guard_for, needs_quotes
+from paretune.values import is_missing, safe_str
 
-# The start of text that a spreadsheet would run as a formula. An apostrophe in front prevents that.
-_needs_guard = re.compile(r"'*\s*[=+\-@\t\r]").match
-_NUMBERS = (int, float, np.number)
+_NUMBERS = (int, float, np.number, np.bool_)
 CELLS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Written:
+    """A value with the spelling that it had in a file, such as 3.10."""
+
+    text: str
+    value: str | float | bool | None
 
 
 def write_table(table: Any, path: str | os.PathLike[str]) -> None:
@@ -36,35 +45,41 @@ def write_table(table: Any, path: str | os.PathLike[str]) -> None:
 def write_csv(columns: Columns, file: TextIO, separator: str = ",") -> None:
     """Write a header and a line per row. None and NaN become empty cells."""
     # Readers skip an empty line, so a lone empty cell needs quotes.
-    blank, needs_quotes = '""' * (len(columns) == 1), re.compile(f'["\n{separator}]').search
+    blank = '""' * (len(columns) == 1)
+    guard = guard_for(separator)
 
-    def cell(value: Any) -> str:
-        text = _csv_text(value)
-        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text or blank
+    def cell(name: str | None, value: Any) -> str:
+        if is_missing(value):
+            return blank
+        if isinstance(value, _NUMBERS):
+            return str(value)
+        if isinstance(value, Written):
+            return value.text
+        text = guard(safe_str(value).encode(errors="backslashreplace").decode())
+        # A row that equals the header would be skipped as a repeat of it.
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) or text == name else text
 
-    file.write(separator.join(map(cell, columns)) + "\n")
+    file.write(separator.join(cell(None, name) for name in columns) + "\n")
     leads = ["", *[separator] * len(columns)]
-    file.writelines(lines(chunk, leads, "\n", blank, "inf") for chunk in _chunks(columns, cell))
+    spellers: list[Callable[[Any], str]] = [partial(cell, name) for name in columns]
+    file.writelines(lines(chunk, leads, "\n", blank, "inf") for chunk in _chunks(columns, spellers))
 
 
 def write_json(columns: Columns, file: TextIO) -> None:
     """Write a list of row objects. NaN becomes null, and an infinity 1e999, which is valid JSON."""
     leads = [(", " if index else ",\n {") + json.dumps(name) + ": " for index, name in enumerate(columns)]
-    texts = (lines(chunk, leads, "}", "null", "1e999") for chunk in _chunks(columns, _json_cell))
+    chunks = _chunks(columns, [_json_cell] * len(columns))
+    texts = (lines(chunk, leads, "}", "null", "1e999") for chunk in chunks)
     file.writelines(["[", next(texts, "").removeprefix(",\n ")])
     file.writelines(texts)
     file.write("]\n")
 
 
-def unguard(text: str) -> str:
-    """Take off the apostrophe that `write_csv` put in front of text."""
-    return text[1:] if text.startswith("'") and _needs_guard(text) else text
-
-
-def _chunks(columns: Columns, spell: Callable[[Any], str]) -> Iterator[list[Any]]:
+def _chunks(columns: Columns, spellers: list[Callable[[Any], str]]) -> Iterator[list[Any]]:
     step = max(1, CELLS_AT_ONCE // max(1, len(columns)))
     for start in range(0, max(map(len, columns.values()), default=0), step):
-        yield [_prepared(column[start : start + step], spell) for column in columns.values()]
+        pairs = zip(columns.values(), spellers, strict=True)
+        yield [_prepared(column[start : start + step], spell) for column, spell in pairs]
 
 
 def _prepared(column: NDArray[Any], spell: Callable[[Any], str]) -> NDArray[Any] | list[str]:
@@ -78,16 +93,11 @@ def _prepared(column: NDArray[Any], spell: Callable[[Any], str]) -> NDArray[Any]
     return list(map(spelt.__getitem__, ids))
 
 
-def _csv_text(value: Any) -> str:
-    if value is None or isinstance(value, _NUMBERS):
-        return "" if value is None or value != value else str(value)
-    text = str(value).replace("\r\n", "\n").replace("\r", "\n").encode(errors="backslashreplace").decode()
-    return f"'{text}" if _needs_guard(text) else text
-
-
 def _json_cell(value: Any) -> str:
     if isinstance(value, str):
         return json.dumps(value)
+    if isinstance(value, Written):
+        value = value.value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -97,7 +107,7 @@ def _json_cell(value: Any) -> str:
     if isinstance(value, dict):
         return (
             "{"
-            + ", ".join(f"{json.dumps(str(key))}: {_json_cell(item)}" for key, item in value.items())
+            + ", ".join(f"{json.dumps(safe_str(key))}: {_json_cell(item)}" for key, item in value.items())
             + "}"
         )
-    return json.dumps(value, default=str)
+    return json.dumps(value, default=safe_str)

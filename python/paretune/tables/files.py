@@ -1,12 +1,10 @@
 """`read_table`: any table of results, with its named columns found and converted."""
 
-import csv
 import glob
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +15,9 @@ from paretune.space import Setting
 from paretune.tables.delimited import read_delimited
 from paretune.tables.memory import Columns, as_columns
 from paretune.tables.names import name_columns
+from paretune.tables.objects import read_json
 from paretune.tables.request import ENCODINGS, Request
+from paretune.values import as_number, is_blank, safe_repr
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
@@ -45,14 +45,18 @@ def read_table(
             A CSV file's other columns are then converted for those rows only.
     """
     named = settings if isinstance(settings, Mapping) else dict.fromkeys(_listed(settings))
-    request = Request(_listed(numbers), named, decimal, encoding, select)
+    return read_requested(source, Request(_listed(numbers), named, decimal, encoding, select))
+
+
+def read_requested(source: Any, request: Request) -> Columns:
+    """Do the work of `read_table`."""
     if not isinstance(source, str | os.PathLike):
         return _from_memory(source, request)
     try:
         return _from_file(Path(source).expanduser(), request)
     except ParetuneError:
         raise
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
@@ -67,25 +71,15 @@ def _from_file(path: Path, request: Request) -> Columns:
     if suffix == ".parquet":
         return _from_memory(_parquet_columns(path), request)
     try:
-        with path.open(encoding=ENCODINGS[request.encoding]) as file:
+        with path.open(encoding=ENCODINGS[request.encoding], newline="") as file:
             if suffix in (".json", ".jsonl", ".ndjson"):
-                return _from_memory(_json_columns(file, is_lines=suffix != ".json"), request)
+                return _from_memory(read_json(file.read(), is_lines=suffix != ".json"), request)
             return read_delimited(file, request)
     except UnicodeError:
         others = " or ".join(name for name in ENCODINGS if name != request.encoding)
         raise ValueError(
             f"the file is not {request.encoding} text; save it so, or set encoding to {others}"
         ) from None
-
-
-def _json_columns(file: TextIO, is_lines: bool) -> Columns:
-    text = f"[{','.join(line for line in file if line.strip())}]" if is_lines else file.read()
-    try:
-        return as_columns(json.loads(text))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"the file is not valid JSON: {error}") from None
-    except (TypeError, RecursionError):
-        raise ValueError("JSON must hold a list of row objects, or an object of columns") from None
 
 
 def _parquet_columns(path: Path) -> dict[str, Any]:
@@ -119,8 +113,12 @@ def _as_floats(column: NDArray[Any], name: str) -> Floats:
     floats = np.full(len(column), np.nan)
     for row, value in enumerate(column.tolist()):
         try:
-            if value is not None and value != "":
-                floats[row] = float(value)
+            if type(value) is float:
+                floats[row] = value
+            elif not is_blank(value):
+                floats[row] = float(value if (number := as_number(value)) is None else number)
         except (TypeError, ValueError, OverflowError):
-            raise ValueError(f"column {name!r} has {value!r} in row {row}, which is not a number") from None
+            raise ValueError(
+                f"column {name!r} has {safe_repr(value):.200} in row {row}, which is not a number"
+            ) from None
     return floats

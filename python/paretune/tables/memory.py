@@ -33,6 +33,10 @@ def as_columns(table: Any) -> Columns:
 
 
 def _named_columns(table: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(table, Mapping) and table and all(isinstance(column, dict) for column in table.values()):
+        # pandas writes each column as a dict by the rows' labels.
+        labels = dict.fromkeys(chain.from_iterable(table.values()))
+        return ((name, list(map(column.get, labels))) for name, column in table.items())
     if hasattr(table, "items"):  # a dict or a pandas frame
         return table.items()  # type: ignore[no-any-return]
     if hasattr(table, "iter_columns"):  # a Polars frame

@@ -21,6 +21,8 @@ class Request:
     decimal: str | None
     encoding: str
     select: Callable[[Columns], Indices] | None
+    #: Whether the columns that nobody named are only carried along, to be printed as they were written.
+    keeps_spelling: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -16,11 +16,16 @@ type Indices<'py> = PyReadonlyArray1<'py, i64>;
 struct Sheet(table::Sheet);
 
 impl Sheet {
+    fn check(&self, rows: &[i64]) -> PyResult<()> {
+        match rows.iter().any(|&row| row as usize >= self.0.height()) {
+            true => Err(PyIndexError::new_err("a row lies outside the sheet")),
+            false => Ok(()),
+        }
+    }
+
     fn cells<'a>(&'a self, column: usize, rows: &'a Indices) -> PyResult<impl Iterator<Item = Cow<'a, str>>> {
         let rows = rows.as_slice()?;
-        if rows.iter().any(|&row| row as usize >= self.0.height()) {
-            return Err(PyIndexError::new_err("a row lies outside the sheet"));
-        }
+        self.check(rows)?;
         Ok(rows.iter().map(move |&row| self.0.cell(row as usize, column)))
     }
 }
@@ -29,7 +34,8 @@ impl Sheet {
 impl Sheet {
     /// The text comes in pieces, so that Python never holds a second copy of it.
     #[new]
-    fn new(pieces: &Bound<'_, PyAny>, separator: char) -> PyResult<Self> {
+    #[pyo3(signature = (pieces, separator, skipped = 0))]
+    fn new(pieces: &Bound<'_, PyAny>, separator: char, skipped: usize) -> PyResult<Self> {
         if !separator.is_ascii() {
             return Err(PyValueError::new_err("the separator must be ASCII"));
         }
@@ -38,7 +44,7 @@ impl Sheet {
             text += piece?.extract::<&str>()?;
             pieces.py().check_signals()?;
         }
-        Ok(Self(pieces.py().detach(|| table::Sheet::new(text, separator as u8))))
+        Ok(Self(pieces.py().detach(|| table::Sheet::new(text, separator as u8, skipped))))
     }
 
     #[getter]
@@ -46,8 +52,24 @@ impl Sheet {
         self.0.unclosed
     }
 
-    fn wrapped(&self) -> Vec<(usize, Cow<'_, str>)> {
-        self.0.wrapped.iter().map(|&(row, column)| (row, self.0.cell(row, column))).collect()
+    fn row(&self, row: usize) -> PyResult<(Vec<Cow<'_, str>>, Vec<bool>)> {
+        self.check(&[row as i64])?;
+        let cell = |column| (self.0.cell(row, column), self.0.is_quoted(row, column));
+        Ok((0..self.0.length(row)).map(cell).unzip())
+    }
+
+    fn quoted<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Array<'py, bool>> {
+        self.check(rows.as_slice()?)?;
+        let flags = rows.as_slice()?.iter().map(|&row| self.0.is_quoted(row as usize, column));
+        Ok(PyArray1::from_iter(rows.py(), flags))
+    }
+
+    fn words<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Array<'py, bool>> {
+        let is_word = |cell: Cow<str>| {
+            cell.starts_with(|first| !matches!(first, '0'..='9' | '-' | '.'))
+                || cell.ends_with(char::is_alphabetic)
+        };
+        Ok(PyArray1::from_iter(rows.py(), self.cells(column, &rows)?.map(is_word)))
     }
 
     fn widths<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
@@ -91,7 +113,8 @@ impl Sheet {
     }
 
     fn integers<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Option<Array<'py, i64>>> {
-        let values: Option<Vec<i64>> = self.cells(column, &rows)?.map(|cell| cell.parse().ok()).collect();
+        let values: Option<Vec<i64>> =
+            self.cells(column, &rows)?.map(|cell| cell.trim().parse().ok()).collect();
         Ok(values.map(|values| PyArray1::from_vec(rows.py(), values)))
     }
 }

@@ -111,7 +111,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         vars(view).update(vars(self), refit=self.refit and self._main_scorer())
         return view.score(X, y, **params)
 
-    def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+    def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
         """Write the search as one HTML page, and return its path. It needs the `plot` extra."""
         from paretune.report import from_table, write
 

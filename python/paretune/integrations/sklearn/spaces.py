@@ -7,12 +7,15 @@ import numpy as np
 
 from paretune.integrations.lists import setting_of_list
 from paretune.space import Choice, Float, Int, Setting
+from paretune.space.listed import bounded
 
 # A distribution is searched by its quantiles, short of this share at each end. Random draws never hit
 # an end either, and one such as C = 0 is often invalid.
 TAIL = 5e-4
 # An object that can only draw is searched among this many of its draws.
 DRAWS = 100
+# A longer `range` is searched as integers, and never listed.
+MAX_LISTED = 10_000
 BRANCH = "param_distributions"
 
 
@@ -46,15 +49,23 @@ def _setting_of(name: str, given: Any, rng: np.random.RandomState) -> tuple[Sett
         return given, _unchanged
     if getattr(getattr(given, "dist", None), "name", None) == "randint":
         return Int(*given.support()), _unchanged
+    if isinstance(given, range) and given[MAX_LISTED:]:
+        return Int(*sorted((given[0], given[-1])), step=abs(given.step)), _unchanged
+    if hasattr(
+        source := getattr(given, "dist", given), "xk"
+    ):  # rv_discrete(values=...), which may be shifted
+        values = source.xk[source.pk > 0]
+        shift = given.support()[0] - source.xk[0]
+        return setting_of_list((values + shift if shift else values).tolist()), _unchanged
     if hasattr(given, "ppf"):
-        kind = int if hasattr(given, "pmf") else float
+        kind = int if hasattr(given, "pmf") and float(given.ppf(0.5)).is_integer() else float
         return Float(TAIL, 1 - TAIL), lambda quantile: kind(given.ppf(quantile))
     if hasattr(given, "rvs"):
         return setting_of_list(given.rvs(random_state=rng) for _ in range(DRAWS)), _unchanged
     if (
         isinstance(given, str | Mapping | set)
         or not isinstance(given, Iterable)
-        or not (values := list(given))
+        or not (values := bounded(given, f"param_distributions[{name!r}]"))
     ):
         raise TypeError(
             f"param_distributions[{name!r}] must be a list of values, a SciPy distribution, or a setting "

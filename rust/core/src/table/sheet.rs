@@ -4,76 +4,100 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr_iter, memchr2, memchr3};
 
 /// Rows may differ in length. A cell past the end of its row is empty.
 pub struct Sheet {
     text: String,
-    /// Where each cell starts, and then the end of the text. A separator or a line feed ends each cell.
+    /// Where each cell starts, and then the end of the text. A separator or a line end ends each cell.
     cell_starts: Vec<usize>,
     /// Each row's first cell, and then the number of cells.
     row_starts: Vec<usize>,
-    /// The row and column of each quoted cell that holds a line feed.
-    pub wrapped: Vec<(usize, usize)>,
-    /// The row, always the last, whose quote is never closed.
+    /// The row, always the last, whose quote is never closed, or only inside a cell of a later line.
     pub unclosed: Option<usize>,
 }
 
 impl Sheet {
-    /// Splits text whose lines end in a line feed, at an ASCII separator.
-    pub fn new(mut text: String, separator: u8) -> Self {
+    /// Splits text at an ASCII separator, and drops the first `skipped` rows.
+    ///
+    /// Text that ends in a line end gives one more row, which is empty.
+    pub fn new(mut text: String, separator: u8, skipped: usize) -> Self {
         assert!(separator.is_ascii());
-        text.push('\n');
+        text += "\r\n";
         let bytes = text.as_bytes();
-        let (mut cell_starts, mut row_starts, mut wrapped) = (vec![0], vec![0], Vec::new());
-        let (mut at, mut unclosed) = (0, None);
+        let (mut cell_starts, mut row_starts) = (vec![0], vec![0]);
+        let (mut at, mut is_closed) = (0, true);
         while at < bytes.len() {
-            while bytes[at] == b' ' {
-                at += 1;
-            }
-            if bytes[at] == b'"' {
-                let row = row_starts.len() - 1;
-                let Some(length) = quoted_length(&bytes[at..]) else {
-                    unclosed = Some(row);
-                    break;
-                };
-                if memchr(b'\n', &bytes[at..at + length]).is_some() {
-                    wrapped.push((row, cell_starts.len() - 1 - row_starts[row]));
-                }
-                at += length;
-            }
-            at += 1 + memchr2(separator, b'\n', &bytes[at..]).expect("the text ends in a line feed");
+            let Some(length) = cell_length(&bytes[at..], separator) else {
+                is_closed = false;
+                break;
+            };
+            at += length + 1 + usize::from(bytes[at + length..].starts_with(b"\r\n"));
             cell_starts.push(at);
-            if bytes[at - 1] == b'\n' {
+            if bytes[at - 1] != separator {
                 row_starts.push(cell_starts.len() - 1);
             }
         }
-        Self { text, cell_starts, row_starts, wrapped, unclosed }
+        row_starts.drain(..skipped.min(row_starts.len() - 1));
+        let unclosed = (!is_closed).then(|| row_starts.len() - 1);
+        Self { text, cell_starts, row_starts, unclosed }
     }
 
     pub fn height(&self) -> usize {
         self.row_starts.len() - 1
     }
 
-    /// The number of a row's cells up to the last that is not empty.
-    pub fn width(&self, row: usize) -> usize {
-        let count = self.row_starts[row + 1] - self.row_starts[row];
-        (0..count).rfind(|&column| !self.cell(row, column).is_empty()).map_or(0, |last| last + 1)
+    /// The number of a row's cells, empty ones included.
+    pub fn length(&self, row: usize) -> usize {
+        self.row_starts[row + 1] - self.row_starts[row]
     }
 
-    /// A cell's text, without its quotes and the spaces around it.
+    /// The number of a row's cells up to the last that is not empty.
+    pub fn width(&self, row: usize) -> usize {
+        (0..self.length(row)).rfind(|&column| !self.cell(row, column).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// A cell's text, without the spaces around it and its quotes. Spaces inside quotes are kept.
     pub fn cell(&self, row: usize, column: usize) -> Cow<'_, str> {
-        let index = self.row_starts[row].saturating_add(column);
-        if index >= self.row_starts[row + 1] {
-            return "".into();
-        }
-        let raw = self.text[self.cell_starts[index]..self.cell_starts[index + 1] - 1].trim();
-        match raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map(str::trim) {
+        let raw = self.raw(row, column);
+        match inside_quotes(raw) {
             None => raw.into(),
             Some(inner) if inner.contains('"') => inner.replace("\"\"", "\"").into(),
             Some(inner) => inner.into(),
         }
     }
+
+    pub fn is_quoted(&self, row: usize, column: usize) -> bool {
+        inside_quotes(self.raw(row, column)).is_some()
+    }
+
+    fn raw(&self, row: usize, column: usize) -> &str {
+        if column >= self.length(row) {
+            return "";
+        }
+        let index = self.row_starts[row] + column;
+        self.text[self.cell_starts[index]..self.cell_starts[index + 1] - 1].trim()
+    }
+}
+
+fn inside_quotes(raw: &str) -> Option<&str> {
+    let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
+    (quoted_length(raw.as_bytes()) == Some(raw.len())).then_some(inner)
+}
+
+/// The length of the cell that `bytes` starts with, or None if it opens a quote that it does not close.
+fn cell_length(bytes: &[u8], separator: u8) -> Option<usize> {
+    let rest = |from: usize| memchr3(separator, b'\n', b'\r', &bytes[from..]).map(|length| from + length);
+    let start = bytes.iter().position(|&byte| byte != b' ')?;
+    if bytes[start] != b'"' {
+        return rest(start);
+    }
+    let closed = start + quoted_length(&bytes[start..])?;
+    let end = rest(closed)?;
+    // A stray quote runs on over whole rows, to a quote that has another purpose.
+    let is_stray =
+        !bytes[closed..end].trim_ascii().is_empty() && memchr2(b'\n', b'\r', &bytes[..closed]).is_some();
+    (!is_stray).then_some(end)
 }
 
 /// The length of the quoted text that `bytes` starts with. Two quotes in a row stand for one.
@@ -94,22 +118,23 @@ mod tests {
     }
 
     #[test]
-    fn quotes_hold_separators_quotes_and_lines() {
-        let sheet = Sheet::new("a, \"b,\"\"c\"\"\" ,,\n\n5\" disk,\"\",\"d\ne\"".into(), b',');
-        assert_eq!(rows(&sheet), [vec!["a", "b,\"c\""], vec![], vec!["5\" disk", "", "d\ne"]]);
-        assert_eq!((sheet.wrapped, sheet.unclosed), (vec![(2, 2)], None));
+    fn quotes_hold_separators_quotes_spaces_and_lines() {
+        let sheet = Sheet::new("a, \" b,\"\"c\"\"\" ,,\r\n\r5\" disk,\"\",\"d\r\ne\"".into(), b',', 0);
+        assert_eq!(rows(&sheet), [vec!["a", " b,\"c\""], vec![], vec!["5\" disk", "", "d\r\ne"]]);
+        assert_eq!(sheet.unclosed, None);
     }
 
     #[test]
     fn an_open_quote_is_reported() {
-        assert_eq!(Sheet::new("a,b\nc,\"d\ne,f\n".into(), b',').unclosed, Some(1));
+        assert_eq!(Sheet::new("a,b\nc,\"d\ne,f\n".into(), b',', 0).unclosed, Some(1));
+        assert_eq!(Sheet::new("a,b\nc,\"d\ne,\"f\"\n".into(), b',', 1).unclosed, Some(0));
     }
 
     proptest! {
         #[test]
-        fn any_text_is_split(text in "[a é,\"\n]{0,30}") {
-            let sheet = Sheet::new(text.clone(), b',');
-            prop_assert!(rows(&sheet).len() <= 1 + text.matches('\n').count());
+        fn any_text_is_split(text in "[a é,\"\r\n]{0,30}", skipped in 0..3usize) {
+            let sheet = Sheet::new(text.clone(), b',', skipped);
+            prop_assert!(rows(&sheet).len() <= 1 + text.matches(['\r', '\n']).count());
         }
     }
 }
