@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +57,8 @@ def _parameters(settings: dict[str, Any], task: str) -> int:
 def with_stopper(name: str, objectives: list[str], runs: list[Run]) -> tuple[int, list[int]]:
     def objective(trial: pt.Trial) -> Any:
         curve, log_size = runs[trial.number]
-        for perplexity in curve:
+        # A trial's result is its last row, so a run that keeps its best checkpoint reports the best so far.
+        for perplexity in accumulate(curve, min):
             yield {"perplexity": perplexity, "size": log_size}
 
     stopper, sampler = getattr(pt.stoppers, name)(), pt.samplers.Random()

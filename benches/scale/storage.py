@@ -17,7 +17,7 @@ def optimizing(function, options, size):
 def asking(size, is_synced=True):
     study = empty_study(storage=FILE)
     if not is_synced:  # For a set-up, which would otherwise wait minutes for the disk.
-        study._ledger.journal._replica.log.database.run("PRAGMA synchronous = OFF")
+        study._manager.journal.replica.log.database.run("PRAGMA synchronous = OFF")
 
     def run():
         for _ in range(size):

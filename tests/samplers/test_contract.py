@@ -177,7 +177,7 @@ print(json.dumps(runs))
 def test_a_checkpoint_continues_exactly(kind, objectives):
     unbroken = searched(kind, MIXED, mixed_metrics, 45, seed=5, minimize=objectives)
     study = pt.Study(MIXED, minimize=objectives, sampler=kind(), seed=5)
-    proposer = study._ledger.proposer
+    proposer = study._scheduler.proposals
 
     def restart(_, trial):
         if trial.number in (0, 4, 13, 14, 27, 38):
@@ -291,6 +291,6 @@ def test_a_broken_objectives_failures_teach_nothing(kind, is_reopened, tmp_path)
         study.optimize(lambda trial: 1 / 0, trials=20)
     study = opened() if is_reopened else study
     study.optimize(lambda trial: trial.params["x"], trials=20)
-    assert [trial.state for trial in study.trials] == ["failed"] * 10 + ["complete"] * 10
+    assert [trial.state for trial in study.trials] == ["complete"] * 20
     assert {"kind": "broken", "trials": 10} in study.notes
-    assert not study._ledger.proposer._sampler.problem.results().failed.any()
+    assert not study._scheduler.proposals.sampler().problem.results().failed.any()

@@ -186,7 +186,7 @@ def test_a_local_subset_keeps_searching_and_resumes_exactly(monkeypatch, objecti
 
     def run(resume_every):
         study = pt.Study(cube(4), minimize=objectives, sampler=HORD(), seed=0)
-        proposer = study._ledger.proposer
+        proposer = study._scheduler.proposals
 
         def resume(_, trial):
             saved = {name: np.array(array) for name, array in proposer.checkpoint().items()}

@@ -92,5 +92,5 @@ def test_a_long_search_learns_from_the_front_and_the_latest_results(monkeypatch)
     study = pt.Study(SPACE, minimize="error", sampler=OPAL(hidden=30), seed=0)
     study.optimize(error, trials=60)
     study.ask()
-    members = study._ledger.proposer.checkpoint()["sampler/members"]
+    members = study._scheduler.proposals.checkpoint()["sampler/members"]
     assert len(members) <= 20 and study.best().number in members and 59 in members

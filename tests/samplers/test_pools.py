@@ -8,7 +8,7 @@ from tests.samplers.stop_odd import StopOdd
 
 
 def problem_of(study):
-    return study._ledger.proposer._started().problem
+    return study._scheduler.proposals.sampler().problem
 
 
 def test_every_neighbour_differs_in_one_setting_that_can_move():
@@ -63,5 +63,5 @@ def test_stopped_trials_gain_what_complete_ones_did():
     study = pt.Study({"x": pt.Float(0, 1)}, sampler=sampler, stopper=StopOdd(), **goal)
     study.optimize(objective, trials=4)
     problem = problem_of(study)
-    problem.advance()
+    problem.observations.advance(is_wanted=False)
     assert problem.final_losses(problem.results()).tolist() == [[n, 0.25 - n] for n in range(4)]

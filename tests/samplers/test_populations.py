@@ -274,7 +274,7 @@ def test_the_surrogate_survives_extreme_losses(odd):
 def test_a_checkpoint_keeps_the_surrogate():
     def run(is_broken):
         study = pt.Study(cube(6), minimize="loss", sampler=ParetoCMA(surrogate=True), seed=0)
-        proposer = study._ledger.proposer
+        proposer = study._scheduler.proposals
 
         def restart(_, trial):
             if is_broken and trial.number % 31 == 0:

@@ -107,9 +107,9 @@ def test_a_crowded_first_front_takes_only_what_adds_to_it(row, goes_on):
     assert verdicts(Halving(first_step=1), [*rows, row], minimize=["a", "b"])[-1] == goes_on
 
 
-def test_a_runs_score_is_its_best_so_far_and_its_metrics_are_its_last_row():
+def test_a_run_is_judged_by_its_latest_row_which_is_also_its_result():
     study = replay(Halving(), [[5] * 20, [1, 8, 9, *[9] * 17], [7, 6, 8, *[0] * 17]])
-    assert steps(study) == [20, 20, 3]
+    assert steps(study) == [20, 3, 3]
     assert study.table()["y"].tolist() == [5, 9, 8]
 
 
@@ -255,9 +255,7 @@ def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
     unbroken.optimize(objective, trials=90)
     for total in (7, 30, 61, 90):
         resumed = new_study(kind(), minimize="y", storage=tmp_path / "study.db")
-        # One commit for all of it keeps the test quick on a slow disk.
-        with resumed._ledger.guard:
-            resumed.optimize(objective, trials=total)
+        resumed.optimize(objective, trials=total)
     assert steps(resumed) == steps(unbroken)
 
 
@@ -265,7 +263,7 @@ def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
 def test_what_a_verdict_looks_at_is_bounded(kind):
     study = new_study(kind())
     study.optimize(lambda trial: learning(trial, 4), trials=10 * WINDOW)
-    stopper = study._ledger.stopper
+    stopper = study._scheduler.verdicts.stopper
     assert max(len(rung.rows) for rung in stopper._rungs.values()) == WINDOW
     assert len(stopper._scorer.scores) <= 1
 

@@ -10,7 +10,7 @@ import pytest
 
 import paretune as pt
 from paretune.errors import StorageError
-from paretune.storage import changes, study_names
+from paretune.storage import records, study_names
 from tests.samplers.test_contract import CLASSES, MIXED, mixed_metrics
 
 LINE = {"x": pt.Float(0, 1)}
@@ -129,7 +129,7 @@ def test_an_interrupted_search_gives_the_same_trials(tmp_path, kind):
 
 
 def test_vectorised_batches_resume_and_are_cut_into_records(storage, monkeypatch):
-    monkeypatch.setattr(changes, "MAX_RECORD_VALUES", 1000)
+    monkeypatch.setattr(records, "MAX_RECORD_VALUES", 1000)
     space = {f"x{index}": pt.Float(0, 1) for index in range(50)}
 
     def objective(batch):
@@ -246,7 +246,7 @@ def test_quick_reports_share_commits_and_the_result_has_its_own(tmp_path):
 
     study = stored(tmp_path / "tune.db")
     study.optimize(objective, trials=2, callbacks=check)
-    assert study._ledger.journal._replica.log.length() < 1000
+    assert study._manager.journal.replica.mark.length < 1000
 
 
 def test_several_lists_may_drop_values_at_once(tmp_path):

@@ -49,8 +49,8 @@ def test_another_database(tmp_path):
 
 
 def test_a_newer_format(path):
-    execute(path, "UPDATE paretune_format SET version = 2")
-    assert_refused_untouched(path, "format 2, from a newer paretune")
+    execute(path, "UPDATE paretune_format SET version = 3")
+    assert_refused_untouched(path, "format 3, from a newer paretune")
 
 
 @pytest.mark.parametrize(

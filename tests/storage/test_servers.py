@@ -19,7 +19,6 @@ from tests.storage.test_contract import loss, stored, whole
 from tests.waiting import wait_until
 
 psycopg = pytest.importorskip("psycopg")
-needs_patient_journal = pytest.mark.xfail(reason="the journal does not yet repeat every read and write")
 
 
 @pytest.fixture(autouse=True)
@@ -131,7 +130,6 @@ def test_a_refusal_is_not_waited_for(postgres, caplog, right, wrong):
     assert not caplog.text
 
 
-@needs_patient_journal
 def test_a_mistyped_port_is_named_at_once_and_soon_given_up(postgres, caplog, monkeypatch):
     monkeypatch.setattr("paretune.storage.postgres.FIRST_WRITE_SECONDS", 3.1)
     with pytest.raises(StorageError, match="gave up after"):
@@ -139,7 +137,6 @@ def test_a_mistyped_port_is_named_at_once_and_soon_given_up(postgres, caplog, mo
     assert caplog.text.count("check the host and the port") == 1
 
 
-@needs_patient_journal
 def test_opening_in_an_outage(postgres, proxy, caplog):
     storage = postgres.new_store()
     proxy.is_down = True
@@ -148,7 +145,6 @@ def test_opening_in_an_outage(postgres, proxy, caplog):
     assert_unbroken(storage, 3)
 
 
-@needs_patient_journal
 def test_too_many_clients(postgres, caplog):
     storage, others = postgres.new_store(), []
     with pytest.raises(psycopg.OperationalError, match="too many clients"):

@@ -115,8 +115,7 @@ def test_a_stopper_without_reports_is_pointed_out(caplog):
 
 def test_a_budget_that_failures_have_used_up_is_pointed_out(caplog):
     study = new_study()
-    with pytest.raises(ZeroDivisionError):
-        study.optimize(lambda trial: 1 / 0, trials=3)
+    study.optimize(lambda trial: float("nan"), trials=3)
     study.optimize(lambda trial: 1, trials=3)
     assert "failed trials use up trials=3" in caplog.text
 

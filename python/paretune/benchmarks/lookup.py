@@ -16,7 +16,6 @@ from paretune.history.goal import Names
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers import Sampler
-from paretune.samplers.base.problem import Budget
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
 from paretune.study import Study
@@ -107,11 +106,12 @@ class LookupTable:
         study = Study(self.space, **self._goal.arguments(), sampler=sampler, seed=seed, candidates=self.rows)
         order = self.shuffled(seed)[: min(whole_number(initial, "initial", 0), total)].tolist()
         study.add_trials({name: column[order] for name, column in self.rows.items()})
+        study.plan(trials=total)
         # Unlike `optimize`, this neither warns of the rows that failed nor gives up after many.
-        with study._ledger.proposer.following(Budget(trials=total)), suppress(ExhaustedError):
+        with suppress(ExhaustedError):
             while len(order) < total:
                 trial = study.ask()
-                order.append(row := self._row_of[study._history.cells[trial.number].tobytes()])
+                order.append(row := self._row_of[study.columns.cells[trial.number].tobytes()])
                 study.tell(trial, {name: self.rows[name][row] for name in self.objectives})
         return np.array(order, dtype=np.int64)
 

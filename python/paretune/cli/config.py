@@ -11,6 +11,7 @@ from typing import Any
 
 from paretune import samplers, stoppers
 from paretune.arguments import suggestion
+from paretune.connection_strings import is_server
 from paretune.space import Choice, Float, Int, Ordinal, Setting
 
 STUDY_KEYS = ("minimize", "maximize", "at_most", "at_least", "storage", "name", "seed", "allow_repeats")
@@ -58,7 +59,7 @@ def _config(path: Path, given: dict[str, Any]) -> Config:
     storage = study.get("storage", f"{path.stem}.db")
     if not isinstance(storage, str):
         raise TypeError(f"storage must be a file's name or a URL, not {storage!r}")
-    study["storage"] = storage if "://" in storage else path.parent / Path(storage).expanduser()
+    study["storage"] = storage if is_server(storage) else path.parent / Path(storage).expanduser()
     for key, module, base in (
         ("sampler", samplers, samplers.Sampler),
         ("stopper", stoppers, stoppers.Stopper),

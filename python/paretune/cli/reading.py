@@ -9,7 +9,8 @@ from cyclopts import Parameter
 from paretune.cli.options import FormatOption, LimitOptions, StudyName, TableOptions
 from paretune.cli.output import Format, note, printable, show
 from paretune.cli.sources import all_rows, chosen_rows, is_study, load_study, locate, open_source
-from paretune.history import STATE_NAMES, Goal
+from paretune.connection_strings import is_server
+from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.best import best_of
 from paretune.results.front import front_of
@@ -36,7 +37,7 @@ def status(source: StudySource, /, *, name: StudyName = None, format: FormatOpti
         return
     rows = []
     for study in studies:
-        states = {state: len(study._history.numbers_in(code)) for code, state in enumerate(STATE_NAMES)}
+        states = study.columns.state_counts()
         rows.append({"name": study.name, "trials": sum(states.values()), **states, "front": len(study.front)})
     show(as_columns(rows), format)
 
@@ -104,7 +105,7 @@ def report(
     from paretune import report as reports
     from paretune.report.page import unasked
 
-    beside = Path("report.html") if "://" in source else Path(source).expanduser().with_suffix(".html")
+    beside = Path("report.html") if is_server(source) else Path(source).expanduser().with_suffix(".html")
     output = output or unasked(beside)
     if is_study(source) and (table, limits) == (NO_TABLE_OPTIONS, NO_LIMITS):
         print(reports.write(load_study(source, name), output))

@@ -62,7 +62,7 @@ def run(
         # A rehearsal in memory, so that a faulty file leaves no study behind that it no longer fits.
         rehearsal = _study(config.study | {"storage": None}, config.enqueue)
         template = Template(config.command, rehearsal.space)
-        program = Program(template, config.folder, rehearsal._goal.required, "stopper" in config.study)
+        program = Program(template, config.folder, rehearsal.goal.required, "stopper" in config.study)
         if options.keys().isdisjoint({"trials", "timeout"}):
             raise ValueError("give trials or timeout; otherwise the search would never end")
         whole_number(options.get("trials", 0), "trials", 0)

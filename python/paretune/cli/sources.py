@@ -9,6 +9,7 @@ import numpy as np
 from paretune.cli.config import read_config
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
+from paretune.connection_strings import is_server
 from paretune.history import COMPLETE, Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.table import table_of
@@ -27,7 +28,7 @@ SQLITE_START = b"SQLite format 3\0"
 def is_study(source: str) -> bool:
     """Tell a store, or the TOML file that names one, from a table."""
     path = Path(source).expanduser()
-    if "://" in source or path.suffix.lower() in (*STORE_SUFFIXES, ".toml"):
+    if is_server(source) or path.suffix.lower() in (*STORE_SUFFIXES, ".toml"):
         return True
     if not path.is_file():
         return False
@@ -56,7 +57,7 @@ def open_source(
             raise ValueError("name the table's objectives, as in --maximize accuracy --minimize latency")
         return source, Goal(**table.objectives, **limits.limits)
     study = load_study(source, name)
-    arguments = study._goal.arguments() | (table.objectives if any(table.objectives.values()) else {})
+    arguments = study.goal.arguments() | (table.objectives if any(table.objectives.values()) else {})
     return study, Goal(**arguments).tightened(**limits.limits)
 
 
@@ -83,7 +84,7 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
 
 
 def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
-    history = study._history
+    history = study.columns
     named = {name: column[: history.count] for name, column in history.metrics.items()}
     if not named.keys() >= set(goal.required):
         # A goal may name settings too. Where a metric has a setting's name, it means the metric.
@@ -91,10 +92,10 @@ def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
     metrics = {name: named[name] for name in goal.required}
     is_complete = history.states[: history.count] == COMPLETE
     rows = choose(metrics, np.flatnonzero(is_complete & has_result(metrics, metrics)))
-    return without_bookkeeping(study, table_of(history, study._goal, rows))
+    return without_bookkeeping(study, table_of(history, study.goal, rows))
 
 
 def without_bookkeeping(study: Study, table: Columns) -> Columns:
     """Drop the state and the error, which say nothing of complete trials."""
-    dropped = {"state", "error"} - {*study.space, *study._history.metrics}
+    dropped = {"state", "error"} - {*study.space, *study.columns.metrics}
     return {name: column for name, column in table.items() if name not in dropped}

@@ -1,6 +1,6 @@
 """One call of the objective, wherever it runs."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator
 from traceback import format_exception_only, format_tb
 from types import GeneratorType
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ Objective: TypeAlias = Callable[[Any], Any]
 
 
 def evaluate(objective: Objective, trial: Trial | DetachedTrial) -> Any:
-    """Return the objective's result. None stands for the last row that it reported."""
+    """Return the objective's result. It completes the last report, for which None stands."""
     result = objective(trial)
     return _follow(result, trial) if type(result) is GeneratorType else result
 
@@ -22,15 +22,11 @@ def describe_error(error: BaseException) -> str:
 
 
 def _follow(steps: Generator[Any, None, Any], trial: Trial | DetachedTrial) -> Any:
-    row = None
     try:
-        while trial.report(row := next(steps)):
+        while trial.report(next(steps)):
             pass
     except StopIteration as end:
-        # What a generator returns, such as a latency measured once at the end, completes its last row.
-        return (
-            {**row, **end.value} if isinstance(row, Mapping) and isinstance(end.value, Mapping) else end.value
-        )
+        return end.value
     finally:
         steps.close()
     return None

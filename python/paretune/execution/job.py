@@ -13,7 +13,7 @@ from paretune.execution.messages import Raised, Reported, Returned
 from paretune.execution.pickling import by_value
 from paretune.execution.work import DetachedBatch, unpack
 from paretune.history import DetachedTrial, Goal
-from paretune.history.metrics import read_columns, read_metrics
+from paretune.history.metrics import read_columns, read_metrics, read_step
 
 #: Carries a report to the study, and brings back whether the trial should go on.
 Channel: TypeAlias = Callable[[Reported], bool]
@@ -68,11 +68,11 @@ class Job:
     def _metrics(self, trial: DetachedTrial, channel: Channel) -> dict[str, Any] | None:
         turn, is_open = Lock(), True
 
-        def report(metrics: Any) -> bool:
+        def report(metrics: Any, step: float | None) -> bool:
             trial.metrics = read_metrics(metrics, self.goal)
             # The objective's threads share the channel, and one that outlives the trial must keep off it.
             with turn:
-                return is_open and channel(Reported(trial.metrics))
+                return is_open and channel(Reported(trial.metrics, None if step is None else read_step(step)))
 
         trial.channel = report
         try:

@@ -19,9 +19,10 @@ class Reported:
     """The trial has reported a step."""
 
     metrics: dict[str, Any]
+    step: float | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reported, (_packed(self.metrics),)
+        return Reported, (_packed(self.metrics), self.step)
 
 
 @dataclass(slots=True)

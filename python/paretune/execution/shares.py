@@ -2,7 +2,6 @@
 
 import os
 
-from paretune.execution.devices import Gpus as Gpus
 from paretune.execution.devices import device_variables
 from paretune.kernels.threads import get_num_threads
 

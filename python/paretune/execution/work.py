@@ -25,11 +25,13 @@ class DetachedBatch:
 
 def pack(work: Trial | Batch) -> bytes:
     """Return work as bytes. Its settings may be any objects, such as classes that a script defines."""
-    try:
-        if isinstance(work, Batch):
-            return by_value((work.numbers, work.seeds, work.params))
+    if isinstance(work, Batch):
+        parts: tuple[object, ...] = work.numbers, work.seeds, work.params
+    else:
         trial = work.detach()
-        return by_value((trial.number, trial.seed, trial.params, str(trial.folder)))
+        parts = trial.number, trial.seed, trial.params, str(trial.folder), trial.start_step
+    try:
+        return by_value(parts)
     except Exception as error:
         raise WorkerError(
             f"the settings {work.params!r:.300} cannot be pickled, so they cannot be sent to workers: "
@@ -39,7 +41,8 @@ def pack(work: Trial | Batch) -> bytes:
 
 def unpack(packed: bytes) -> DetachedTrial | DetachedBatch:
     """Undo `pack`."""
-    number, seed, params, *folder = pickle.loads(packed)
-    if not folder:
+    number, seed, params, *rest = pickle.loads(packed)
+    if not rest:
         return DetachedBatch(number, seed, params)
-    return DetachedTrial(number, params, seed, Path(*folder), {}, "running", None)
+    folder, start_step = rest
+    return DetachedTrial(number, params, seed, Path(folder), {}, "running", None, start_step)

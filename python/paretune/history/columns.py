@@ -1,215 +1,156 @@
-"""The growing arrays that hold every trial."""
+"""A study's trials as growing arrays, and what can be read from them."""
 
+from collections import OrderedDict
 from collections.abc import Mapping
 from time import time
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune.errors import TooLargeError
+from paretune.history.curves import Curves
+from paretune.history.goal import Goal
+from paretune.history.metric_table import MetricTable, Row
 from paretune.kernels.arrays import Floats, Indices
-from paretune.space import Cells, Column, Space
+from paretune.space import Cells, Space
 
-RUNNING, COMPLETE, STOPPED, FAILED = range(4)
-STATE_NAMES = ("running", "complete", "stopped", "failed")
-
-# A NaN with a payload of its own marks a metric that a trial did not return, unlike one returned as NaN.
-_ABSENT_BITS = 0x7FF8_0000_0000_AB5E
-ABSENT = float(np.int64(_ABSENT_BITS).view(np.float64))
-
-MAX_CELLS = 2**32
-# Up to here spare room costs less than copying does, so the arrays grow faster.
-SMALL_CELLS = 2**18
-MAX_RESERVED_CELLS = 2**26
-MAX_RESERVED_TRIALS = 2**20
-
-#: A running trial is given up, lost with its process, left to be told by another, or evaluated anew.
-Handover: TypeAlias = Literal["release", "lose", "park", "restart"]
+RUNNING, COMPLETE, STOPPED, FAILED, PAUSED, DISCARDED = range(6)
+STATE_NAMES = ("running", "complete", "stopped", "failed", "paused", "discarded")
 
 
-class History:
-    """Trials by number. Everything is only appended to, so a reader catches up from a position.
+class TrialColumns:
+    """Trials by number, to read. Only `History.apply` changes them.
 
-    The arrays have spare room: only the first `count` rows (`finished`, for `order`) mean anything.
+    The arrays have spare room: only the first `count` rows (`ended`, for `order`) mean anything.
     """
 
-    def __init__(self, space: Space, seed: int) -> None:
+    def __init__(self, space: Space, goal: Goal, seed: int, fills: Mapping[str, Any] | None = None) -> None:
         self.space = space
+        self.goal = goal
         self.seed = seed
+        #: For each setting that was added later, the value that the trials before it had.
+        self.fills = dict(fills or {})
         self.count = 0
         self.cells: Cells = np.empty((0, len(space)), dtype=np.int64)
         self.states: NDArray[np.uint8] = np.empty(0, dtype=np.uint8)
-        self.metrics: dict[str, Floats] = {}
-        self.started: Floats = np.empty(0)
-        self.durations: Floats = np.empty(0)
-        self.finished = 0
-        #: Trial numbers in the order in which they finished.
-        self.order: Indices = np.empty(0, dtype=np.int64)
+        self.metrics = MetricTable(goal.recorded)
         self.errors: dict[int, str] = {}
-        #: What trials returned besides numbers.
-        self.extras: dict[int, dict[str, Any]] = {}
-        self.curves: dict[int, list[dict[str, Any]]] = {}
-        #: Every (number, step, metrics) in the order of arrival. Steps count from 1.
-        self.reports: list[tuple[int, int, dict[str, Any]]] = []
-        self.handovers: list[tuple[Handover, Indices]] = []
-        #: Running trials that nobody is evaluating. They are handed out again before any new one.
-        self.abandoned: set[int] = set()
+        self.curves = Curves(goal.recorded)
+        #: When each trial's latest attempt began.
+        self.started: Floats = np.empty(0)
+        #: The seconds of all of a trial's attempts; NaN while it runs.
+        self.durations: Floats = np.empty(0)
+        #: The seconds of the running trials' earlier attempts.
+        self.earlier_seconds: dict[int, float] = {}
+
+        #: Trial numbers in the order in which they first paused or finished.
+        self.order: Indices = np.empty(0, dtype=np.int64)
+        self.ended = 0
+        #: A trial that is in `order` already is added here each time that it pauses or finishes.
+        self.updated: list[int] = []
+        #: The trials in `order` that are paused, or have been resumed since.
+        self.interim: set[int] = set()
+        self.paused: set[int] = set()
+        self.discarded = 0
+
+        #: Running trials that nobody evaluates, by number. They are handed out before any new one.
+        self.waiting: OrderedDict[int, None] = OrderedDict()
         #: Running trials whose program has ended, and whose results another may still tell.
         self.parked: set[int] = set()
+        #: The state that awaits each running trial which has been told not to go on.
+        self.halted: dict[int, int] = {}
+        #: The trials that have had more than one attempt.
+        self.resumed: set[int] = set()
+        #: How often each trial's process has died since the trial last got further.
+        self.deaths: dict[int, int] = {}
+        #: Trials that a broken objective ended. They say nothing of their settings.
+        self.excused: set[int] = set()
+
         #: Hand-picked settings, each (1, d), of which the first `dequeued` have been handed out.
         self.enqueued: list[Cells] = []
         self.dequeued = 0
         #: Events of the study as a whole, each plain data with a "kind".
         self.notes: list[dict[str, Any]] = []
+        #: Where the trials' directories have been made.
+        self.folders: list[str] = []
         #: Whether some trial may lie outside the space, as after an import or a change of ranges.
         self.may_stray = False
-        self._capacity = 0
+        #: How many stored edits have changed what finished trials say.
+        self.amendments = 0
+        #: Grows whenever what was read before no longer holds. See `Cursor`.
+        self.revision = 0
 
-    def stage(self, cells: Cells) -> int:
-        """Put rows after the last trial, for `start_staged`, and return where they end."""
-        end = self.count + len(cells)
-        if end > self._capacity:
-            self._grow(end)
-        self.cells[self.count : end] = cells
-        return end
+    @property
+    def counted(self) -> int:
+        """How many trials count towards `trials`: all but the discarded."""
+        return self.count - self.discarded
 
-    def start_staged(self) -> int:
-        """Add the next staged row as a running trial, and return its number."""
-        number = self.count
-        self.started[number] = time()
-        self.count = number + 1
-        return number
+    @property
+    def finished(self) -> int:
+        """How many trials are complete, stopped or failed."""
+        return self.ended - len(self.interim)
 
-    def start(self, cells: Cells, started: Floats | float | None = None) -> Indices:
-        """Add running trials, and return their numbers."""
-        first, end = self.count, self.stage(cells)
-        self.started[first:end] = time() if started is None else started
-        self.count = end
-        return np.arange(first, end, dtype=np.int64)
-
-    def hand_over(self, handover: Handover, numbers: Indices, started: Floats | None = None) -> None:
-        """Record a change in who evaluates running trials."""
-        is_running = self.states[numbers] == RUNNING
-        numbers = numbers[is_running]
-        if not (moved := set(numbers.tolist())):
-            return
-        self.abandoned -= moved
-        self.parked -= moved
-        if handover == "restart":
-            self.started[numbers] = time() if started is None else started[is_running]
-            for number in self.curves.keys() & moved:
-                del self.curves[number]
-        else:
-            (self.parked if handover == "park" else self.abandoned).update(moved)
-        self.handovers.append((handover, numbers))
-
-    def finish_one(self, number: int, state: int, metrics: Mapping[str, Any], error: str | None) -> None:
-        """Record the end of a running trial. Numbers among `metrics` must be floats."""
-        columns = self.metrics
-        for name, value in metrics.items():
-            if type(value) is not float:
-                self.extras.setdefault(number, {})[name] = value
-            elif name in columns:
-                columns[name][number] = value
-            else:
-                self._column(name)[number] = value
-        if error is not None:
-            self.errors[number] = error
-        self.durations[number] = time() - self.started.item(number)
-        self.order[self.finished] = number
-        # No call lies between these two lines, so Ctrl-C cannot part them.
-        self.states[number] = state
-        self.finished += 1
-
-    def finish(
-        self,
-        numbers: Indices,
-        states: NDArray[np.uint8],
-        metrics: Mapping[str, Column],
-        errors: Mapping[int, str],
-        durations: Floats,
-        extras: Mapping[int, dict[str, Any]] | None = None,
-    ) -> None:
-        """Record the end of running trials. Numeric columns among `metrics` must be float64."""
-        # A trial that was given up for lost can end twice. Its first result counts.
-        if not (is_open := self.states[numbers] == RUNNING).all():
-            numbers, states, durations = numbers[is_open], states[is_open], durations[is_open]
-            metrics = {name: values[is_open] for name, values in metrics.items()}
-            still_open = set(numbers.tolist())
-            errors = {number: errors[number] for number in errors.keys() & still_open}
-            extras = extras and {number: extras[number] for number in extras.keys() & still_open}
-        self.extras.update(extras or {})
-        for name, values in metrics.items():
-            if values.dtype == np.float64:
-                self._column(name)[numbers] = values
-                continue
-            for number, value in zip(numbers.tolist(), values.tolist(), strict=True):
-                if value is not None:
-                    self.extras.setdefault(number, {})[name] = value
-        self.errors.update(errors)
-        self.durations[numbers] = durations
-        end = self.finished + len(numbers)
-        self.order[self.finished : end] = numbers
-        self.states[numbers] = states
-        self.finished = end
-
-    def report(self, number: int, step: int, metrics: dict[str, Any]) -> None:
-        """Add a row to a trial's curve. A trial that is run again starts its curve anew."""
-        self.curves.setdefault(number, [])[step - 1 :] = [metrics]
-        self.reports.append((number, step, metrics))
-
-    def noted_sampler(self) -> str | None:
-        """Return the latest account that a sampler has given of itself."""
-        return next((note["sampler"] for note in reversed(self.notes) if note["kind"] == "sampler"), None)
+    @property
+    def active(self) -> int:
+        """How many trials are being evaluated, here or elsewhere."""
+        return self.counted - self.finished - len(self.paused) - len(self.waiting)
 
     def numbers_in(self, state: int) -> Indices:
         """Return the numbers of the trials in a state."""
         return np.flatnonzero(self.states[: self.count] == state)
 
-    def completed_between(self, start: int, end: int) -> Indices:
-        """Return the complete trials among those between two positions in `order`."""
-        ended = self.order[start:end]
-        return ended.compress(self.states[ended] == COMPLETE)
+    def state_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.states[: self.count], minlength=len(STATE_NAMES))
+        return dict(zip(STATE_NAMES, counts.tolist(), strict=True))
 
-    def metrics_of(self, number: int) -> dict[str, Any]:
+    def metrics_of(self, number: int) -> Row:
         """Return what a trial returned, or its latest report while it runs."""
-        if self.states[number] == RUNNING:
-            return dict(self.curves.get(number, [{}])[-1])
-        returned = {
-            name: value
-            for name, column in self.metrics.items()
-            if (value := column.item(number)) == value or column.view(np.int64)[number] != _ABSENT_BITS
-        }
-        return returned | self.extras.get(number, {})
+        if self.states[number] != RUNNING:
+            return self.metrics.row(number)
+        row = self.curves.last_row(number)
+        return {} if row is None else self.curves.metrics.row(row)
 
-    def _column(self, name: str) -> Floats:
-        if name not in self.metrics:
-            self.metrics[name] = np.full(self._capacity, ABSENT)
-        return self.metrics[name]
+    def seconds_until_now(self, numbers: Indices, *, sharing: int = 1) -> Floats:
+        """Return how long running trials have run, over all attempts. A batch's trials share its time."""
+        seconds = (time() - self.started[numbers]) / sharing
+        if self.earlier_seconds:
+            seconds[[number in self.waiting for number in numbers.tolist()]] = 0
+            seconds += [self.earlier_seconds.get(number, 0.0) for number in numbers.tolist()]
+        return seconds
 
-    def reserve(self, total: int) -> None:
-        """Make room for `total` trials, or for many of them, to spare the copies of growing step by step."""
-        if (
-            wanted := min(total, MAX_RESERVED_CELLS // len(self.space), MAX_RESERVED_TRIALS)
-        ) > self._capacity:
-            self._grow(wanted)
+    def reported_seconds(self, number: int) -> float:
+        """Return how long a running trial is known to have run, even if its process is dead."""
+        row = self.curves.last_row(number)
+        seconds = 0.0 if row is None else self.curves.seconds.item(row)
+        return float(np.fmax(self.earlier_seconds.get(number, 0.0), seconds))
 
-    def _grow(self, needed: int) -> None:
-        if needed * len(self.space) > MAX_CELLS:
-            raise TooLargeError(f"a study holds at most {MAX_CELLS:,} values (trials times settings)")
-        factor = 4 if self.cells.size < SMALL_CELLS else 2
-        capacity = max(needed, factor * self._capacity, 64)
+    def costs(self, numbers: Indices) -> Floats:
+        """Return what trials have cost so far: the cost metric, or else seconds. 0 stands for unknown."""
+        name = self.goal.cost
+        costs = self.durations[numbers] if name is None else self.metrics.numbers(name, numbers)
+        for position in np.flatnonzero(self.states[numbers] == RUNNING).tolist():
+            number = numbers.item(position)
+            costs[position] = self.reported_seconds(number) if name is None else self.latest(number, name)
+        return np.where(costs > 0, costs, 0.0)
 
-        def grown(array: Column, fill: float | None = None) -> Column:
-            # Spare rows of zeros take no memory until they are written.
-            larger = np.zeros((capacity, *array.shape[1:]), dtype=array.dtype)
-            larger[: len(array)] = array
-            if fill is not None:
-                larger[len(array) :] = fill
-            return larger
+    def curve_costs(self, rows: Indices) -> Floats:
+        """Return what their trials had cost by some rows of `curves`; NaN where that is unknown."""
+        name = self.goal.cost
+        return self.curves.seconds[rows] if name is None else self.curves.metrics.numbers(name, rows)
 
-        self.cells, self.states, self.order = grown(self.cells), grown(self.states), grown(self.order)
-        self.started, self.durations = grown(self.started), grown(self.durations, np.nan)
-        self.metrics = {name: grown(column, ABSENT) for name, column in self.metrics.items()}
-        self._capacity = capacity
+    def latest(self, number: int, name: str) -> float:
+        """Return the last number that a trial has reported for a metric; NaN if there is none."""
+        values = self.curves.metrics.numbers(name, self.curves.rows_of(number))
+        return float(np.append(np.nan, values[~np.isnan(values)])[-1])
+
+    def lack_of(self, name: str) -> str | None:
+        """Say which complete trials have no number for a metric, if any."""
+        complete = self.numbers_in(COMPLETE)
+        if not len(lacking := complete[np.isnan(self.metrics.numbers(name, complete))]):
+            return None
+        others = f", nor have {len(lacking) - 1:,} more" * (len(lacking) > 1)
+        return f"trial {lacking[0]} has no number for {name!r}{others}"
+
+    def noted_sampler(self) -> str | None:
+        """Return the latest account that a sampler has given of itself."""
+        return next((note["sampler"] for note in reversed(self.notes) if note["kind"] == "sampler"), None)

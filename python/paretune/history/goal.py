@@ -1,4 +1,4 @@
-"""What a study wants: objectives, and limits on metrics."""
+"""What a study wants: objectives, limits on metrics, and what counts as cost."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
@@ -38,7 +38,12 @@ class Goal:
     """The objectives, minimised ones first, and the limits. Signs are flipped here and nowhere else."""
 
     def __init__(
-        self, minimize: Names = None, maximize: Names = None, at_most: Limits = None, at_least: Limits = None
+        self,
+        minimize: Names = None,
+        maximize: Names = None,
+        at_most: Limits = None,
+        at_least: Limits = None,
+        cost: str | None = None,
     ) -> None:
         self.minimize, self.maximize = _names(minimize, "minimize"), _names(maximize, "maximize")
         self.at_most, self.at_least = _limits(at_most, "at_most"), _limits(at_least, "at_least")
@@ -58,9 +63,13 @@ class Goal:
         self.measured = self.objectives
         #: The metrics that every trial must return.
         self.required = tuple(dict.fromkeys([*self.objectives, *self.at_most, *self.at_least]))
+        #: The metric that holds a trial's cost so far; None if the cost is its seconds.
+        self.cost = metric_name(cost, "cost")
+        #: The metrics that every complete trial has.
+        self.recorded = self.required if cost is None else tuple(dict.fromkeys([*self.required, cost]))
 
     def arguments(self) -> dict[str, Any]:
-        """Return the arguments that would build it again."""
+        """Return the objectives and limits, as the arguments that gave them."""
         return {name: getattr(self, name) for name in ("minimize", "maximize", "at_most", "at_least")}
 
     def tightened(self, at_most: Limits, at_least: Limits) -> "Goal":
@@ -71,7 +80,7 @@ class Goal:
             (lower, _limits(at_least, "at_least"), max),
         ):
             merged.update({name: stricter(bound, merged.get(name, bound)) for name, bound in added.items()})
-        return Goal(self.minimize, self.maximize, upper, lower)
+        return Goal(self.minimize, self.maximize, upper, lower, self.cost)
 
     def losses(self, metrics: MetricColumns, rows: Indices) -> Floats:
         """Return the rows' objectives as (n, m), all to be minimised; NaN where one is absent."""
@@ -96,6 +105,13 @@ class Goal:
             return np.zeros(len(rows))
         total = np.maximum(self.excesses(metrics, rows), 0).sum(axis=1)
         return np.where(np.isnan(total), np.inf, total)
+
+
+def metric_name(name: object, argument: str) -> str | None:
+    """Return an argument that names one metric, if any."""
+    if name is not None and not (isinstance(name, str) and name):
+        raise TypeError(f"{argument} must be the name of a metric, not {name!r}")
+    return name and str(name)
 
 
 def _names(names: Names, argument: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What objectives return, as plain floats and columns."""
 
+import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
@@ -44,6 +45,13 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
         if type(name) is not str:
             return read_metrics({safe_str(name): value for name, value in metrics.items()}, goal)
     return metrics
+
+
+def read_step(step: Any) -> float:
+    number = step if type(step) is float else None if isinstance(step, bool) else as_number(step)
+    if number is None or not math.isfinite(number):
+        raise MetricError(f"a step must be a finite number, not {safe_repr(step):.80}")
+    return number
 
 
 def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Column]) -> dict[str, Column]:

@@ -7,29 +7,32 @@ from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 
-from paretune.history.columns import STATE_NAMES, History
+from paretune.history.columns import STATE_NAMES, TrialColumns
+from paretune.history.readonly import ReadOnlyMetrics
 from paretune.kernels.arrays import Indices
 from paretune.space import Column
 
 _Numbers = TypeVar("_Numbers", int, Indices)
 
 
-class Keeper(Protocol):
+class TrialOwner(Protocol):
     """What a view needs of the study that it belongs to."""
 
-    history: History
-
-    def report(self, number: int, metrics: Any) -> bool: ...
+    @property
+    def history(self) -> TrialColumns: ...
+    def report(self, number: int, metrics: Any, step: float | None) -> bool: ...
+    def start_step(self, number: int) -> float: ...
     def directory_of(self, number: int) -> Path: ...
+    def path_of(self, number: int) -> Path: ...
 
 
 class Trial:
     """One evaluation of the objective."""
 
-    __slots__ = ("_keeper", "_params", "number")
+    __slots__ = ("_owner", "_params", "number")
 
-    def __init__(self, keeper: Keeper, number: int) -> None:
-        self._keeper = keeper
+    def __init__(self, owner: TrialOwner, number: int) -> None:
+        self._owner = owner
         self._params: dict[str, Any] | None = None
         self.number = number
 
@@ -37,61 +40,77 @@ class Trial:
     def params(self) -> dict[str, Any]:
         """The settings. One whose condition does not hold is absent."""
         if self._params is None:
-            history = self._keeper.history
+            history = self._owner.history
             self._params = history.space.params(history.cells, self.number)
         return self._params
 
     @property
     def seed(self) -> int:
         """A seed below 2**31 for the trial's own randomness, the same whenever it is run."""
-        return _seeds(self._keeper.history.seed, self.number)
+        return _seeds(self._owner.history.seed, self.number)
 
     @property
     def metrics(self) -> dict[str, Any]:
         """What the objective returned or last reported."""
-        return self._keeper.history.metrics_of(self.number)
+        return ReadOnlyMetrics(self._owner.history.metrics_of(self.number))
 
     @property
     def state(self) -> str:
-        """One of "running", "complete", "stopped" and "failed"."""
-        return STATE_NAMES[self._keeper.history.states.item(self.number)]
+        """One of "running", "paused", "complete", "stopped", "failed" and "discarded"."""
+        return STATE_NAMES[self._owner.history.states.item(self.number)]
 
     @property
     def error(self) -> str | None:
         """Why it failed."""
-        return self._keeper.history.errors.get(self.number)
+        return self._owner.history.errors.get(self.number)
 
     @property
     def curve(self) -> list[dict[str, Any]]:
         """The metrics of each step that it reported."""
-        return [dict(row) for row in self._keeper.history.curves.get(self.number, ())]
+        return self._owner.history.curves.get(self.number, [])
+
+    @property
+    def steps(self) -> list[float]:
+        """The step of each row of `curve`."""
+        curves = self._owner.history.curves
+        return [plain_step(step) for step in curves.steps[curves.rows_of(self.number)].tolist()]
+
+    @property
+    def start_step(self) -> float:
+        """The step after which to go on from the trial's directory. It is 0 unless the study is resumable."""
+        return plain_step(self._owner.start_step(self.number))
+
+    @property
+    def cost(self) -> float:
+        """What it has cost so far: the study's cost metric, or else its seconds."""
+        return float(self._owner.history.costs(np.array([self.number]))[0])
 
     @property
     def duration(self) -> float:
-        """Seconds from its start to its end; NaN while it runs. A batch's trials share its time."""
-        return self._keeper.history.durations.item(self.number)
+        """The seconds of all its attempts; NaN while it runs. A batch's trials share its time."""
+        return self._owner.history.durations.item(self.number)
 
     @property
     def directory(self) -> Path:
         """A folder of its own for model files, created when first asked for."""
-        return _created(self._keeper.directory_of(self.number))
+        return _created(self._owner.directory_of(self.number))
 
-    def report(self, metrics: Any) -> bool:
-        """Record one step's metrics, and return whether to go on."""
-        return self._keeper.report(self.number, metrics)
+    def report(self, metrics: Any, *, step: float | None = None) -> bool:
+        """Record one step's metrics, and return whether to go on. Without `step`, reports are counted."""
+        return self._owner.report(self.number, metrics, step)
 
     def detach(self) -> "DetachedTrial":
         """Return a copy that does not hold the study. Pickling does this."""
-        folder = self._keeper.directory_of(self.number)
+        folder, metrics = self._owner.path_of(self.number), dict(self.metrics)
         return DetachedTrial(
-            self.number, self.params, self.seed, folder, self.metrics, self.state, self.error
+            self.number, self.params, self.seed, folder, metrics, self.state, self.error, self.start_step
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DetachedTrial, tuple(vars(self.detach()).values())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Trial) and (self._keeper, self.number) == (other._keeper, other.number)
+        return isinstance(other, Trial) and (self._owner, self.number) == (other._owner, other.number)
 
     def __hash__(self) -> int:
         return hash(self.number)
@@ -113,26 +132,27 @@ class DetachedTrial:
     metrics: dict[str, Any]
     state: str
     error: str | None
-    #: Carries a report to the study and brings back the verdict.
-    channel: Callable[[Any], bool] | None = field(default=None, repr=False)
+    start_step: float = 0
+    #: Carries a report and its step to the study, and brings back the verdict.
+    channel: Callable[[Any, float | None], bool] | None = field(default=None, repr=False)
 
     @property
     def directory(self) -> Path:
         """A folder of its own for model files, created when first asked for."""
         return _created(self.folder)
 
-    def report(self, metrics: Any) -> bool:
-        """Record one step's metrics, and return whether to go on."""
+    def report(self, metrics: Any, *, step: float | None = None) -> bool:
+        """Record one step's metrics, and return whether to go on. Without `step`, reports are counted."""
         if self.channel is None:
             raise RuntimeError("this copy of the trial has no way back to its study; report on the original")
-        return self.channel(metrics)
+        return self.channel(metrics, step)
 
 
 class Trials(Sequence[Trial]):
     """A sequence of trials that makes each view only when it is asked for."""
 
-    def __init__(self, keeper: Keeper, numbers: range | Indices) -> None:
-        self._keeper = keeper
+    def __init__(self, owner: TrialOwner, numbers: range | Indices) -> None:
+        self._owner = owner
         self._numbers = numbers
 
     @property
@@ -154,13 +174,13 @@ class Trials(Sequence[Trial]):
     def __getitem__(self, index: slice) -> "Trials": ...
     def __getitem__(self, index: int | slice) -> "Trial | Trials":
         if isinstance(index, slice):
-            return Trials(self._keeper, self._numbers[index])
+            return Trials(self._owner, self._numbers[index])
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no position {index} among {len(self):,} trials")
-        return Trial(self._keeper, int(self._numbers[index]))
+        return Trial(self._owner, int(self._numbers[index]))
 
     def __iter__(self) -> Iterator[Trial]:
-        return (Trial(self._keeper, int(number)) for number in self._numbers)
+        return (Trial(self._owner, int(number)) for number in self._numbers)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -175,7 +195,7 @@ class Trials(Sequence[Trial]):
 class Batch:
     """Trials asked for together. `params` has a NumPy column per setting."""
 
-    def __init__(self, history: History, numbers: Indices) -> None:
+    def __init__(self, history: TrialColumns, numbers: Indices) -> None:
         self.numbers = numbers
         self.params: dict[str, Column] = history.space.columns(history.cells.take(numbers, axis=0))
         self.history = history
@@ -190,6 +210,11 @@ class Batch:
 
     def __repr__(self) -> str:
         return f"Batch({len(self):,} trials of {list(self.params)})"
+
+
+def plain_step(step: float) -> float:
+    """Return a whole step as an int, as `range` needs it."""
+    return int(step) if float(step).is_integer() else step
 
 
 def _seeds(study_seed: int, numbers: _Numbers) -> _Numbers:

@@ -1,6 +1,6 @@
 """Learning curves, with the places where trials were stopped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ MAX_POINTS = 60
 MAX_METRICS = 4
 LINES = {
     Role.RUNNING: {"color": "#1a9c82", "width": 1, "dash": "dot"},
+    Role.PAUSED: {"color": "rgba(26,156,130,0.5)", "width": 1},
     Role.FAILED: {"color": RED, "width": 1, "dash": "dot"},
     Role.STOPPED: {"color": "rgba(154,111,201,0.4)", "width": 1},
     Role.BEYOND_LIMITS: {"color": "rgba(207,68,70,0.3)", "width": 1},
@@ -32,17 +33,14 @@ def learning_curves(view: View, metrics: Sequence[str] | None = None) -> Canvas:
         return Canvas.saying("No trial has reported steps.")
     if len(at) < len(stored):
         view.omit(f"The learning curves are thinned to {len(at):,} of {len(stored):,}.")
-    curves = [stored[row] for row in view.rows[at].tolist()]
-    steps = [spread(np.arange(len(curve)), MAX_POINTS) for curve in curves]
+    curves = [stored.rows_of(number) for number in view.rows[at].tolist()]
     if max(map(len, curves)) > MAX_POINTS:
         view.omit(f"A learning curve is drawn through at most {MAX_POINTS} of its steps.")
-    reported = dict.fromkeys(
-        [*view.goal.objectives, *(name for curve in curves for name in {**curve[0], **curve[-1]})]
-    )
-    values = {
-        name: [_values(curve, own, name) for curve, own in zip(curves, steps, strict=True)]
-        for name in metrics or reported
-    }
+    curves = [spread(curve, MAX_POINTS) for curve in curves]
+    steps = [stored.steps[curve] for curve in curves]
+    ends_of_curves = (stored.metrics.row(row) for curve in curves for row in curve[[0, -1]].tolist())
+    reported = dict.fromkeys([*view.goal.objectives, *(name for row in ends_of_curves for name in row)])
+    values = {name: [stored.metrics.numbers(name, curve) for curve in curves] for name in metrics or reported}
     names = list(
         metrics or [name for name in values if any(map(_changes, values[name]))] or view.goal.objectives
     )
@@ -54,20 +52,13 @@ def learning_curves(view: View, metrics: Sequence[str] | None = None) -> Canvas:
         ends = np.array([own[-1] for own in values[name]])[view.roles[at] <= Role.FRONT]
         every = np.concatenate(values[name])
         scale = Scale.of(plain(name), every).around_bulk(every, ends[np.isfinite(ends)])
-        canvas.axes(Scale("step", 1, max(map(len, curves))), scale, panel)
+        canvas.axes(Scale("step", min(own[0] for own in steps), max(own[-1] for own in steps)), scale, panel)
         for role in LINES:
             if len(own := np.flatnonzero(view.roles[at] == role)):
-                lines = [
-                    (steps[index].astype(np.float64) + 1, scale.place(values[name][index])) for index in own
-                ]
+                lines = [(steps[index], scale.place(values[name][index])) for index in own]
                 for trace in _traces(role, lines, view.rows[at[own]]):
                     canvas.add({"legendgroup": role.name, **trace, "name": view.role_name(role)}, panel)
     return canvas
-
-
-def _values(curve: Sequence[Mapping[str, Any]], steps: Indices, name: str) -> Floats:
-    found = (curve[step].get(name) for step in steps.tolist())
-    return np.array([value if isinstance(value, float) else np.nan for value in found])
 
 
 def _changes(values: Floats) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, Goal, History
+from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history.curves import Curves
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import fail_nan_rows
 from paretune.kernels.arrays import Floats, Indices
@@ -17,6 +18,7 @@ from paretune.report.variables import Variable, variable_of_column, variable_of_
 from paretune.results.best import best_of
 from paretune.results.edges import Edge, open_edges_of
 from paretune.results.front import front_of, within_limits
+from paretune.results.view import StudyView
 from paretune.space import Column
 from paretune.tables import read_table
 from paretune.tables.names import marked_settings
@@ -38,7 +40,7 @@ class Results:
     others: Callable[[Indices], list[Variable]] = lambda _: []
     edges: Callable[[int], list[Edge]] = lambda _: []
     durations: Floats | None = None
-    curves: Mapping[int, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    curves: Curves = field(default_factory=lambda: Curves(()))
     notes: Sequence[Mapping[str, Any]] = ()
 
     def __len__(self) -> int:
@@ -63,27 +65,26 @@ class Results:
         except NoResultError as error:
             return error
 
-    def _results(self) -> "Results":
-        return self
 
-
-class Source(Protocol):
-    """A study, or what `from_table` returns."""
-
-    def _results(self) -> Results: ...
+#: A study, or what `from_table` returns.
+Source: TypeAlias = StudyView | Results
 
 
 def results_of(source: Source) -> Results:
-    if not hasattr(source, "_results"):
+    if isinstance(source, StudyView):
+        with source.reading():
+            return from_history(source.columns, source.front.numbers)
+    if not isinstance(source, Results):
         raise TypeError(f"expected a Study, or a table passed through report.from_table, not {source!r:.80}")
-    return source._results()
+    return source
 
 
-def from_history(history: History, goal: Goal, front: Indices) -> Results:
+def from_history(history: TrialColumns, front: Indices) -> Results:
     """Return the trials as they are now. The study may go on while the report is made."""
-    count, space, cells, extras = history.count, history.space, history.cells, history.extras
+    count, space, cells, goal = history.count, history.space, history.cells, history.goal
+    extras = history.metrics.extras
     metrics = {name: np.full(count, np.nan) for name in goal.required}
-    metrics |= {name: column[:count] for name, column in history.metrics.items()}
+    metrics |= {name: column[:count] for name, column in history.metrics.columns.items()}
 
     def settings(rows: Indices) -> list[Variable]:
         columns = zip(space.settings.items(), cells.take(rows, axis=0).T.copy(), strict=True)
@@ -109,7 +110,7 @@ def from_history(history: History, goal: Goal, front: Indices) -> Results:
         others=others,
         edges=lambda row: open_edges_of(space, cells[row : row + 1]),
         durations=history.durations[:count],
-        curves=dict(history.curves),
+        curves=history.curves.frozen(),
         notes=list(history.notes),
     )
 

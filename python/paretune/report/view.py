@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from paretune.arguments import suggestion
-from paretune.history import FAILED, RUNNING, STOPPED
+from paretune.history import COMPLETE, STATE_NAMES
 from paretune.kernels.arrays import Floats, Indices
 from paretune.report.source import Results
 from paretune.report.variables import Variable
@@ -28,6 +28,8 @@ class Role(IntEnum):
     STOPPED = 4
     FAILED = 5
     RUNNING = 6
+    PAUSED = 7
+    DISCARDED = 8
 
 
 class View:
@@ -106,8 +108,9 @@ def spread(rows: Indices, count: int) -> Indices:
 
 def _roles(results: Results) -> Indices:
     roles = np.full(len(results), Role.BEYOND_LIMITS.value, dtype=np.int64)
-    for state, role in ((STOPPED, Role.STOPPED), (FAILED, Role.FAILED), (RUNNING, Role.RUNNING)):
-        roles[results.states == state] = role
+    for state, name in enumerate(STATE_NAMES):
+        if state != COMPLETE:
+            roles[results.states == state] = Role[name.upper()]
     roles[results.eligible], roles[results.front] = Role.DOMINATED, Role.FRONT
     if isinstance(results.pick, int):
         roles[results.pick] = Role.PICK

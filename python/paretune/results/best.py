@@ -4,14 +4,14 @@ import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, Goal, History
+from paretune.history import COMPLETE, Goal, TrialColumns
 from paretune.history.goal import Limits, MetricColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.results.front import finite_ends, front_of, within_limits
 
 
 def best_trial(
-    history: History, goal: Goal, front: Indices, metric: str | None, at_most: Limits, at_least: Limits
+    history: TrialColumns, goal: Goal, front: Indices, metric: str | None, at_most: Limits, at_least: Limits
 ) -> int:
     """Like `best_of` under further limits, for a history whose front is known."""
     metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)

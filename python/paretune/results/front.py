@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paretune.history import Goal, History
+from paretune.history import Cursor, Goal, TrialColumns
 from paretune.history.goal import MetricColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
@@ -48,18 +48,20 @@ def finite_ends(losses: Floats) -> Floats:
 class FrontTracker:
     """A history's front, brought up to date from the trials that finished since it was last read."""
 
-    def __init__(self, history: History, goal: Goal) -> None:
-        self._history, self._goal = history, goal
+    def __init__(self, history: TrialColumns) -> None:
+        self._history = history
+        self._cursor = Cursor(history)
         self._numbers: Indices = np.empty(0, dtype=np.int64)
-        self._position = 0
 
     def numbers(self) -> Indices:
-        history, goal, front = self._history, self._goal, self._numbers
-        if self._position < (end := history.finished):
-            new = within_limits(goal, history.metrics, history.completed_between(self._position, end))
-            if len(new) == 1 and len(front) >= WIDE_FRONT:
-                front = _with_row(goal, history.metrics, front, new.item())
-            elif len(new):
-                front = front_of(goal, history.metrics, np.concatenate([front, new]))
-            self._numbers, self._position = front, end
-        return front
+        if self._cursor.has_outcomes:
+            history, goal = self._history, self._history.goal
+            with self._cursor as changes:
+                front = self._numbers[: 0 if changes.is_reset else None]
+                new = within_limits(goal, history.metrics, changes.completed(history))
+                if len(new) == 1 and len(front) >= WIDE_FRONT:
+                    front = _with_row(goal, history.metrics, front, new.item())
+                elif len(new):
+                    front = front_of(goal, history.metrics, np.concatenate([front, new]))
+                self._numbers = front
+        return self._numbers

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from paretune.history import Goal, History
+from paretune.history import Cursor, Goal, TrialColumns
 from paretune.kernels.arrays import Floats, as_floats
 from paretune.results.front import finite_ends, within_limits
 
@@ -27,22 +27,24 @@ def default_reference(losses: Floats) -> Floats:
 class ReferenceTracker:
     """A history's default reference, brought up to date from the trials that finished since it was read."""
 
-    def __init__(self, history: History, goal: Goal) -> None:
-        self._history, self._goal = history, goal
-        # The least and the greatest finite loss in each objective, of the complete trials within the limits.
-        self._ends = np.array([[np.inf], [-np.inf]]).repeat(len(goal.objectives), axis=1)
-        self._position = 0
+    def __init__(self, history: TrialColumns) -> None:
+        self._history = history
+        self._cursor = Cursor(history)
 
     def losses(self) -> Floats:
-        history, goal, end = self._history, self._goal, self._history.finished
-        rows = within_limits(goal, history.metrics, history.completed_between(self._position, end))
-        self._ends = finite_ends(np.concatenate([self._ends, goal.losses(history.metrics, rows)]))
-        self._position = end
+        history, goal = self._history, self._history.goal
+        with self._cursor as changes:
+            if changes.is_reset:
+                # The least and the greatest finite loss of the complete trials within the limits.
+                self._ends = np.empty((0, len(goal.objectives)))
+            rows = within_limits(goal, history.metrics, changes.completed(history))
+            self._ends = finite_ends(np.concatenate([self._ends, goal.losses(history.metrics, rows)]))
         return default_reference(self._ends)
 
     def point(self) -> dict[str, float]:
         """Return it in the metrics' own units."""
-        return dict(zip(self._goal.objectives, (self.losses() * self._goal.signs).tolist(), strict=True))
+        goal = self._history.goal
+        return dict(zip(goal.objectives, (self.losses() * goal.signs).tolist(), strict=True))
 
 
 def reference_losses(goal: Goal, reference: Reference, front: Floats) -> Floats:

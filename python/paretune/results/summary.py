@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from paretune.errors import NoResultError
-from paretune.history import STATE_NAMES, Goal, History
+from paretune.history import Goal, TrialColumns
 from paretune.kernels.arrays import Indices
 from paretune.results.best import best_trial
 from paretune.results.edges import open_edges_of
 
 
-def summary_of(history: History, goal: Goal, front: Indices, reference: Mapping[str, float]) -> str:
+def summary_of(
+    history: TrialColumns, goal: Goal, front: Indices, reference: Mapping[str, float], spent: float
+) -> str:
     """Describe the trials, the front, the recommended trial, and the study's recorded events."""
-    counts = np.bincount(history.states[: history.count], minlength=len(STATE_NAMES))
-    states = ", ".join(f"{count:,} {name}" for name, count in zip(STATE_NAMES, counts, strict=True) if count)
+    states = ", ".join(f"{count:,} {name}" for name, count in history.state_counts().items() if count)
     lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
+    lines += [f"Spent: {spent:,.6g} {goal.cost}"] if goal.cost else []
     lines += [f"Sampler: {method}"] if (method := history.noted_sampler()) else []
     try:
         best = best_trial(history, goal, front, None, None, None)
@@ -49,6 +49,14 @@ def describe_note(note: Mapping[str, Any]) -> str | None:
             f"Final score{again}: trial {note['trial']}, {_listed(note['metrics'])}; "
             f"the search took {note['trials']:,} trials and {note['seconds']:.4g} s"
         )
+    if note["kind"] == "note":
+        subject = f" on trial {note['trial']}" if "trial" in note else ""
+        return f"Note{subject}: {note['text']}"
+    if note["kind"] == "setting":
+        value, trials = note["value"], note["trials"]
+        return f"Added: the setting {note['setting']}, which was {value!r} in the first {trials:,} trials"
+    if note["kind"] == "objective":
+        return f"Added: the objective {', '.join(note['metrics'])}, after {note['trials']:,} trials"
     return None
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from paretune.history import STATE_NAMES, Goal, History
+from paretune.history import STATE_NAMES, Goal, TrialColumns
 from paretune.kernels.arrays import Indices
 from paretune.results.gaps import with_gaps
 from paretune.space import Column
 
 
-def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False) -> dict[str, Column]:
+def table_of(history: TrialColumns, goal: Goal, numbers: Indices, times: bool = False) -> dict[str, Column]:
     """Return the trials' numbers, states, settings, metrics and errors.
 
     Users' names win a clash: a metric named like a setting gets "metric_" in front, and one of the
@@ -24,7 +24,7 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
     # After a leading None, Polars would take the column for objects, which it cannot write.
     after = {"error": _sparse(messages, history, numbers, "")}
     if history.curves:
-        steps = {number: len(curve) for number, curve in history.curves.items()}
+        steps = {number: history.curves.length_of(number) for number in history.curves}
         after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)
     if times:
         after |= {"started": history.started[numbers], "duration": history.durations[numbers]}
@@ -35,17 +35,19 @@ def table_of(history: History, goal: Goal, numbers: Indices, times: bool = False
     }
 
 
-def _metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str, Column]:
+def _metric_columns(history: TrialColumns, goal: Goal, numbers: Indices) -> dict[str, Column]:
     """Return every metric that any trial has, the objectives first."""
     columns = {name: np.full(len(numbers), np.nan) for name in goal.required}
-    columns |= {name: column[numbers] for name, column in history.metrics.items()}
+    columns |= {name: column[numbers] for name, column in history.metrics.columns.items()}
     others: dict[str, dict[int, object]] = {}
-    for number, extras in history.extras.items():
+    for number, extras in history.metrics.extras.items():
         for name, value in extras.items():
             others.setdefault(name, {})[number] = value
     for name, values in others.items():
         column = _sparse(values, history, numbers)
-        if name not in columns:
+        if name not in columns and all(type(value) is float for value in values.values()):
+            columns[name] = history.metrics.numbers(name, numbers)
+        elif name not in columns:
             columns[name] = column
         elif name not in goal.required and any(value is not None for value in values.values()):
             columns[name] = np.where(np.isnan(columns[name]), column, columns[name])
@@ -53,7 +55,7 @@ def _metric_columns(history: History, goal: Goal, numbers: Indices) -> dict[str,
 
 
 def _sparse(
-    values: Mapping[int, object], history: History, numbers: Indices, default: object = None
+    values: Mapping[int, object], history: TrialColumns, numbers: Indices, default: object = None
 ) -> Column:
     column = np.full(history.count, default, dtype=object)
     column[list(values)] = np.fromiter(values.values(), dtype=object, count=len(values))

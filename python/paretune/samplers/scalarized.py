@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, cast, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from paretune.kernels.arrays import Floats
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers.auto import Auto
 from paretune.samplers.base import Problem, Proposals, Results, Sampler, State
-from paretune.samplers.base.observed import GrowingResults
 from paretune.samplers.base.sampler import check_sampler, nested, part
 from paretune.surrogates.targets import SMALLEST
 
@@ -94,7 +93,7 @@ class Scalarized(Sampler):
 
     def _begin(self, factors: Floats, ideal: Floats, state: State | None = None) -> None:
         self._view = _FoldedProblem(self.problem, self.method, factors, ideal)
-        self._inner = self._prototype.started(cast(Problem, self._view), self.rng, state)
+        self._inner = self._prototype.started(self._view, self.rng, state)
 
     def _next_phase(self) -> bool:
         """Start the sampler anew under fresh weights and scales, unless there is nothing yet to scale by."""
@@ -124,32 +123,25 @@ class Scalarized(Sampler):
         return np.array([share, 1 - share])
 
 
-class _FoldedProblem:
-    """A problem with its objectives folded into one. All else about it is the problem's own."""
+class _FoldedProblem(Problem):
+    """A problem with its objectives folded into one."""
 
-    objective_count = 1
-
-    def __init__(self, problem: Problem, method: Method, factors: Floats, ideal: Floats) -> None:
-        self._problem, self._method, self.factors, self.ideal = problem, method, factors, ideal
-        self.goal = Goal("scalarized", None, problem.goal.at_most, problem.goal.at_least)
-        self.known = {name: formula for name, formula in problem.known.items() if name in self.goal.required}
-        self._folded: GrowingResults | None = None
-        self._space = problem.space
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._problem, name)
+    def __init__(self, whole: Problem, method: Method, factors: Floats, ideal: Floats) -> None:
+        goal = Goal("scalarized", None, whole.goal.at_most, whole.goal.at_least)
+        known = {name: formula for name, formula in whole.known.items() if name in goal.required}
+        super().__init__(whole.observations, goal, known, whole.untried)
+        self._whole = whole
+        self._method = method
+        self.factors = factors
+        self.ideal = ideal
 
     def results(self) -> Results:
-        whole = self._problem.results()
-        if self._folded is None or self._space is not self._problem.space:
-            self._folded, self._space = GrowingResults(self.folded(whole)), self._problem.space
-        self._folded.append(self.folded(whole[len(self._folded.view()) :]))
-        return self._folded.view()
+        return self.folded(self._whole.results())
 
     def final_losses(self, results: Results) -> Floats:
         if not results.stopped.any():
             return results.losses
-        return self._fold(self._problem.final_losses(self._problem.results_of(results.numbers)))
+        return self._fold(self._whole.final_losses(self.observations.results_of(results.numbers)))
 
     def folded(self, results: Results) -> Results:
         return replace(results, losses=self._fold(results.losses))

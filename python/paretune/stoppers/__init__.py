@@ -4,6 +4,6 @@ from paretune.stoppers.halving import Halving
 from paretune.stoppers.hyperband import Hyperband
 from paretune.stoppers.median import Median
 from paretune.stoppers.plateau import Plateau
-from paretune.stoppers.stopper import Stopper
+from paretune.stoppers.stopper import Decision, Stopper
 
-__all__ = ["Halving", "Hyperband", "Median", "Plateau", "Stopper"]
+__all__ = ["Decision", "Halving", "Hyperband", "Median", "Plateau", "Stopper"]

@@ -2,33 +2,38 @@
 
 from paretune.arguments import whole_number
 from paretune.stoppers.ranking import RankingStopper
+from paretune.stoppers.rung import RungKey
 
 
 class Halving(RankingStopper):
     """At steps r, rη, rη², ... only the best 1/η of the runs that have reached the step go on.
 
-    A run is judged as soon as it gets there, so no worker waits. Its score is its best value so far in each
+    A run is judged as soon as it gets there, so no worker waits. Its score is its value there in each
     objective. Runs are ordered by front and then by spread; the first front is thinned only if it is large.
 
     Args:
         eta: η, the factor by which the runs are thinned out.
-        first_step: r. By default the steps are the powers of η, from step 3 on: from step 1 if whole runs
-            have fewer than 9 steps, and from a hundredth of the way if they have over 300.
+        first_step: r. By default runs are judged at their reports η, η², ..., from the third on: from the
+            first if whole runs have fewer than 9, and from a hundredth of the way if they have over 300.
         min_trials: No run is stopped at a step that fewer runs have reached.
-        max_steps: The steps of a whole run. By default this is learned from the trials that complete.
+        max_steps: The last step of a whole run. By default this is learned from the trials that complete.
     """
 
     def __init__(
         self,
         *,
         eta: int = 3,
-        first_step: int | None = None,
+        first_step: float | None = None,
         min_trials: int = 2,
         max_steps: int | None = None,
     ) -> None:
         self.eta = whole_number(eta, "eta", 2)
         super().__init__(1 / self.eta, min_trials, first_step, max_steps)
-        self._steps = frozenset((self.first_step or 1) * self.eta**power for power in range(64))
 
-    def rung_at(self, number: int, step: int) -> int | None:
-        return step if step in self._steps else None
+    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
+        step, rungs = self.first_step or self.interval, []
+        while step <= high:
+            if step > low:
+                rungs.append(RungKey(step))
+            step *= self.eta
+        return rungs

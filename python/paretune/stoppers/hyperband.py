@@ -5,23 +5,22 @@ from bisect import bisect_right
 from itertools import accumulate, count
 
 from paretune.arguments import whole_number
-from paretune.stoppers.ranking import RankingStopper
-from paretune.stoppers.scores import Scorer
+from paretune.stoppers.ranking import REPLAN_FACTOR, RankingStopper
+from paretune.stoppers.rung import RungKey
 
-# Without `max_steps`, the brackets are drawn up anew when a run turns out this many times longer.
-REPLAN_FACTOR = 1.5
 GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 
 
 class Hyperband(RankingStopper):
     """Deals the trials out to brackets of asynchronous halving that start at different steps.
 
-    For runs of R steps and s = s_max = floor(log_η R) down to 0, a bracket takes
+    For runs of R reports and s = s_max = floor(log_η R) down to 0, a bracket takes
     ceil(η^s (s_max + 1)/(s + 1)) of each round's trials, and judges them at floor(R/η^s), ..., floor(R/η).
     The last bracket stops nothing. Within a bracket, runs are ranked as by `Halving`.
 
     Args:
-        max_steps: R. By default it is learned from the trials that complete, and none is stopped before.
+        max_steps: The last step of a whole run. By default it is learned from the trials that complete,
+            and none is stopped before.
         eta: η, the factor by which the runs are thinned out.
         min_trials: No run is stopped at a step that fewer runs of its bracket have reached.
     """
@@ -38,22 +37,26 @@ class Hyperband(RankingStopper):
 
     def start(self) -> None:
         super().start()
-        self._plan(self.max_steps or 1)
+        self._planned_steps: float = self.max_steps or 0
+        self._plan_brackets()
 
-    def rung_at(self, number: int, step: int) -> tuple[int, int] | None:
-        if (latest := self._latest_bracket.get(step)) is None:
-            return None
+    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
         bracket = bisect_right(self._bounds, number * self._stride % self._bounds[-1])
-        return (bracket, step) if bracket <= latest else None
-
-    def _plan(self, steps: int) -> None:
-        sizes, first_steps = zip(*self.brackets(steps), strict=True)
-        self._planned_steps, self._bounds = steps, list(accumulate(sizes))
         # The first step of each bracket is a rung of that bracket and of all before it.
-        self._latest_bracket = {step: bracket for bracket, step in enumerate(first_steps[:-1])}
+        return [RungKey(step, bracket) for step in self._first_steps[bracket:-1] if low < step <= high]
+
+    def _plan_brackets(self) -> None:
+        reports = max(round(self._planned_steps / self.interval), 1)
+        sizes, first_reports = zip(*self.brackets(reports), strict=True)
+        self._bounds = list(accumulate(sizes))
+        self._first_steps = [report * self.interval for report in first_reports]
         # Such a stride visits each place of a round once, and mixes the brackets evenly on the way.
         total = self._bounds[-1]
         self._stride = next(n for n in count(round(GOLDEN_SECTION * total)) if math.gcd(n, total) == 1)
+
+    def _replan(self) -> None:
+        self._plan_brackets()
+        super()._replan()
 
     def _catch_up(self) -> None:
         known, steps = len(self._lengths.records), self._planned_steps
@@ -62,12 +65,8 @@ class Hyperband(RankingStopper):
         for record in self._lengths.records[known:]:
             steps = record if record >= REPLAN_FACTOR * steps else steps
         if steps != self._planned_steps:
-            self._plan(steps)
-            unfinished = self._scorer.scores.keys()
-            self._scorer, self._rungs = Scorer(self.goal), {}
-            for report in self.history.reports:
-                self.observe(*report)
-            self._scorer.scores = {number: self._scorer.scores[number] for number in unfinished}
+            self._planned_steps = steps
+            self._replan()
 
-    def _first_judged(self) -> float:
-        return 1
+    def _is_judged(self, key: RungKey) -> bool:
+        return True

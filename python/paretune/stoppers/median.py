@@ -1,33 +1,41 @@
 """The median stopping rule."""
 
-from paretune.arguments import whole_number
-from paretune.stoppers.ranking import RankingStopper
+from math import floor
+
+from paretune.stoppers.ranking import RankingStopper, step_argument
+from paretune.stoppers.rung import RungKey
+
+# A report that leaps over more rungs than this enters only the last of them.
+MAX_RUNGS_AT_ONCE = 8
 
 
 class Median(RankingStopper):
     """Stops a run as soon as it is in the worse half of those that have reached the same step.
 
-    Its score is its best value so far in each objective. Runs are ordered by front and then by spread; the
+    Its score is its value there in each objective. Runs are ordered by front and then by spread; the
     first front is thinned only if it is large.
 
     Args:
-        first_step: The first step that is judged. By default it is step 3: step 1 if whole runs have fewer
-            than 9 steps, and a hundredth of the way if they have over 300.
-        every: Judges only every so many steps from `first_step` on.
+        first_step: The first step that is judged. By default it is the third report: the first if whole runs
+            have fewer than 9, and a hundredth of the way if they have over 300.
+        every: Judges only every so many steps from `first_step` on. By default, at each report.
         min_trials: No run is stopped at a step that fewer runs have reached.
-        max_steps: The steps of a whole run. By default this is learned from the trials that complete.
+        max_steps: The last step of a whole run. By default this is learned from the trials that complete.
     """
 
     def __init__(
         self,
         *,
-        first_step: int | None = None,
-        every: int = 1,
+        first_step: float | None = None,
+        every: float | None = None,
         min_trials: int = 5,
         max_steps: int | None = None,
     ) -> None:
-        self.every = whole_number(every, "every", 1)
+        self.every = step_argument(every, "every")
         super().__init__(1 / 2, min_trials, first_step, max_steps)
 
-    def rung_at(self, number: int, step: int) -> int | None:
-        return None if (step - (self.first_step or 0)) % self.every else step
+    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
+        origin, spacing = self.first_step or 0, self.every or self.interval
+        last = floor((high - origin) / spacing)
+        first = max(floor((low - origin) / spacing) + 1, last + 1 - MAX_RUNGS_AT_ONCE)
+        return [RungKey(origin + index * spacing) for index in range(first, last + 1)]

@@ -1,14 +1,14 @@
 """A callback that ends a whole search."""
 
-from typing import Any
-
 import numpy as np
 
 from paretune.arguments import real_number, whole_number
-from paretune.history import Goal, History
+from paretune.history import Cursor, TrialColumns
+from paretune.history.cursor import Changes
 from paretune.kernels.arrays import Floats, Mask
 from paretune.kernels.pareto import is_nondominated
 from paretune.results.front import finite_ends, within_limits
+from paretune.results.view import StudyView
 
 # Past this many contenders at once, as in a large batch, they are not compared with each other.
 MAX_ONE_BY_ONE = 500
@@ -28,28 +28,35 @@ class Plateau:
     def __init__(self, patience: int = 50, *, tolerance: float = 1e-3) -> None:
         self.patience = whole_number(patience, "patience", 1)
         self.tolerance = real_number(tolerance, "tolerance", 0)
-        self._history: History | None = None
+        self._history: TrialColumns | None = None
 
-    def __call__(self, study: Any, finished: object = None) -> bool:
-        history: History = study._history
-        goal: Goal = study._goal
+    def __call__(self, study: StudyView, finished: object = None) -> bool:
+        history = study.columns
         if history is not self._history:
-            self._history, self._position, self._improved_at = history, 0, 0
-            # A column per improvement so far, and how far another must beat it in some objective.
-            self._front: Floats = np.empty((len(goal.objectives), 0))
-            self._margins: Floats = np.zeros((len(goal.objectives), 1))
-        start, end = self._position, history.finished
-        rows = within_limits(goal, history.metrics, history.completed_between(start, end))
-        losses = goal.losses(history.metrics, rows)
+            self._history, self._cursor = history, Cursor(history)
+        with self._cursor as changes:
+            if changes.is_reset:
+                objectives = len(history.goal.objectives)
+                # A column per improvement so far, and how far another must beat it in some objective.
+                self._front: Floats = np.empty((objectives, 0))
+                self._margins: Floats = np.zeros((objectives, 1))
+                self._stalled = 0
+            self._count_stalled(history, changes)
+        return self._front.size > 0 and self._stalled >= self.patience
+
+    def _count_stalled(self, history: TrialColumns, changes: Changes) -> None:
+        rows = within_limits(history.goal, history.metrics, changes.completed(history))
+        losses = history.goal.losses(history.metrics, rows)
         if len(rows) > 1:
             is_contender = is_nondominated(losses)
             rows, losses = rows[is_contender], losses[is_contender]
         is_many = len(rows) > MAX_ONE_BY_ONE
         improves = self._add_all(losses) if is_many else [self._add(point[:, None]) for point in losses]
         if any(improves):
-            self._improved_at = start + int((history.order[start:end] == rows[improves][-1]).argmax()) + 1
-        self._position = end
-        return self._front.size > 0 and end - self._improved_at >= self.patience
+            position = int((changes.with_outcome() == rows[improves][-1]).argmax())
+            self._stalled = max(len(changes.ended) - position - 1, 0)
+        else:
+            self._stalled += len(changes.ended)
 
     def _add(self, point: Floats) -> bool:
         """Add a point to the front if it clears the tolerance. Smaller gains thus add up until one does."""

@@ -1,5 +1,7 @@
 """The runs that have reached one step, and the order among them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from paretune.kernels.arrays import Floats, Indices, Mask
@@ -11,6 +13,12 @@ WINDOW = 200
 # A first front of up to so many runs always goes on whole. A large one is thinned out by spread, or else
 # nothing would be stopped with many objectives, or once the sampler has found the front.
 SMALL_FRONT = 12
+
+
+class RungKey(NamedTuple):
+    step: float
+    #: Hyperband's; runs meet only those of their own bracket.
+    bracket: int = 0
 
 
 class Rung:
@@ -43,6 +51,13 @@ class Rung:
         """Blank a run's score, so that it is nobody's rival."""
         if number in self.rows:
             self._scores[self.rows[number]] = np.nan
+
+    def leaders(self, numbers: list[int]) -> list[int]:
+        """Return those of some entered runs that none of the others dominates, the latest first."""
+        numbers = sorted(numbers, reverse=True)
+        scores = self._scores[[self.rows[number] for number in numbers]]
+        is_leader = is_nondominated(np.where(np.isnan(scores), np.inf, scores))
+        return [number for number, leads in zip(numbers, is_leader.tolist(), strict=True) if leads]
 
     def entries(self) -> tuple[Indices, Floats]:
         """Return the trials' numbers and their scores, by row."""

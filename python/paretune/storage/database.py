@@ -54,7 +54,7 @@ class Database:
             self._backend = Server(location, may_create)
         self._held = _Held()
         self._is_repeating = False
-        self._is_in_transaction = False
+        self.is_in_transaction = False
         weakref.finalize(self, self._held.close).atexit = False
 
     def run(self, statement: sql.Executable | str, values: Any = None) -> Sequence[Sequence[Any]]:
@@ -87,7 +87,7 @@ class Database:
         was_repeating, self._is_repeating = self._is_repeating, True
         try:
             # A part of a larger read or transaction cannot be repeated alone.
-            return action() if was_repeating or self._is_in_transaction else self._repeat(action)
+            return action() if was_repeating or self.is_in_transaction else self._repeat(action)
         except BaseException:
             self.disconnect()
             raise
@@ -110,7 +110,7 @@ class Database:
     def begin(self) -> None:
         """Start writing. SQLite locks the file here; on PostgreSQL the caller goes on to lock a row."""
         self.run(self._backend.begin)
-        self._is_in_transaction = True
+        self.is_in_transaction = True
 
     def lock_schema(self) -> None:
         """Keep other processes from creating tables or studies until the commit."""
@@ -119,11 +119,11 @@ class Database:
 
     def commit(self) -> None:
         self.run("COMMIT")
-        self._is_in_transaction = False
+        self.is_in_transaction = False
 
     def disconnect(self) -> None:
         """Undo any open transaction, by closing its connection. The next statement opens another."""
-        self._is_in_transaction = False
+        self.is_in_transaction = False
         self._held.close()
 
     def close(self) -> None:
@@ -133,7 +133,7 @@ class Database:
 
     def leave_to_parent(self) -> None:
         """In a forked child, stop using the connection."""
-        self._is_in_transaction = self._is_repeating = False
+        self.is_in_transaction = self._is_repeating = False
         if (connection := self._held.take()) is not None:
             inherited.append(connection)
 

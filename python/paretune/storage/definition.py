@@ -1,126 +1,83 @@
-"""What a study is, as plain data, and what may change about it when it is resumed."""
+"""What a study is, apart from its trials, and its form as plain data."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from paretune.history import FAILED, Goal, History
-from paretune.space import INACTIVE, Cells, Choice, Float, Int, Ordinal, Setting, Space
+from paretune.history import Goal
+from paretune.space import Choice, Float, Int, Ordinal, Setting, Space
 from paretune.space.listed import Listed, identity
-from paretune.storage.plain import to_plain
+from paretune.storage.log import Record
+from paretune.storage.plain import pack, to_plain, unpack
 
 KINDS: dict[str, type[Setting]] = {kind.__name__: kind for kind in (Float, Int, Ordinal, Choice)}
-REMEDY = "resume it as it was, or give the new study another name= or storage="
 
 
-def definition_of(history: History, goal: Goal, given: Space) -> dict[str, Any]:
-    """Describe a study. `given` is its space before a sampler moved any range."""
-    for name, setting in history.space.settings.items():
+@dataclass(frozen=True)
+class Definition:
+    space: Space
+    #: The space before a sampler moved any range.
+    given: Space
+    goal: Goal
+    seed: int
+    #: Drawn when the study was created; None if that was in format 1.
+    identity: str | None
+    #: For each setting that was added later, the value that the trials before it had.
+    fills: Mapping[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def of_record(record: Record) -> "Definition":
+        plain = unpack(record.header, record.data)[0]
+        space, given = _space_from_plain(plain["space"]), _space_from_plain(plain["given"])
+        goal = Goal(**plain["goal"], cost=plain.get("cost"))
+        return Definition(space, given, goal, plain["seed"], plain.get("identity"), plain.get("fills", {}))
+
+    def record(self, owner: str) -> Record:
+        """Return the record that gives meaning to the cells that follow it. Its checksum is their key."""
+        require_storable(self.space)
+        return Record("define", owner, *pack(self._plain(), {}))
+
+    def changed(self, space: Space, goal: Goal, fills: Mapping[str, Any]) -> "Definition":
+        added = {name: setting for name, setting in space.settings.items() if name not in self.given.settings}
+        given = Space(self.given.settings | added) if added else self.given
+        return replace(self, space=space, given=given, goal=goal, fills=dict(fills))
+
+    def is_same(self, other: "Definition") -> bool:
+        return identity(self._plain()) == identity(other._plain())
+
+    def was_given(self, space: Space) -> bool:
+        return identity(_space_to_plain(self.given)) == identity(_space_to_plain(space))
+
+    def _plain(self) -> dict[str, Any]:
+        return {
+            "space": _space_to_plain(self.space),
+            "given": _space_to_plain(self.given),
+            "goal": self.goal.arguments(),
+            "cost": self.goal.cost,
+            "seed": self.seed,
+            "identity": self.identity,
+            "fills": dict(self.fills),
+        }
+
+
+def require_storable(space: Space) -> None:
+    for name, setting in space.settings.items():
         try:
             to_plain(list(setting.known) if isinstance(setting, Listed) else None, exact=True)
         except TypeError as error:
             raise TypeError(
                 f"{name!r} cannot be stored: {error}; list names, and look the objects up"
             ) from None
-    return {
-        "space": space_to_plain(history.space),
-        "given": space_to_plain(given),
-        "goal": goal.arguments(),
-        "seed": history.seed,
-    }
 
 
-def space_to_plain(space: Space) -> list[dict[str, Any]]:
+def _space_to_plain(space: Space) -> list[dict[str, Any]]:
     return [{"name": name, **_setting_to_plain(setting)} for name, setting in space.settings.items()]
 
 
-def space_from_plain(plain: list[dict[str, Any]]) -> Space:
+def _space_from_plain(plain: list[dict[str, Any]]) -> Space:
     return Space({entry["name"]: _setting_from_plain(entry) for entry in plain})
-
-
-def is_same(first: Any, second: Any) -> bool:
-    """Compare plain data, telling 0, 0.0 and False apart."""
-    return identity(first) == identity(second)
-
-
-def require_same_objectives(stored: Mapping[str, Any], history: History, goal: Goal, subject: str) -> None:
-    """Refuse other objectives, unless every trial has failed, as it does when one is misspelt."""
-    if history.count and len(history.numbers_in(FAILED)) == history.count:
-        return
-    old_goal = Goal(**stored["goal"])
-    differences = [
-        f"it has {direction}={before}, not {after}"
-        for direction in ("minimize", "maximize")
-        if set(before := getattr(old_goal, direction)) != set(after := getattr(goal, direction))
-    ]
-    _refuse(differences, subject)
-
-
-def require_same_settings(stored: Mapping[str, Any], space: Space, subject: str) -> None:
-    """Refuse a space in which the stored trials would lose their meaning."""
-    old, differences = space_from_plain(stored["space"]).settings, []
-    for name in dict.fromkeys([*old, *space.settings]):
-        if name not in space.settings:
-            differences.append(f"it has the setting {name!r}, which is now missing")
-        elif name not in old and not space.settings[name].when:
-            differences.append(f"its trials have no value for the new setting {name!r}")
-        elif name in old and _cell_kind(old[name]) is not _cell_kind(space.settings[name]):
-            differences.append(f"its {name!r} is {old[name]!r}, not {space.settings[name]!r}")
-    _refuse(differences, subject)
-
-
-def require_same_activity(history: History, subject: str) -> None:
-    """Refuse conditions under which a stored trial would lack a setting, or have one too many."""
-    cells = history.cells[: history.count]
-    is_inactive = cells == INACTIVE
-    should_be = history.space.apply_conditions(np.where(is_inactive, 0, cells)) == INACTIVE
-    for number, index in np.argwhere(is_inactive != should_be)[:1]:
-        name, has = history.space.names[index], "no" if is_inactive[number, index] else "a"
-        when = history.space.settings[name].when
-        _refuse([f"its trial {number} has {has} value for {name!r}, against when={when}"], subject)
-
-
-class Translation:
-    """Turns cells written under one definition into a history's own."""
-
-    def __init__(self, written: Space, history: History) -> None:
-        settings, is_widened = dict(history.space.settings), False
-        self._columns: list[tuple[int, int, Cells | None]] = []
-        for index, (name, setting) in enumerate(settings.items()):
-            source, indices = written.settings.get(name), None
-            if isinstance(setting, Listed) and isinstance(source, Listed):
-                settings[name] = wider = setting.knowing(source.known)
-                indices = np.array([wider.cell(value) for value in source.known])
-                is_widened |= len(wider.known) > len(setting.known)
-            if source is not None:
-                self._columns.append((index, written.positions[name], indices))
-        if is_widened:
-            history.space = Space(settings)
-        self._width = len(settings)
-        self._is_identity = written.names == list(settings) and all(
-            indices is None or (indices == np.arange(len(indices))).all() for _, _, indices in self._columns
-        )
-
-    def __call__(self, written: Cells) -> Cells:
-        if self._is_identity:
-            return written
-        cells = np.full((len(written), self._width), INACTIVE)
-        for index, source, indices in self._columns:
-            column = written[:, source]
-            cells[:, index] = (
-                column if indices is None else np.where(column < 0, column, indices[column.clip(0)])
-            )
-        return cells
-
-
-def _refuse(differences: list[str], subject: str) -> None:
-    if differences:
-        raise ValueError(f"{subject} is a different search: {'; '.join(differences)}. To go on, {REMEDY}")
-
-
-def _cell_kind(setting: Setting) -> type:
-    return Listed if isinstance(setting, Listed) else Int if isinstance(setting, Int) else Float
 
 
 def _setting_to_plain(setting: Setting) -> dict[str, Any]:

@@ -1,227 +1,364 @@
-"""When a stored study commits: at once or in groups, while an objective runs, at a fork and at exit."""
+"""When a stored study commits: at once, or in groups."""
 
-import atexit
-import os
-import sys
+import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic, sleep, time
-from weakref import WeakSet
 
 import numpy as np
 
-from paretune.storage.orphans import Orphans
-from paretune.storage.owners import BEATS_PER_LEASE, new_owner
-from paretune.storage.replica import Replica
+from paretune.errors import StorageError
+from paretune.history.events import Released
+from paretune.kernels.arrays import Indices
+from paretune.space import Space
+from paretune.storage import lifecycle
+from paretune.storage.background import Background
+from paretune.storage.database import StoreGoneError
+from paretune.storage.folders import StudyFolder
+from paretune.storage.groups import Pace
+from paretune.storage.orphans import CHECK_SECONDS, Orphans
+from paretune.storage.owners import new_owner
+from paretune.storage.plain import Arrays
+from paretune.storage.replica import ConflictError, Replica
 
-# Trials faster than this are committed in groups, none of which holds more work than this.
-GROUP_SECONDS = 0.045
-# A group holds at most this share of the call's trials so far. A trial that kills the process every time
-# is thus closed in on from run to run, until its start is committed and its attempts are counted.
-GROUP_SHARE = 0.25
-# A group keeps the lock, so none is formed this soon after another process wrote, and each ends in a pause.
+# No group is opened this soon after another process wrote.
 SHARED_SECONDS = 2.0
-PAUSE_SECONDS = 0.001
+# How long a process gets to close its group, and how often that is looked for.
+CLOSING_SECONDS = 3.0
+POLL_SECONDS = 0.005
+# What was read this recently is fresh enough to choose the next trial by.
+FRESH_SECONDS = 0.02
 
-_journals: "WeakSet[Journal]" = WeakSet()
+logger = logging.getLogger("paretune")
 
 
 class Journal:
-    """The guard of a stored study: `with journal:` locks the store and catches up, and leaving commits."""
+    """The transactions of a stored study. The store is locked only while paretune's own code runs.
 
-    def __init__(self, replica: Replica) -> None:
-        self._replica, self._history = replica, replica.history
-        self._briefly = replica.log.database.briefly
-        self._lock = threading.RLock()
-        self._depth = 0
+    Fast trials cannot afford a commit each. The process then opens a *group*: a record that asks others not
+    to write until it is closed, a moment later. If it is not closed in time, they go on all the same, and the
+    group's trials are numbered after theirs.
+    """
+
+    def __init__(self, replica: Replica, folder: StudyFolder, *, is_searching: bool) -> None:
+        #: Held by the thread that reads or changes the history.
+        self.lock = threading.RLock()
+        self.replica = replica
+        self.folder = folder
+        self._history = replica.history
+        self._is_searching = is_searching
+        self._orphans = Orphans(replica)
+        self._background = Background(self)
+        self._pace: Pace | None = None
+        self._workers = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
         self.has_failed = False
-        self.orphans = Orphans(replica)
-        self._clerk: threading.Thread | None = None
-        self._wake_clerk = threading.Event()
-        # Within `optimize`: the longest that a group may be, and how many trials had finished before.
-        self._window, self._finished_before = 0.0, 0
-        self._are_trials_fast, self._judged = False, 0
-        # The open group: when it is due, and at how many starts and ends in all it is full.
-        self._due, self._full = 0.0, 0.0
-        self._committed_at = 0.0
-        _journals.add(self)
+        # The open group: when it is due, and at how many trials it is full.
+        self._is_group_open = False
+        self._due = 0.0
+        self._full = 0
+        # Whether others have gone on past the group. Its trials then end in memory before they are saved.
+        self._is_detached = False
+        self._committed_at = self._read_at = 0.0
+        self._has_warned = False
+        self._earlier_error = lifecycle.last_error()
+        lifecycle.watch(self)
 
-    def __enter__(self) -> None:
-        self._lock.acquire()
-        try:
-            if not self._replica.is_locked:
-                self._replica.catch_up(lock=True)
-        except BaseException:
-            self._lock.release()
-            raise
-        self._depth += 1
+    @property
+    def has_other_starts(self) -> bool:
+        """Whether another process has started trials since this one opened the study."""
+        return self.replica.has_other_starts
 
-    def __exit__(self, *_: object) -> None:
-        try:
-            self._depth -= 1
-            events = self._history.count + self._history.finished
-            if not self._depth and not (events < self._full and time() < self._due):
-                self._commit_or_group()
-        finally:
-            self._lock.release()
+    @property
+    def dropped_starts(self) -> int:
+        """Grows when trials that a transaction has started are dropped, since others took their numbers."""
+        return self.replica.dropped_starts
+
+    def given_space(self) -> Space:
+        """Return the space before a sampler moved any range."""
+        self.replica.collect()
+        return self.replica.encoder.definition.given
+
+    def is_grouping(self, starts: int) -> bool:
+        """Tell whether an event that starts so many trials needs no transaction, as part of a group."""
+        return self._history.count + starts <= self._full and time() < self._due
+
+    @contextmanager
+    def transaction(self, *, keeps_changes: bool = True, starts: int = 0) -> Iterator[None]:
+        """Catch up, and commit the block's events.
+
+        With `keeps_changes` the block runs even if the store cannot be reached, so that a result is at least
+        in memory. The error is raised after it.
+        """
+        with self.lock:
+            if self.is_grouping(starts):
+                yield
+                return
+            try:
+                self._begin()
+            except BaseException:
+                self.has_failed = True
+                if keeps_changes:
+                    yield
+                raise
+            try:
+                yield
+            finally:
+                self._commit(may_group=True)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Like `transaction`, but reports that follow a commit closely share the next one."""
+        with self.lock:
+            due = 0.0 if self._pace is None else self._committed_at + self._pace.window
+            is_deferred = not self._is_group_open and time() < due
+            with nullcontext() if is_deferred else self.transaction():
+                yield
+            if is_deferred:
+                self._background.flush_at(due)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Catch up, without keeping other processes from writing."""
-        with self._lock:
-            if not self._replica.is_locked:
-                self._replica.catch_up(lock=False)
+        with self.lock:
+            try:
+                self._refresh()
+            except StoreGoneError as error:
+                if not self._has_warned:
+                    self._has_warned = True
+                    logger.warning("%s. The trials in memory remain; study.copy(storage) saves them", error)
             yield
 
     @contextmanager
     def optimizing(self, workers: int) -> Iterator[None]:
         """Let fast trials be committed in groups, and take over trials whose process left them running."""
-        with self._lock:
-            self._window = GROUP_SECONDS / workers
-            self.orphans.expect(workers)
-            self._finished_before = self._judged = self._history.finished
+        with self.lock:
+            self._pace, self._workers = Pace(self._history, workers), workers
+            self._orphans.check_soon()
+            self._read_at = 0.0
+        patience: AbstractContextManager[None] = self.replica.log.database.briefly()
         try:
             yield
+            patience = nullcontext()
         finally:
-            with self._lock:
-                self._window, self._are_trials_fast = 0.0, False
-                self.orphans.expect(0)
-                if self._replica.is_locked:
-                    self._commit()
+            with self.lock, patience:
+                self._pace, self._workers = None, 0
+                self.flush()
 
-    def _commit_or_group(self) -> None:
-        history = self._history
-        if self._window and history.finished > self._judged:
-            self._judged = history.finished
-            self._are_trials_fast = (
-                time() - history.started[history.order[history.finished - 1]] < self._window
+    def prepare_start(self) -> bool:
+        """Catch up and free dead processes' trials. Return whether trials can be started now."""
+        if not self._is_searching:
+            raise StorageError(
+                "Study.load opens a study to read it; to search on, create the Study as before"
             )
-        if self._window and not self._due and monotonic() > self._replica.shared_at + SHARED_SECONDS:
-            due, full = self._next_group()
-            if history.count + history.finished < full and time() < due:
-                self._due, self._full = due, full
-                self._call_clerk()
-                self._wake_clerk.set()
-                return
-        was_long = self._due and time() >= self._due
-        self._commit()
-        if was_long:
-            sleep(PAUSE_SECONDS)
+        if not self._is_group_open and time() > self._read_at + FRESH_SECONDS:
+            self._refresh()
+        self._reclaim()
+        return not self._is_detached
 
-    def _next_group(self) -> tuple[float, float]:
-        """Return when a group that began with the unsaved changes would be due, and when full."""
-        history, saved = self._history, self._replica.position
-        events = saved.started + saved.finished
-        if not self._are_trials_fast:
-            # Slow trials group only the reports that follow a commit closely.
-            is_reporting = len(history.reports) > saved.reports and len(history.handovers) == saved.handovers
-            return self._committed_at + self._window, events + is_reporting
-        is_any_unsaved = history.finished > saved.finished
-        began = history.started.item(history.order[saved.finished]) if is_any_unsaved else time()
-        return began + self._window, events + 2 * GROUP_SHARE * (history.finished - self._finished_before)
-
-    def _commit(self) -> None:
-        history, replica = self._history, self._replica
-        start, self._due = replica.position, 0.0
-        try:
-            replica.commit()
-        except BaseException:
-            # The caller never gets the trials that it has just started, so they wait for the next one.
-            restarted = [
-                numbers for kind, numbers in history.handovers[start.handovers :] if kind == "restart"
-            ]
-            self.has_failed = True
-            history.hand_over(
-                "release", np.concatenate([np.arange(start.started, history.count), *restarted])
+    def may_start(self) -> bool:
+        """Inside a transaction, tell whether trials can be started."""
+        if self._has_other_search():
+            raise StorageError(
+                f"the study in {self.replica.log.database.location} has been given another setting or "
+                "objective meanwhile; add it to this script, and run that again"
             )
-            raise
-        self._committed_at = time()
-        if history.count > history.finished:
-            self._call_clerk()
+        return not self._is_detached
 
-    def _call_clerk(self) -> None:
-        if self._clerk is None and self._replica.search is not None:
-            self._clerk = threading.Thread(target=self._attend, name="paretune-journal", daemon=True)
-            self._clerk.start()
+    def save_checkpoint(self, state: Arrays | None) -> None:
+        """Save a sampler's state with the next commit. None withdraws one that has not been saved."""
+        self.replica.checkpoint = state
 
-    def _attend(self) -> None:
-        """While the objective runs, commit a group that falls due, and show that this process lives."""
-        replica = self._replica
-        interval = replica.owners.lease / BEATS_PER_LEASE
-        next_beat = monotonic() + interval
-        while True:
-            due = self._due
-            self._wake_clerk.wait(
-                min(next_beat - monotonic(), due - time() + PAUSE_SECONDS if due else interval)
-            )
-            self._wake_clerk.clear()
-            if monotonic() < next_beat and not 0 < self._due <= time():
-                continue
-            # A failure here leaves the changes in the outbox, and the caller's next commit reports it.
-            with self._lock, self._briefly():
-                if 0 < self._due <= time():
-                    self._due, self._are_trials_fast = 0.0, False
-                    replica.commit()
-                if monotonic() >= next_beat:
-                    next_beat = monotonic() + interval
-                    if not replica.is_locked and not len(replica.owners.running(replica.owner)):
-                        self._clerk = None
-                        return
-                    self._due = 0.0
-                    replica.commit(heartbeat=time())
+    def held_by_others(self) -> Indices:
+        """Return the running trials that other processes evaluate, as far as is known."""
+        self.replica.collect()
+        owners = self.replica.owners
+        held = [owners.running(owner) for owner in owners.busy_others(self.replica.owner)]
+        return np.concatenate([np.empty(0, dtype=np.int64), *held])
 
-    def _before_fork(self) -> None:
-        self._lock.acquire()
-        if self._replica.is_locked and not self._depth:
-            self._due = 0.0
-            with self._briefly():
-                self._replica.commit()
+    def require_idle(self, change: str) -> None:
+        """Refuse a change that a process which is evaluating trials would know nothing of."""
+        if len(numbers := self._orphans.live_trials()):
+            raise StorageError(f"trial {numbers[0]} is running; let it end before the study is {change}")
 
-    def _after_fork_in_child(self) -> None:
-        self._lock, self._wake_clerk, self._clerk = threading.RLock(), threading.Event(), None
-        self._replica.log.database.leave_to_parent()
-        self._replica.owner, self._replica.is_locked = new_owner(), False
+    def finds_more_work(self) -> bool | None:
+        """At the end of `optimize`, tell whether trials are left to evaluate; None if that is still open."""
+        with self.lock:
+            was_detached = self._is_detached
+            self.flush()
+            self._refresh()
+            self._orphans.check_soon()
+            is_known = self._reclaim()
+            if self._history.waiting or was_detached:
+                return True
+        if is_known:
+            return False
+        sleep(CHECK_SECONDS)
+        return None
 
-    def _at_exit(self) -> None:
-        """Trials asked for by a program that ends well are being evaluated elsewhere; a crash's are not."""
-        replica = self._replica
-        if self._lock.acquire(timeout=1):
+    def flush(self) -> None:
+        """Commit all that is unsaved, and close the group."""
+        with self.lock:
+            if self._is_group_open and not self._is_detached:
+                self._commit(may_group=False)
+            if self._is_detached:
+                self.replica.reload()
+                self._is_detached = False
+            if self.replica.has_unsaved or self.replica.is_locked:
+                self._commit(may_group=False)
+
+    def commit_starts(self) -> None:
+        """Make sure that the numbers of this process's trials are theirs for good."""
+        with self.lock:
+            if self._is_group_open:
+                self._commit(may_group=False)
+            if self._is_detached:
+                raise StorageError("another process has taken this trial's number, and so its directory")
+
+    def close(self) -> None:
+        with self.lock:
             try:
-                if len(numbers := replica.owners.running(replica.owner)):
-                    with self._briefly(), self:
-                        self._history.hand_over("lose" if hasattr(sys, "last_value") else "park", numbers)
+                self.flush()
             finally:
-                self._lock.release()
+                self.replica.log.database.close()
 
+    def flush_in_background(self) -> None:
+        """Commit while the objective runs. After a failure, the next commit has the events, or the error."""
+        if self._is_group_open and self._pace is not None:
+            self._pace.slow_down()
+        if self._is_group_open or (self.replica.has_unsaved and not self.has_failed):
+            with self.replica.log.database.briefly():
+                self._commit(may_group=False)
 
-_forking: list[Journal] = []
+    def before_fork(self) -> None:
+        self.lock.acquire()
+        self._background.lock.acquire()
+        self.flush_in_background()
 
+    def after_fork(self, *, is_child: bool) -> None:
+        self._background.lock.release()
+        if is_child:
+            self._background = Background(self)
+            self.replica.log.database.leave_to_parent()
+            self.replica.owner = new_owner()
+            self.replica.beat_at = -np.inf
+        # The child's only thread is the one that took the lock.
+        self.lock.release()
 
-def _before_fork() -> None:
-    _forking[:] = _journals
-    for journal in _forking:
-        journal._before_fork()
+    def at_exit(self) -> None:
+        """Trials asked for by a program that ends well are being evaluated elsewhere; a crash's are not."""
+        if not self.lock.acquire(timeout=1):
+            return
+        try:
+            replica = self.replica
+            replica.collect()
+            if len(numbers := replica.owners.running(replica.owner)):
+                has_crashed = lifecycle.has_crashed(self._earlier_error)
+                seconds = np.full(len(numbers), np.nan)
+                self._history.apply(Released(numbers, "lose" if has_crashed else "park", seconds))
+            with replica.log.database.briefly():
+                self.flush()
+        finally:
+            self.lock.release()
 
+    def _refresh(self) -> None:
+        if not (self._is_group_open or self._is_detached):
+            self._catch_up(lock=False)
 
-def _after_fork_in_parent() -> None:
-    while _forking:
-        _forking.pop()._lock.release()
+    def _catch_up(self, *, lock: bool) -> None:
+        replica = self.replica
+        while True:
+            try:
+                replica.catch_up(lock=lock)
+            except ConflictError:
+                if self._is_group_open:
+                    self._detach()
+                    return
+                replica.reload()
+                continue
+            if self._is_searching or not self._has_other_search():
+                self._read_at = time()
+                return
+            replica.reload(replica.other_definition)
 
+    def _has_other_search(self) -> bool:
+        other, history = self.replica.other_definition, self._history
+        return other is not None and (
+            not other.fills.keys() <= history.space.settings.keys()
+            or set(other.goal.objectives) != set(history.goal.objectives)
+        )
 
-def _after_fork_in_child() -> None:
-    while _forking:
-        _forking.pop()._after_fork_in_child()
+    def _begin(self) -> None:
+        replica = self.replica
+        while not self._is_detached:
+            self._catch_up(lock=True)
+            if self._is_group_open or replica.group_owner is None:
+                return
+            self._wait_for_group(replica.group_owner)
 
+    def _wait_for_group(self, owner: str) -> None:
+        replica = self.replica
+        if not self._orphans.is_dead(owner):
+            replica.announce("ask")
+            self._commit(may_group=False)
+            deadline = monotonic() + CLOSING_SECONDS
+            while replica.group_owner == owner and monotonic() < deadline:
+                sleep(POLL_SECONDS)
+                self._catch_up(lock=False)
+        if replica.group_owner == owner:
+            replica.group_owner = None
 
-@atexit.register
-def _at_exit() -> None:
-    for journal in list(_journals):
-        journal._at_exit()
+    def _commit(self, *, may_group: bool) -> None:
+        replica = self.replica
+        if self._is_detached:
+            return
+        self._due = 0.0
+        size = self._group_size() if may_group else 0
+        if bool(size) != self._is_group_open:
+            replica.announce("open" if size else "close")
+        try:
+            while not self._has_committed():
+                if self._is_group_open:
+                    self._detach()
+                    return
+                replica.reload()
+                size = 0
+        except BaseException:
+            self.has_failed = True
+            raise
+        self._is_group_open = bool(size)
+        self._committed_at = self._read_at = time()
+        if size and self._pace is not None:
+            self._due, self._full = self._committed_at + self._pace.window, self._history.count + size
+            # The thread waits longer, so that it acts only when the objective takes unusually long.
+            self._background.flush_at(self._due + self._pace.window)
+        elif self._is_searching and self._history.active:
+            self._background.start()
 
+    def _has_committed(self) -> bool:
+        try:
+            self.replica.commit()
+        except ConflictError:
+            return False
+        return True
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
-    )
+    def _group_size(self) -> int:
+        if self._pace is None or monotonic() < self.replica.shared_at + SHARED_SECONDS:
+            return 0
+        size = self._pace.group_size()
+        # After a kill, another trial could get an uncommitted trial's number, and so its files.
+        return 0 if not size or self.folder.has_trials() else size
+
+    def _detach(self) -> None:
+        self._is_detached, self._is_group_open, self._due = True, False, 0.0
+
+    def _reclaim(self) -> bool:
+        """Free the trials that others have left, and tell whether every other process's fate is known."""
+        if not self._orphans.is_due():
+            return False
+        dead, is_known = self._orphans.judge_owners()
+        if dead or (self._workers and self._history.parked):
+            with self.transaction(keeps_changes=False):
+                self._orphans.free(dead, self._workers)
+        return is_known

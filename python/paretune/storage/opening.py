@@ -1,28 +1,28 @@
 """Creating, resuming and loading a stored study. Nothing is written until all of it has been read."""
 
-from pathlib import Path
+from dataclasses import replace
+from secrets import token_hex
 from typing import NamedTuple
 
 from paretune.arguments import suggestion
 from paretune.errors import StorageError
 from paretune.history import Goal, History
-from paretune.storage.changes import definition_record
-from paretune.storage.database import Database
-from paretune.storage.definition import (
-    definition_of,
-    is_same,
+from paretune.history.events import Redefined
+from paretune.space import Space
+from paretune.storage.compatibility import (
+    require_fitting_objectives,
     require_same_activity,
-    require_same_objectives,
     require_same_settings,
-    space_from_plain,
-    space_to_plain,
 )
+from paretune.storage.database import Database
+from paretune.storage.definition import Definition
+from paretune.storage.folders import StudyFolder
 from paretune.storage.journal import Journal
-from paretune.storage.location import Storage, locate
-from paretune.storage.log import Log, create_study, stored_studies
+from paretune.storage.location import Location, Storage, locate
+from paretune.storage.log import Log, Record, create_study, stored_studies
 from paretune.storage.owners import new_owner
-from paretune.storage.plain import unpack
-from paretune.storage.replica import Replica, Search
+from paretune.storage.plain import Arrays
+from paretune.storage.replica import Replica
 
 DEFAULT_NAME = "default"
 MAX_NAME_LENGTH = 80
@@ -31,52 +31,46 @@ MAX_NAME_LENGTH = 80
 class Opened(NamedTuple):
     journal: Journal
     history: History
-    goal: Goal
     name: str
-    #: Where the trials' directories go.
-    folder: Path
+    #: The sampler's state as it was last saved.
+    checkpoint: Arrays | None = None
 
 
 def open_journal(
-    storage: Storage, name: str | None, history: History, goal: Goal, search: Search, keep_moves: bool
+    storage: Storage, name: str | None, space: Space, goal: Goal, seed: int, keep_moves: bool
 ) -> Opened:
-    """Fill an empty history from the study `name`, which is created if need be.
+    """Read the study `name`, which is created if need be.
 
     With `keep_moves`, ranges that a sampler has moved stay moved, if the space is given as it was before.
     """
-    location, given = locate(storage), history.space
-    name = DEFAULT_NAME if name is None else _checked_name(name)
-    first = definition_record(history, goal, given, new_owner())
-    if location.path is not None:
-        try:
-            location.path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise StorageError(f"cannot create {location}: {error}") from None
-    database = Database(location, may_create=True)
+    location, name = locate(storage), checked_name(name)
+    first = Definition(space, space, goal, seed, new_identity()).record(new_owner())
+    database = writable(location)
+
+    def find_or_create() -> tuple[Log, Record]:
+        key = (stored_studies(database) or {}).get(name) or create_study(database, name, [first])
+        return (log := Log(database, key)), log.latest("define")
+
     try:
-        log = Log(database, (stored_studies(database) or {}).get(name) or create_study(database, name, first))
-        record = log.latest("define")
-        stored, subject = unpack(record.header, record.data)[0], f"the study {name!r} in {location}"
-        require_same_settings(stored, given, subject)
-        history.seed = stored["seed"]
-        if keep_moves and is_same(stored["given"], space_to_plain(given)):
-            history.space = space_from_plain(stored["space"])
-        replica = Replica(log, history, goal, given)
+        log, record = database.patiently(find_or_create)
+        stored, subject = Definition.of_record(record), f"the study {name!r} in {location}"
+        require_same_settings(stored.space, space, subject)
+        is_moved = keep_moves and stored.was_given(space)
+        definition = replace(stored, space=stored.space if is_moved else space, given=space, goal=goal)
+        replica = _replica(log, definition)
         # Read first, the checkpoint cannot be ahead of the records.
-        replica.read_checkpoint()
-        replica.catch_up(lock=False)
-        if is_same(stored, definition_of(history, goal, given)):
-            replica.define(record)
+        checkpoint = replica.saved_checkpoint()
+        journal = _journal(replica, name, stored, is_searching=True)
+        history = replica.history
+        if stored.is_same(definition := replace(definition, space=history.space)):
+            replica.encoder.adopt(definition, record)
         else:
-            require_same_objectives(stored, history, goal, subject)
-            require_same_activity(history, subject)
-            replica.define(None)
-            replica.commit()
+            _redefine(journal, stored, subject)
     except BaseException:
         database.disconnect()
         raise
-    replica.serve(search)
-    return Opened(Journal(replica), history, goal, name, location.folder(name))
+    journal.folder.mark()
+    return Opened(journal, history, name, checkpoint)
 
 
 def load_journal(storage: Storage, name: str | None) -> Opened:
@@ -89,13 +83,11 @@ def load_journal(storage: Storage, name: str | None) -> Opened:
     if name not in studies:
         raise StorageError(f"{database.location} has no study {name!r}; {suggestion(name, studies)}")
     log = Log(database, studies[name])
-    record = log.latest("define")
-    stored = unpack(record.header, record.data)[0]
-    history, goal = History(space_from_plain(stored["space"]), stored["seed"]), Goal(**stored["goal"])
-    replica = Replica(log, history, goal, space_from_plain(stored["given"]))
-    replica.catch_up(lock=False)
-    replica.define(record)
-    return Opened(Journal(replica), history, goal, name, database.location.folder(name))
+    record = database.patiently(lambda: log.latest("define"))
+    stored = Definition.of_record(record)
+    replica = _replica(log, stored)
+    replica.encoder.adopt(stored, record)
+    return Opened(_journal(replica, name, stored, is_searching=False), replica.history, name)
 
 
 def study_names(storage: Storage) -> list[str]:
@@ -103,17 +95,59 @@ def study_names(storage: Storage) -> list[str]:
     return list(_existing(storage)[1])
 
 
+def writable(location: Location) -> Database:
+    if location.path is not None:
+        try:
+            location.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StorageError(f"cannot create {location}: {error}") from None
+    return Database(location, may_create=True)
+
+
+def new_identity() -> str:
+    return token_hex(8)
+
+
+def checked_name(name: object) -> str:
+    if name is None:
+        return DEFAULT_NAME
+    if not isinstance(name, str) or not name.isprintable() or not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise ValueError(f"name must be one line of at most {MAX_NAME_LENGTH} characters, not {name!r:.200}")
+    return name
+
+
+def _replica(log: Log, definition: Definition) -> Replica:
+    return Replica(
+        log, History(definition.space, definition.goal, definition.seed, definition.fills), definition
+    )
+
+
+def _journal(replica: Replica, name: str, stored: Definition, *, is_searching: bool) -> Journal:
+    log = replica.log
+    replica.catch_up(lock=False)
+    replica.forget_others()
+    identity = stored.identity or log.database.patiently(lambda: f"{next(log.read(0, 1)).checksum():08x}")
+    folder = StudyFolder(
+        log.database.location, name, identity, replica.history, is_unmarked=not stored.identity
+    )
+    return Journal(replica, folder, is_searching=is_searching)
+
+
+def _redefine(journal: Journal, stored: Definition, subject: str) -> None:
+    history = journal.replica.history
+    with journal.transaction(keeps_changes=False):
+        require_fitting_objectives(stored.goal, history, subject)
+        require_same_activity(history, subject)
+        if set(stored.goal.objectives) != set(history.goal.objectives):
+            journal.require_idle("given other objectives")
+        history.apply(Redefined(history.space, history.goal))
+
+
 def _existing(storage: Storage) -> tuple[Database, dict[str, int]]:
     location = locate(storage)
     if location.path is not None and not location.path.is_file():
         raise StorageError(f"there is no file {location}")
     database = Database(location, may_create=False)
-    if not (studies := stored_studies(database)):
+    if not (studies := database.patiently(lambda: stored_studies(database))):
         raise StorageError(f"{location} holds no paretune study")
     return database, studies
-
-
-def _checked_name(name: object) -> str:
-    if not isinstance(name, str) or not name.isprintable() or not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise ValueError(f"name must be one line of at most {MAX_NAME_LENGTH} characters, not {name!r:.200}")
-    return name

@@ -1,18 +1,17 @@
 """What becomes of the running trials of processes that are gone."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from time import monotonic, sleep
+from time import monotonic
 
 import numpy as np
 
-from paretune.errors import StorageError
-from paretune.history import FAILED, RUNNING
+from paretune.history import FAILED
+from paretune.history.events import Finished, Released
+from paretune.history.metric_table import MetricRows
 from paretune.kernels.arrays import Indices
 from paretune.storage.replica import Replica
 
 CHECK_SECONDS = 0.25
-# A trial fails once its process has died this often for each worker that could have been the cause.
+# A trial fails once its process has died this often with no progress, times the workers that it had.
 MAX_ATTEMPTS = 5
 
 
@@ -20,51 +19,50 @@ class Orphans:
     """Frees the trials that others have left, so that this process evaluates them again."""
 
     def __init__(self, replica: Replica) -> None:
-        self._replica, self._history = replica, replica.history
-        self.expect(0)
+        self._replica = replica
+        self._history = replica.history
+        self.check_soon()
 
-    def expect(self, workers: int) -> None:
-        """Note how many workers `optimize` runs, 0 outside it. Only `optimize` takes over parked trials."""
-        self._workers, self._checked_at = workers, -np.inf
+    def check_soon(self) -> None:
+        self._checked_at = -np.inf
 
-    def reclaim(self) -> bool:
-        """Under the guard, free the trials of dead processes. Tell if some owner's fate is unknown."""
-        if self._replica.search is None:
-            raise StorageError(
-                "Study.load opens a study to read it; to search on, create the Study as before"
-            )
-        if (now := monotonic()) < self._checked_at + CHECK_SECONDS:
-            return False
-        self._checked_at, history, owners = now, self._history, self._replica.owners
-        if self._workers and history.parked:
-            history.hand_over("release", np.array(sorted(history.parked)))
-        if not (others := owners.busy_others(self._replica.owner)):
-            return False
-        beats = self._replica.log.heartbeats()
-        health = {owner: owners.health(owner, beats.get(owner)) for owner in others}
-        for owner in others:
-            if health[owner] == "dead":
-                self._lose(owners.running(owner))
-        return "unknown" in health.values()
+    def is_due(self) -> bool:
+        return monotonic() >= self._checked_at + CHECK_SECONDS
 
-    def wait_for_any(self, guard: AbstractContextManager[None], is_over: Callable[[], bool]) -> bool:
-        """Wait until every other owner of running trials has proved alive or dead; tell if any left work."""
-        while not is_over():
-            with guard:
-                self._checked_at = -np.inf
-                is_unknown = self.reclaim()
-                if any(self._history.states[number] == RUNNING for number in self._history.abandoned):
-                    return True
-            if not is_unknown:
-                break
-            sleep(CHECK_SECONDS)
-        return False
+    def judge_owners(self) -> tuple[list[str], bool]:
+        """Return the dead owners of running trials, and whether all others are known to live."""
+        self._checked_at = monotonic()
+        health = self._health(self._replica.owners.busy_others(self._replica.owner))
+        return [owner for owner in health if health[owner] == "dead"], "unknown" not in health.values()
 
-    def _lose(self, lost: Indices) -> None:
-        history, attempts = self._history, MAX_ATTEMPTS * max(self._workers, 1)
-        self._replica.owners.release(lost)
-        history.hand_over("lose", lost)
-        losses = np.concatenate([numbers for handover, numbers in history.handovers if handover == "lose"])
-        numbers, counts = np.unique(losses[np.isin(losses, lost)], return_counts=True)
-        for number in numbers[counts >= attempts].tolist():
-            history.finish_one(number, FAILED, {}, f"its process died in each of {attempts} attempts")
+    def is_dead(self, owner: str) -> bool:
+        return self._health([owner])[owner] == "dead"
+
+    def live_trials(self) -> Indices:
+        replica = self._replica
+        replica.collect()
+        health = self._health(replica.owners.busy_others(replica.owner))
+        living = [replica.owner, *(owner for owner in health if health[owner] != "dead")]
+        return np.concatenate([replica.owners.running(owner) for owner in living])
+
+    def free(self, dead: list[str], workers: int) -> None:
+        """Release dead owners' trials. Only `optimize`, which has `workers`, takes over parked ones too."""
+        history = self._history
+        if workers and history.parked:
+            parked = np.array(sorted(history.parked))
+            history.apply(Released(parked, "release", np.full(len(parked), np.nan)))
+        attempts = MAX_ATTEMPTS * max(workers, 1)
+        for owner in dead:
+            if not len(lost := self._replica.owners.running(owner)):
+                continue
+            history.apply(Released(lost, "lose", np.full(len(lost), np.nan)))
+            if fatal := [number for number in lost.tolist() if history.deaths.get(number, 0) >= attempts]:
+                seconds = np.array([history.reported_seconds(number) for number in fatal])
+                errors = dict.fromkeys(range(len(fatal)), f"its process died in each of {attempts} attempts")
+                states = np.full(len(fatal), FAILED, np.uint8)
+                history.apply(Finished(np.array(fatal), states, seconds, MetricRows({}, {}), errors))
+
+    def _health(self, owners: list[str]) -> dict[str, str]:
+        log = self._replica.log
+        beats = log.database.patiently(log.heartbeats) if owners else {}
+        return {owner: self._replica.owners.health(owner, beats.get(owner)) for owner in owners}

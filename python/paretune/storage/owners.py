@@ -76,6 +76,9 @@ class Owners:
     def busy_others(self, own: str) -> list[str]:
         return [owner for owner in list(self._trials) if owner != own and len(self.running(owner))]
 
+    def forget_signs(self) -> None:
+        self._heard_at.clear()
+
     def hear(self, owner: str) -> None:
         self._heard_at[owner] = monotonic()
 

@@ -1,179 +1,215 @@
 """A history kept in step with its log."""
 
-import logging
-from time import monotonic, sleep
-from typing import Protocol
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic, time
 
 import numpy as np
 
 from paretune.errors import StorageError
-from paretune.history import Goal, History
-from paretune.space import Space
-from paretune.storage.changes import Position, Replayer, definition_record, records_since
-from paretune.storage.database import RECONNECT_SECONDS, TransientError, damaged
-from paretune.storage.log import Log, Record
-from paretune.storage.owners import Owners, new_owner
+from paretune.history import History, events
+from paretune.history.event_log import EventLog
+from paretune.storage.database import TransientError, damaged
+from paretune.storage.definition import Definition
+from paretune.storage.log import Log, Mark, Record
+from paretune.storage.owners import BEATS_PER_LEASE, Owners, new_owner
 from paretune.storage.plain import Arrays, pack, unpack
+from paretune.storage.records import Decoder, Encoder
 
 # Past this a sampler's state is not saved, and a resumed study learns from its trials anew.
 MAX_CHECKPOINT_BYTES = 2**29
+# Records that number new rows. Two processes that write them unaware of each other use the same numbers.
+NUMBERING_KINDS = ("start", "enqueue")
 
-logger = logging.getLogger("paretune")
 
-
-class Search(Protocol):
-    """What the storage needs of whatever proposes trials."""
-
-    version: int
-    saved: Arrays | None
-
-    def checkpoint(self) -> Arrays | None: ...
-    def diverge(self) -> None: ...
+class ConflictError(StorageError):
+    """Another process has started trials while this one had some that it had not committed."""
 
 
 class Replica:
-    """Reads others' records into a history, and writes the history's own changes out.
+    """Reads others' records into a history, and writes the history's own events out.
 
-    Changes wait in an outbox until their commit is certain, so a failed commit loses nothing: the next
+    Events wait in an outbox until their commit is certain, so a failed commit loses nothing: the next
     one carries them.
     """
 
-    def __init__(self, log: Log, history: History, goal: Goal, given: Space) -> None:
-        self.log, self.history, self._goal, self._given = log, history, goal, given
-        self.owner, self.owners = new_owner(), Owners(history)
-        self.search: Search | None = None
-        #: The sampler's state as it was last saved.
+    def __init__(self, log: Log, history: History, definition: Definition) -> None:
+        self.log = log
+        self.history = history
+        self.owner = new_owner()
+        self.owners = Owners(history)
+        self.mark = Mark()
+        #: How often `reload` has dropped trials that had only just started.
+        self.dropped_starts = 0
+        #: The sampler's state, to be saved with the next commit.
         self.checkpoint: Arrays | None = None
-        #: Whether a transaction is open.
-        self.is_locked = False
-        #: When another process was last seen to write.
-        self.shared_at = -np.inf
-        self.position = Position.end_of(history)
-        self._replayer = Replayer(history)
-        self._length = 0
+        #: When this process last committed a heartbeat.
+        self.beat_at = -np.inf
+        #: The process that may start trials without asking the store, if any. See `Journal`.
+        self.group_owner: str | None = None
+        self.encoder = Encoder(history, definition)
+        self._decoder = Decoder(history)
+        self._events = history.log = EventLog(history)
         self._outbox: list[Record] = []
-        self._saved_version = 0
-        self._defined_space, self._definition = history.space, 0
+        self.forget_others()
 
-    def define(self, stored: Record | None) -> None:
-        """Write later cells under `stored`, which describes this very study, or under a new definition."""
-        record = stored or definition_record(self.history, self._goal, self._given, self.owner)
-        self._defined_space, self._definition = self.history.space, record.checksum()
-        if stored is None:
-            self._outbox.append(record)
-            self._replayer.apply(record)
+    def forget_others(self) -> None:
+        """Count what has been read so far as the past, and not as the work of processes beside this one."""
+        #: When another process was last seen to write, and whether one has started trials.
+        self.shared_at = -np.inf
+        self.has_other_starts = False
+        #: The latest definition that another process has written.
+        self.other_definition: Definition | None = None
+        self.owners.forget_signs()
 
-    def read_checkpoint(self) -> None:
-        if (record := self.log.checkpoint()) is not None:
-            self.checkpoint = {
-                name: array.copy() for name, array in unpack(record.header, record.data)[1].items()
-            }
+    @property
+    def is_locked(self) -> bool:
+        return self.log.database.is_in_transaction
 
-    def serve(self, search: Search) -> None:
-        """Save `search` with each commit from now on, and let it continue from the last checkpoint."""
-        self.search, search.saved, self.checkpoint = search, self.checkpoint, None
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._outbox or self._events.pending())
+
+    def saved_checkpoint(self) -> Arrays | None:
+        if (record := self.log.database.patiently(self.log.checkpoint)) is None:
+            return None
+        return {name: array.copy() for name, array in unpack(record.header, record.data)[1].items()}
 
     def catch_up(self, *, lock: bool) -> None:
         """Read what others have written. With `lock`, nobody else can write until `commit`."""
-        deadline = monotonic() + self.log.database.patience
-        has_warned = False
-        self._collect()
-        while not self.is_locked:
-            try:
-                self._read_to(self.log.length(lock=lock))
-            except BaseException as error:
-                self.log.database.disconnect()
-                if not isinstance(error, TransientError) or monotonic() > deadline:
-                    raise
-                if not has_warned:
-                    logger.warning("%s; trying again for %d s", error, self.log.database.patience)
-                    has_warned = True
-                sleep(RECONNECT_SECONDS)
-            else:
-                self.is_locked = lock
-                return
+        self.collect()
+        if not self.is_locked:
+            self.log.database.patiently(lambda: self._read_to(self.log.length(self.mark, lock=lock)))
 
-    def commit(self, heartbeat: float | None = None) -> None:
-        """Make every change so far durable, and give up the lock."""
-        deadline = monotonic() + self.log.database.patience
-        while True:
-            try:
-                self.catch_up(lock=True)
-                return self._write(heartbeat)
-            except BaseException as error:
-                self.is_locked = False
-                self.log.database.disconnect()
-                if not isinstance(error, TransientError) or monotonic() > deadline:
-                    raise
+    def commit(self) -> None:
+        """Make every event so far durable, and give up the lock."""
 
-    def _collect(self) -> None:
-        """Move the history's new changes into the outbox."""
-        history, start, end = self.history, self.position, Position.end_of(self.history)
-        if history.space is not self._defined_space:
-            self.define(None)
-        if end == start:
-            return
-        records = records_since(history, start, self._definition, self.owner)
-        self._outbox, self.position = self._outbox + records, end
-        if end.started > start.started:
-            self.owners.assign(self.owner, np.arange(start.started, end.started), is_new=True)
-        self._follow_handovers(start.handovers, self.owner)
+        def attempt() -> None:
+            self.catch_up(lock=True)
+            self._write()
 
-    def _follow_handovers(self, start: int, owner: str) -> None:
-        for handover, numbers in self.history.handovers[start:]:
-            if handover == "restart":
-                self.owners.assign(owner, numbers, is_new=False)
-            else:
-                self.owners.release(numbers)
+        if self.is_locked:
+            # `patiently` repeats only whole transactions, and this one has begun already.
+            with suppress(TransientError):
+                return self.log.database.patiently(attempt)
+        return self.log.database.patiently(attempt)
+
+    def announce(self, group: str) -> None:
+        """Add a record that opens or closes a group of this process, or asks another to close its own."""
+        self.collect()
+        self._outbox.append(Record("group", self.owner, *pack({"group": group}, {})))
+
+    def collect(self) -> None:
+        """Move the history's new events into the outbox."""
+        pending = self._events.pending()
+        while pending:
+            records = list(self.encoder.encode(pending[0], self.owner))
+            for record in records:
+                if record.kind == "define":
+                    self._decoder.learn(record)
+            self._follow_owners(pending[0], self.owner)
+            self._outbox += records
+            del pending[0]
+
+    def reload(self, definition: Definition | None = None) -> None:
+        """Read the whole study again, and number this process's uncommitted trials after the others'."""
+        self.collect()
+        history = self.history
+        with self._events.suspended():
+            unsaved = [record for record in self._outbox if record.kind not in ("define", "group")]
+            own = [event for record in unsaved for event in self._decoder.decode(record)]
+            while own and isinstance(own[-1], events.Started):
+                # Their caller has not been given these yet, and asks again.
+                own.pop()
+                self.dropped_starts += 1
+            kept = definition or history
+            history.apply(events.Cleared(kept.space, kept.goal, kept.fills))
+        self.log.database.disconnect()
+        self.mark, self._outbox = Mark(), []
+        self.owners = Owners(history)
+        self.catch_up(lock=False)
+        if definition is not None:
+            self.encoder.adopt(definition, None)
+        first = next((event.first for event in own if isinstance(event, events.Started)), history.count)
+        shift = history.count - first
+        for event in own:
+            history.apply(self._renumbered(event, first, shift))
+
+    def _renumbered(self, event: events.StoredEvent, first: int, shift: int) -> events.StoredEvent:
+        if isinstance(event, events.Started):
+            return replace(event, first=event.first + shift)
+        if isinstance(event, events.Enqueued):
+            return replace(event, first=len(self.history.enqueued))
+        if isinstance(event, events.TrialEvent):
+            return replace(event, numbers=event.numbers + shift * (event.numbers >= first))
+        return event
+
+    def _follow_owners(self, event: events.StoredEvent, owner: str) -> None:
+        if isinstance(event, events.Started):
+            self.owners.assign(owner, np.arange(event.first, event.first + len(event.cells)), is_new=True)
+        elif isinstance(event, events.Resumed):
+            self.owners.assign(owner, event.numbers, is_new=False)
+        elif isinstance(event, events.Released) or (
+            isinstance(event, events.Amended) and event.change == "retry"
+        ):
+            self.owners.release(event.numbers)
 
     def _read_to(self, length: int) -> None:
-        if length < self._length:
-            raise StorageError(
-                f"{self.log.database.location} was replaced while in use; open the study again"
-            )
-        for record in self.log.read(self._length, length):
-            if self._outbox and record == self._outbox[0]:
-                # A commit whose answer never arrived did go through.
-                del self._outbox[0]
-            elif any(waiting.kind in ("start", "enqueue") for waiting in self._outbox):
-                raise StorageError(
-                    f"other processes went on with {self.log.database.location} while this one could not "
-                    "write to it; open the study again"
-                )
-            else:
-                self._apply(record)
-            self._length += 1
+        if length == self.mark.length:
+            return
+        with self._events.suspended():
+            for record in self.log.read(self.mark.length, length):
+                if self._outbox and record == self._outbox[0]:
+                    # A commit whose answer never arrived did go through.
+                    del self._outbox[0]
+                elif record.kind in NUMBERING_KINDS and any(
+                    own.kind in NUMBERING_KINDS for own in self._outbox
+                ):
+                    raise ConflictError(
+                        f"other processes went on with {self.log.database.location} meanwhile"
+                    )
+                else:
+                    self._apply(record)
+                self.mark = Mark(self.mark.length + 1, record.checksum())
+        self.encoder.follow(self.history.space, self.history.goal)
 
     def _apply(self, record: Record) -> None:
-        history = self.history
-        count, handovers = history.count, len(history.handovers)
         try:
-            self._replayer.apply(record)
+            if record.kind == "define":
+                self.other_definition = self._decoder.learn(record)
+            elif record.kind == "group":
+                self._follow_group(unpack(record.header, record.data)[0]["group"], record.owner)
+            else:
+                for event in self._decoder.decode(record):
+                    self.history.apply(event)
+                    self._follow_owners(event, record.owner)
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            raise damaged(
-                self.log.database.location, f"record {self._length} cannot be read: {error}"
-            ) from None
-        self.position = Position.end_of(history)
-        if history.count > count:
-            self.owners.assign(record.owner, np.arange(count, history.count), is_new=True)
-        self._follow_handovers(handovers, record.owner)
-        if self.search is not None:
+            location = self.log.database.location
+            raise damaged(location, f"record {self.mark.length} cannot be read: {error}") from None
+        if record.kind == "start" and record.owner != self.group_owner:
+            self.group_owner = None
+        if record.owner != self.owner:
             self.shared_at = monotonic()
+            self.has_other_starts |= record.kind == "start"
             self.owners.hear(record.owner)
-            if record.kind == "start":
-                self.search.diverge()
 
-    def _write(self, heartbeat: float | None) -> None:
-        outbox, search = self._outbox, self.search
-        version = self._saved_version if search is None else search.version
+    def _follow_group(self, group: str, owner: str) -> None:
+        if group == "open" and owner != self.owner:
+            self.group_owner = owner
+        elif group == "close" and owner == self.group_owner:
+            self.group_owner = None
+
+    def _write(self) -> None:
+        outbox, state = self._outbox, self.checkpoint
+        mark, beat_at = self.mark, self.beat_at
         if outbox:
-            self.log.append(self._length, outbox)
-        if search is not None and version != self._saved_version:
-            state = search.checkpoint()
-            if state is not None and sum(array.nbytes for array in state.values()) <= MAX_CHECKPOINT_BYTES:
-                self.log.save_checkpoint(Record("checkpoint", self.owner, *pack({}, state)))
-        if heartbeat is not None:
-            self.log.beat(self.owner, heartbeat)
-        self.log.database.commit()
-        self._length, self._outbox, self._saved_version = self._length + len(outbox), [], version
-        self.is_locked = False
+            self.log.append(mark.length, outbox)
+            mark = Mark(mark.length + len(outbox), outbox[-1].checksum())
+        if state is not None and sum(array.nbytes for array in state.values()) <= MAX_CHECKPOINT_BYTES:
+            self.log.save_checkpoint(Record("checkpoint", self.owner, *pack({}, state)))
+        # With a beat in the commits that are made anyway, the background thread has to write less often.
+        if outbox and monotonic() > beat_at + self.owners.lease / BEATS_PER_LEASE / 2:
+            self.log.beat(self.owner, time())
+            beat_at = monotonic()
+        self.log.commit(bool(outbox))
+        self.mark, self._outbox, self.checkpoint, self.beat_at = mark, [], None, beat_at

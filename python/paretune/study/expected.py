@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal, History
+from paretune.history import COMPLETE, Goal, TrialColumns
 from paretune.results.front import front_of
 from paretune.results.table import table_of
 from paretune.space import Column
 from paretune.surrogates.denoise import denoised
 
 
-def expected_front(history: History, goal: Goal) -> dict[str, Column]:
+def expected_front(history: TrialColumns, goal: Goal) -> dict[str, Column]:
     """Return the table of the settings whose expected metrics are within the limits and non-dominated."""
     space, numbers = history.space, history.numbers_in(COMPLETE)
     numbers = numbers[space.contains(history.cells[numbers])]

@@ -1,6 +1,7 @@
 """Evaluating trials in other processes. Proposing and recording stay in the calling thread."""
 
 import logging
+import math
 from collections import Counter
 from contextlib import suppress
 from time import monotonic
@@ -10,8 +11,8 @@ from paretune.execution.interrupts import InterruptGate
 from paretune.execution.messages import Event, Lost, Raised, Reported, Returned
 from paretune.execution.pool import Pool
 from paretune.execution.work import pack
-from paretune.study.feeds import BatchFeed, TrialFeed
 from paretune.study.run import Run
+from paretune.study.work_queue import BatchQueue, TrialQueue
 
 # A trial whose worker dies this often is taken to be the cause.
 MAX_ATTEMPTS = 3
@@ -23,11 +24,12 @@ logger = logging.getLogger("paretune")
 
 def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     """Keep the pool full until the run is over. Trials that are cut short are run again by the next call."""
-    history = run.ledger.history
-    unfinished = max(run.total, history.count) - history.finished
+    history = run.manager.history
+    total = math.inf if run.budget.trials is None else run.budget.trials
+    unfinished = max(total, history.counted) - history.finished
     if unfinished <= 0:
         return
-    dispatcher = _Dispatcher(run, BatchFeed(run, pool.size) if vectorized else TrialFeed(run), pool)
+    dispatcher = _Dispatcher(run, BatchQueue(run, pool.size) if vectorized else TrialQueue(run), pool)
     with InterruptGate().installed() as gate:
         try:
             pool.open(int(min(pool.size, unfinished)))
@@ -44,10 +46,10 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
 
 
 class _Dispatcher:
-    """Moves work from the feed to the pool, and news from the pool to the feed."""
+    """Moves work from the work to the pool, and news from the pool to the work."""
 
-    def __init__(self, run: Run, feed: TrialFeed | BatchFeed, pool: Pool) -> None:
-        self._run, self._feed, self._pool = run, feed, pool
+    def __init__(self, run: Run, work: TrialQueue | BatchQueue, pool: Pool) -> None:
+        self._run, self._work, self._pool = run, work, pool
         self._events: list[Event] = []
         self._crashes: Counter[int] = Counter()
         self._next_ask = 0.0
@@ -55,12 +57,12 @@ class _Dispatcher:
     def fill(self) -> bool:
         """Start work while there is room, and return whether there is anything to wait for."""
         while self._pool.has_room() and monotonic() >= self._next_ask:
-            if (taken := self._feed.take()) is None:
+            if (taken := self._work.take()) is None:
                 self._next_ask = monotonic() + POLL_SECONDS
-                return bool(self._feed.out)
+                return bool(self._work.out)
             self._pool.submit(taken[0], pack(taken[1]))
         # With nothing out, the workers are still starting.
-        return bool(self._feed.out) or not self._run.is_over()
+        return bool(self._work.out) or not self._run.is_over()
 
     def take_news(self) -> None:
         """Record what has arrived."""
@@ -71,13 +73,13 @@ class _Dispatcher:
             number, message = self._events.pop(0)
             self._next_ask = 0.0
             if isinstance(message, Returned):
-                self._feed.returned(number, message.metrics)
+                self._work.returned(number, message.metrics)
             elif isinstance(message, Lost):
                 self._retry(number, message.reason)
             elif isinstance(message, Raised):
                 if isinstance(message.error, KeyboardInterrupt):
                     raise message.error
-                self._feed.raised(number, message)
+                self._work.raised(number, message)
 
     def salvage(self) -> None:
         """After Ctrl-C or an error, end the running work and keep every result that had been sent."""
@@ -87,9 +89,9 @@ class _Dispatcher:
             for number, message in self._events:
                 if isinstance(message, Returned):
                     with suppress(MetricError):
-                        self._feed.save(number, message.metrics)
+                        self._work.save(number, message.metrics)
         finally:
-            self._feed.abandon()
+            self._work.abandon()
 
     def _record_reports(self) -> list[tuple[int, bool]]:
         """Take the reports out of the events, record them in one commit, and return the verdicts."""
@@ -97,14 +99,15 @@ class _Dispatcher:
         if not reports:
             return []
         self._events = [event for event in self._events if not isinstance(event[1], Reported)]
-        ledger = self._run.ledger
-        with ledger.guard:
-            return [(number, ledger.report(number, report.metrics)) for number, report in reports]
+        verdicts = self._run.manager.report_all(
+            [(number, sent.metrics, sent.step) for number, sent in reports]
+        )
+        return [(number, verdict) for (number, _), verdict in zip(reports, verdicts, strict=True)]
 
     def _retry(self, number: int, reason: str) -> None:
         self._crashes[number] += 1
         if self._crashes[number] < MAX_ATTEMPTS:
             logger.warning("trial %d will be run again: %s", number, reason)
-            self._feed.retry(number)
+            self._work.retry(number)
         else:
-            self._feed.raised(number, Raised.because(f"the trial crashed {MAX_ATTEMPTS} times: {reason}"))
+            self._work.raised(number, Raised.because(f"the trial crashed {MAX_ATTEMPTS} times: {reason}"))

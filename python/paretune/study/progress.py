@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from time import monotonic
-from typing import Any
 
-from paretune.history import FAILED, Goal, History
+from paretune.history import FAILED, TrialColumns
+from paretune.history.budget import Budget
+from paretune.history.spending import Spending
 from paretune.results.front import FrontTracker
 
 REFRESH_SECONDS = 0.1
@@ -20,14 +21,14 @@ def is_watched() -> bool:
 
 
 @contextmanager
-def progress_bar(history: History, goal: Goal, total: int | None) -> Iterator[Callable[[Any], None]]:
+def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[], None]]:
     """Show a bar on standard error, and yield the listener that moves it."""
     from rich import progress
     from rich.console import Console
 
     columns = (
         progress.BarColumn(bar_width=24),
-        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[done]}", markup=False, style="progress.download"),
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}", markup=False),
@@ -40,12 +41,15 @@ def progress_bar(history: History, goal: Goal, total: int | None) -> Iterator[Ca
         # By default only the last half minute counts, which gives no forecast for longer trials.
         speed_estimate_period=math.inf,
     )
-    task, front, due = bar.add_task("", total=total), FrontTracker(history, goal), 0.0
+    total = budget.cost if budget.trials is None else budget.trials
+    task = bar.add_task("", total=total, done="")
+    front, spending, due = FrontTracker(history), Spending(history), 0.0
 
-    def refresh(_: Any = None) -> None:
+    def refresh() -> None:
         nonlocal due
         if (now := monotonic()) >= due:
-            bar.update(task, completed=history.finished, description=_standing(history, goal, front))
+            share, done = _progress(history, budget, spending)
+            bar.update(task, completed=share * (total or 0), done=done, description=_standing(history, front))
             if output is not None:
                 output.update(bar)
             # A huge front takes long to update, so the bar keeps to a small share of the time.
@@ -64,12 +68,25 @@ def progress_bar(history: History, goal: Goal, total: int | None) -> Iterator[Ca
             refresh()
 
 
-def _standing(history: History, goal: Goal, front: FrontTracker) -> str:
-    numbers, parts = front.numbers(), []
+def _progress(history: TrialColumns, budget: Budget, spending: Spending) -> tuple[float, str]:
+    """Return the share of whichever limit is nearest, and the figures in words."""
+    share = history.ended / budget.trials if budget.trials else 0.0
+    done = f"{history.ended}/{'?' if budget.trials is None else budget.trials}"
+    if budget.cost is not None:
+        spent = spending.spent()
+        share = max(share, spent / budget.cost if budget.cost else 1.0)
+        done += f", {spent:,.4g}/{budget.cost:,.6g} {history.goal.cost or 's'}"
+    return min(share, 1.0), done
+
+
+def _standing(history: TrialColumns, front: FrontTracker) -> str:
+    goal, numbers, parts = history.goal, front.numbers(), []
     if len(numbers):
         best = goal.losses(history.metrics, numbers).min(axis=0) * goal.signs
         parts += [f"best {name} {value:.4g}" for name, value in zip(goal.objectives[:3], best, strict=False)]
         parts += [f"front {len(numbers):,}"] * (len(goal.objectives) > 1)
+    if history.paused:
+        parts.append(f"{len(history.paused):,} paused")
     if failed := len(history.numbers_in(FAILED)):
         parts.append(f"{failed:,} failed")
     return ", ".join(parts)

@@ -3,32 +3,39 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from paretune.arguments import flag, positive_number, whole_number
+from paretune.arguments import flag, positive_number, real_number, whole_number
+from paretune.errors import StorageError
 from paretune.execution.choice import pool_for
+from paretune.execution.devices import Gpus
 from paretune.execution.evaluate import Objective, describe_error
-from paretune.execution.shares import Gpus
-from paretune.history import RUNNING, Batch, DetachedTrial, Goal, History, Trial
-from paretune.history.columns import MAX_CELLS
-from paretune.history.goal import Limits, Names
+from paretune.history import RUNNING, Batch, Goal, History, Trial
+from paretune.history.budget import Budget
+from paretune.history.events import Noted
+from paretune.history.goal import Limits, Names, metric_name
+from paretune.history.history import MAX_CELLS
 from paretune.history.metrics import read_metrics
 from paretune.samplers import Auto, Random, Sampler
-from paretune.samplers.base.problem import Budget
-from paretune.samplers.base.proposer import Proposer
-from paretune.space import Setting, Space
+from paretune.scheduling import Scheduler
+from paretune.space import Column, Setting, Space
 from paretune.stoppers import Stopper
-from paretune.study.additions import Additions
-from paretune.study.findings import Findings
-from paretune.study.hints import require_objective
+from paretune.study.additions import HandPicked, Imports
+from paretune.study.diagnostics import require_objective
+from paretune.study.edits import EditableStudy, TrialOrNumber
+from paretune.study.expected import expected_front
 from paretune.study.imports import candidate_cells, read_trials
-from paretune.study.ledger import Ledger
 from paretune.study.loops import run_serially, run_vectorized
+from paretune.study.manager import TrialManager
+from paretune.study.preemption import handling_sigterm
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
+from paretune.study.starts import Request
 
 if TYPE_CHECKING:
     from paretune.storage import Storage
@@ -36,7 +43,7 @@ if TYPE_CHECKING:
 Callback = Callable[["Study", Any], object]
 
 
-class Study(Findings):
+class Study(EditableStudy):
     """A search of `space` for the best trade-offs between objectives.
 
     Args:
@@ -45,6 +52,10 @@ class Study(Findings):
         at_most, at_least: Limits on metrics, which the front, `best` and the hypervolume respect.
         sampler: The search method; `Auto` by default.
         stopper: A rule that stops hopeless trials early.
+        step: The metric that holds each report's step. By default, reports are counted.
+        resumable: Promises that a trial can go on from its directory, after `trial.start_step`. Trials may
+            then be paused, and their objective called again.
+        cost: The metric that holds a trial's cost so far. By default the cost is its seconds.
         storage: A SQLite file or a PostgreSQL URL. A study that is there already is resumed.
         name: Tells the studies of one store apart.
         seed: Makes the search repeatable.
@@ -62,28 +73,43 @@ class Study(Findings):
         at_least: Limits = None,
         sampler: Sampler | None = None,
         stopper: Stopper | None = None,
+        step: str | None = None,
+        resumable: bool = False,
+        cost: str | None = None,
         storage: "Storage | None" = None,
         name: str | None = None,
         seed: int | None = None,
         allow_repeats: bool = False,
         candidates: Any = None,
     ) -> None:
-        checked, goal = Space(space), Goal(minimize, maximize, at_most, at_least)
-        repeats = flag(allow_repeats, "allow_repeats")
+        checked, goal = Space(space), Goal(minimize, maximize, at_most, at_least, cost)
+        step = metric_name(step, "step")
         seed = None if seed is None else whole_number(seed, "seed", 0)
-        history = History(checked, int.from_bytes(os.urandom(4)) if seed is None else seed)
         sampler = Auto() if sampler is None else sampler
-        rows = None if candidates is None else candidate_cells(checked, candidates)
-        proposer = Proposer(history, goal, sampler, seed, rows, repeats)
+        scheduler_for = partial(
+            Scheduler,
+            sampler=sampler,
+            stopper=stopper,
+            resumable=flag(resumable, "resumable"),
+            seed=seed,
+            candidates=None if candidates is None else candidate_cells(checked, candidates),
+            repeats=flag(allow_repeats, "allow_repeats"),
+        )
+        # Built first in memory, it refuses bad arguments before anything is stored.
+        scheduler = scheduler_for(
+            History(checked, goal, int.from_bytes(os.urandom(4)) if seed is None else seed)
+        )
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
-        ledger = Ledger(proposer, goal, sampler.known, stopper)
+        journal = None
         if storage is not None:
             from paretune.storage import open_journal
 
-            opened = open_journal(storage, name, history, goal, proposer, sampler.moves_ranges)
-            ledger.store_in(opened)
-            name = opened.name
-        self._assemble(ledger, name, repeats)
+            journal, history, name, checkpoint = open_journal(
+                storage, name, checked, goal, scheduler.history.seed, sampler.moves_ranges
+            )
+            scheduler = scheduler_for(history)
+            scheduler.proposals.saved = checkpoint
+        self._assemble(TrialManager(scheduler, journal, step), name)
 
     @classmethod
     def load(cls, storage: "Storage", name: str | None = None) -> "Study":
@@ -91,17 +117,17 @@ class Study(Findings):
         from paretune.storage import load_journal
 
         opened = load_journal(storage, name)
-        proposer = Proposer(opened.history, opened.goal, Random(), None, None, repeats=False)
-        ledger = Ledger(proposer, opened.goal, None, None)
-        ledger.store_in(opened)
         study = cls.__new__(cls)
-        study._assemble(ledger, opened.name, repeats=False)
+        study._assemble(TrialManager(Scheduler(opened.history, Random()), opened.journal, None), opened.name)
         return study
 
-    def _assemble(self, ledger: Ledger, name: str | None, repeats: bool) -> None:
-        super().__init__(ledger, ledger.goal, ledger.reading)
-        self._ledger, self.name = ledger, name
-        self._additions = Additions(ledger.history, ledger.goal, repeats)
+    def _assemble(self, manager: TrialManager, name: str | None) -> None:
+        super().__init__(manager)
+        self.name = name
+        self._scheduler = manager.scheduler
+        self._hand_picked = HandPicked(manager.history, manager.scheduler.proposals.repeats)
+        self._imports = Imports(manager.history)
+        self._unlimited = Request(Budget())
         self._run: Run | None = None
         #: Whether the last `optimize` ended because nothing was left to try.
         self.exhausted = False
@@ -111,6 +137,7 @@ class Study(Findings):
         objective: Objective,
         *,
         trials: int | None = None,
+        budget: float | None = None,
         workers: int | None = None,
         gpus: Gpus | None = None,
         executor: Any = None,
@@ -120,12 +147,14 @@ class Study(Findings):
         callbacks: Callback | Iterable[Callback] = (),
         progress: bool | None = None,
     ) -> None:
-        """Evaluate trials until the study has `trials` of them in all.
+        """Evaluate trials until the study has `trials` of them in all, or has spent `budget`.
 
         Args:
             objective: Takes a trial and returns a dict of metrics, or yields one after each epoch. With one
                 objective, a bare number will do. A trial that raises or gives NaN fails alone.
             trials: The study's total, so that running a script again resumes it.
+            budget: The study's total cost, in seconds of trials or in the metric named by `cost`. No trial
+                starts or resumes once it is spent, counting the running trials at the usual cost.
             workers: How many trials run at once, each in a process of its own. By default they run one by
                 one in this process; with `gpus`, one on each; with `executor`, as many as it holds.
             gpus: Devices to deal out to the workers through `CUDA_VISIBLE_DEVICES`, as in [0, 1].
@@ -139,19 +168,29 @@ class Study(Findings):
         require_objective(objective)
         total = None if trials is None else whole_number(trials, "trials", 0)
         timeout = None if timeout is None else positive_number(timeout, "timeout")
+        cost = None if budget is None else real_number(budget, "budget", 0)
         listeners = [partial(self._call_back, callback) for callback in _listed_callbacks(callbacks)]
-        if flag(vectorized, "vectorized") and self._ledger.stopper is not None:
+        manager, scheduler = self._manager, self._scheduler
+        stopper = scheduler.verdicts and scheduler.verdicts.stopper
+        if flag(vectorized, "vectorized") and stopper is not None:
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
-        if total is None and timeout is None and not listeners and not self._ledger.proposer.is_finite:
-            raise ValueError("give trials=, timeout= or a callback; otherwise the search would never end")
-        pool = pool_for(objective, self._goal, self._ledger.stopper, workers, gpus, executor, trial_timeout)
+        if (
+            (total, cost, timeout) == (None, None, None)
+            and not listeners
+            and not scheduler.proposals.is_finite
+        ):
+            raise ValueError(
+                "give trials=, budget=, timeout= or a callback; otherwise the search would never end"
+            )
+        pool = pool_for(objective, self.goal, stopper, workers, gpus, executor, trial_timeout)
+        limits = Budget(total, cost, pool.size if pool else 1, vectorized)
         with ExitStack() as stack:
-            listening: list[Callable[[Any], None]] = [*listeners]
-            if is_watched() if progress is None else flag(progress, "progress"):
-                listening.append(stack.enter_context(progress_bar(self._history, self._goal, total)))
-            self._run = run = Run(self._ledger, total, timeout, listening)
-            plan = Budget(total, vectorized, pool.size if pool else 1)
-            stack.enter_context(self._ledger.proposer.following(plan))
+            is_shown = is_watched() if progress is None else flag(progress, "progress")
+            on_progress = stack.enter_context(progress_bar(self._history, limits)) if is_shown else None
+            self._run = run = Run(manager, limits, timeout, listeners, on_progress)
+            stack.enter_context(scheduler.following(limits))
+            stack.callback(setattr, manager, "is_preempted", False)
+            stack.enter_context(handling_sigterm(run.preempt))
             if pool is not None:
                 from paretune.study.parallel import run_in_parallel
 
@@ -160,48 +199,65 @@ class Study(Findings):
                 run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))
             self.exhausted = run.exhaustion is not None
 
+    def plan(self, *, trials: int | None = None, budget: float | None = None, workers: int = 1) -> None:
+        """Tell the sampler and the stopper how your loop of `ask` and `tell` will run. It limits nothing."""
+        self._scheduler.budget = Budget(
+            None if trials is None else whole_number(trials, "trials", 0),
+            None if budget is None else real_number(budget, "budget", 0),
+            whole_number(workers, "workers", 1),
+        )
+
     def stop(self) -> None:
         """Let `optimize` start no further trial. Call it from the objective, a callback or another thread."""
         if self._run is not None:
             self._run.is_stopped = True
 
     def ask(self) -> Trial:
-        """Start a trial for your own loop. Raises `ExhaustedError` when nothing is left to try."""
-        ledger = self._ledger
-        return Trial(ledger, ledger.start_one())  # type: ignore[arg-type]
+        """Start or resume a trial for your own loop. Raises `ExhaustedError` when nothing is left to try."""
+        manager = self._manager
+        number = manager.start_one(self._unlimited)
+        if number is None:
+            raise StorageError(
+                "other processes have gone on with the study; ask again once `optimize` has returned"
+            )
+        return Trial(manager, number)
 
-    def tell(self, trial: Trial | DetachedTrial | int, metrics: Any = None) -> None:
-        """End a trial with its metrics, or with the exception that it raised.
+    def tell(self, trial: TrialOrNumber, metrics: Any = None) -> None:
+        """End a trial's run with its metrics, or with the exception that it raised.
 
-        Without `metrics`, its last report counts. NaN in an objective or a limit fails the trial.
+        The metrics complete its last report. NaN in an objective or a limit fails the trial.
         """
-        ledger = self._ledger
-        number = trial.number if type(trial) is Trial and trial._keeper is ledger else self._number_of(trial)
+        manager = self._manager
+        number = trial.number if type(trial) is Trial and trial._owner is manager else self._number_of(trial)
         if isinstance(metrics, BaseException):
-            state = ledger.fail_one(number, describe_error(metrics))
+            state = manager.fail_one(number, describe_error(metrics))
         else:
-            state = ledger.finish_one(number, metrics)
+            state = manager.finish_one(number, metrics)
         if state is None:
-            ledger.refuse_second_result(number)
+            manager.refuse_second_result(number)
 
     def ask_batch(self, n: int | None = None) -> Batch:
         """Start `n` trials, or as many as suit the sampler; fewer if no more are left to try."""
         count = None if n is None else whole_number(n, "n", 1, MAX_CELLS // len(self._history.space))
-        self._ledger.proposer.plan.vectorized = True
-        return Batch(self._history, self._ledger.start_many(count))
+        if not self._scheduler.budget.vectorized:
+            self._scheduler.budget = replace(self._scheduler.budget, vectorized=True)
+        return Batch(self._history, self._manager.start_many(count, Request(Budget())))
 
     def tell_batch(self, batch: Batch, metrics: Any) -> None:
         """End a batch's trials with a dict or data frame of columns. Rows with NaN fail."""
         if not isinstance(batch, Batch) or batch.history is not self._history:
             raise TypeError(f"batch must come from this study's ask_batch, not {batch!r:.80}")
         for number in batch.numbers[self._history.states[batch.numbers] != RUNNING][:1]:
-            self._ledger.refuse_second_result(int(number))
-        self._ledger.finish_many(batch.numbers, metrics)
+            self._manager.refuse_second_result(int(number))
+        self._manager.finish_many(batch.numbers, metrics)
 
     def enqueue(self, params: Mapping[str, Any]) -> None:
-        """Try these settings next, unless they have been tried. Those left out take their middle value."""
-        with self._ledger.guard:
-            self._additions.enqueue(params)
+        """Try these settings next, unless they have been tried. Those left out take their middle value.
+
+        If they were enqueued before and their trial raised an error, it is retried.
+        """
+        with self._manager.journal.transaction(keeps_changes=False):
+            self._hand_picked.enqueue(params)
 
     def add_trials(self, table: Any) -> int:
         """Add results from elsewhere, and return how many were new.
@@ -209,9 +265,23 @@ class Study(Findings):
         `table` is a file, a data frame, a dict of columns or a list of row dicts, with a column per setting
         and metric. Its rows count towards `trials`; those that the study already holds are skipped.
         """
-        trials = read_trials(table, self._history.space, self._goal)
-        with self._ledger.guard:
-            return self._additions.add_trials(trials)
+        trials = read_trials(table, self._history.space, self.goal)
+        with self._manager.journal.transaction(keeps_changes=False):
+            return self._imports.add(trials)
+
+    def expected_front(self) -> dict[str, Column]:
+        """Return the front of noisy objectives by a Gaussian process's means, which luck does not reach.
+
+        It is a table like `table(front)`, with a column `expected_<metric>` for each objective and limit.
+        """
+        with self.reading(), np.errstate(all="ignore"):
+            return expected_front(self._history, self.goal)
+
+    def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+        """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
+        from paretune.report import write
+
+        return write(self, path, title=title)
 
     def evaluate_final(
         self, fn: Callable[[Trial], Any], trial: Trial | int | None = None, *, override: bool = False
@@ -223,7 +293,7 @@ class Study(Findings):
         """
         if not callable(fn):
             raise TypeError(f"fn must be a function that scores a trial, not {fn!r:.80}")
-        chosen = self.best() if trial is None else Trial(self._ledger, self._number_of(trial))
+        chosen = self.best() if trial is None else Trial(self._manager, self._number_of(trial))
         if chosen.state != "complete":
             raise ValueError(f"trial {chosen.number} is {chosen.state}; choose a complete one")
         if (earlier := self._final_notes()) and not flag(override, "override"):
@@ -233,13 +303,13 @@ class Study(Findings):
                 "again and record that"
             )
         result = fn(chosen)
-        metrics = read_metrics(result if isinstance(result, Mapping) else {"score": result}, self._goal)
-        with self._ledger.guard:
+        metrics = read_metrics(result if isinstance(result, Mapping) else {"score": result}, self.goal)
+        with self._manager.journal.transaction():
             history = self._history
             cost = {"trials": history.count, "seconds": float(np.nansum(history.durations[: history.count]))}
-            use = len(self._final_notes()) + 1
-            history.notes.append(
-                {"kind": "final", "trial": chosen.number, "metrics": metrics, "use": use, **cost}
+            use = sum(note["kind"] == "final" for note in history.notes) + 1
+            history.apply(
+                Noted([{"kind": "final", "trial": chosen.number, "metrics": metrics, "use": use, **cost}])
             )
         return dict(metrics)
 
@@ -247,6 +317,22 @@ class Study(Findings):
     def final_score(self) -> dict[str, Any] | None:
         """What `evaluate_final` first gave, in this run or an earlier one; None if it has not been used."""
         return next((dict(note["metrics"]) for note in self._final_notes()), None)
+
+    def close(self) -> None:
+        """Commit what is unsaved, and give up the connection to the store. Any later use opens it again."""
+        self._manager.journal.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _repr_html_(self) -> str:
+        from paretune.report.source import results_of
+        from paretune.report.texts import notebook_summary
+
+        return notebook_summary(results_of(self))
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a study cannot be pickled or copied; to keep it, give it storage='tune.db'")
@@ -256,15 +342,6 @@ class Study(Findings):
 
     def _final_notes(self) -> list[dict[str, Any]]:
         return [note for note in self.notes if note["kind"] == "final"]
-
-    def _number_of(self, trial: Trial | DetachedTrial | int) -> int:
-        if isinstance(trial, Trial) and trial._keeper is not self._ledger:
-            raise ValueError(
-                f"trial {trial.number} belongs to another study; pass its number if that is meant"
-            )
-        number = trial.number if isinstance(trial, Trial | DetachedTrial) else whole_number(trial, "trial")
-        self._ledger.require_started(number)
-        return number
 
     def _call_back(self, callback: Callback, finished: Trial | Batch) -> None:
         verdict = callback(self, finished)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from time import time
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from paretune.errors import ExhaustedError
-from paretune.history import Goal, History
+from paretune.history import Goal, History, events
+from paretune.history.budget import Budget
+from paretune.history.curves import COUNTED
 from paretune.integrations.optuna.outcomes import curve_of, default_names, goal_of, outcome_of
 from paretune.integrations.optuna.spaces import SeenSpace, setting_of
-from paretune.samplers.base.proposer import Proposer
+from paretune.scheduling import Scheduler
 from paretune.space import INACTIVE, Cells, Float, Setting, Space
 
-Start = Callable[[Space, Goal, int], Proposer]
+Start = Callable[[Space, Goal, int], Scheduler]
 
 
 class Mirror:
@@ -33,7 +36,7 @@ class Mirror:
         self._read = 0
         self._unfinished: list[int] = []
         self._description = ""
-        self._proposer: Proposer | None = None
+        self._scheduler: Scheduler | None = None
         self._floating: set[str] = set()
         # By Optuna's trial number: what was proposed, and the trial's row while it runs.
         self._proposals: dict[int, dict[str, Any]] = {}
@@ -55,17 +58,18 @@ class Mirror:
                     self._seen.has_news = True
         if self._seen.has_news and self._restart(number):
             changed = trials
-        if self._proposer is not None:
+        if self._scheduler is not None:
             for trial in changed:
                 if trial.number != number:
-                    self._copy(trial, self._proposer.history)
+                    self._copy(trial, self._scheduler.history)
 
     def propose(self, number: int) -> Mapping[str, Any]:
         """Return a trial's proposal. It is empty while no parameter is known, and once all was tried."""
-        if self._proposer is not None and number not in self._proposals:
-            history = self._proposer.history
+        if self._scheduler is not None and number not in self._proposals:
+            history = self._scheduler.history
             with suppress(ExhaustedError):
-                row = self._running[number] = self._proposer.start_one()
+                self._scheduler.next(1, Budget())
+                row = self._running[number] = self._scheduler.start(1, Budget()).item()
                 self._proposals[number] = history.space.params(history.cells, row)
         return self._proposals.get(number, {})
 
@@ -93,7 +97,7 @@ class Mirror:
         self.distributions = {name: own for name, own in seen.distributions.items() if name not in floating}
         self._space, self._goal = Space(settings), goal_of(self._names, self._directions, self._constraints)
         self._middle = self._space.unconditional().decode(np.full((1, len(settings)), 0.5))
-        self._proposer = self._start(self._space, self._goal, number)
+        self._scheduler = self._start(self._space, self._goal, number)
         return True
 
     def _copy(self, trial: FrozenTrial, history: History) -> None:
@@ -106,13 +110,13 @@ class Mirror:
             if row is None and not is_whole and trial.state != TrialState.COMPLETE:
                 return
             if row is None:
-                row = self._running[trial.number] = history.start(cells).item()
-            history.cells[row] = cells[0]
-            history.may_stray = history.may_stray or not history.space.contains(cells)[0]
+                row = self._running[trial.number] = history.count
+                history.apply(events.Started(row, cells, np.array([time()]), 0, may_stray=False))
+            history.apply(events.Overridden(row, cells))
         if is_finished:
             for step, value in enumerate(curve_of(trial) if len(self._names) == 1 else (), 1):
-                history.report(row, step, {self._names[0]: value})
-            history.finish_one(row, *outcome_of(trial, self._names, self._goal), None)
+                history.apply(events.ReportedOne(row, step, COUNTED, {self._names[0]: value}))
+            history.apply(events.FinishedOne(row, *outcome_of(trial, self._names, self._goal), None))
             del self._running[trial.number]
 
     def _cells(self, trial: FrozenTrial) -> tuple[Cells, bool]:

@@ -14,9 +14,10 @@ from optuna.trial import FrozenTrial, TrialState
 
 from paretune.arguments import flag, whole_number
 from paretune.history import Goal, History
+from paretune.history.budget import Budget
 from paretune.integrations.optuna.mirror import Mirror, value_at
 from paretune.samplers import Auto, Sampler
-from paretune.samplers.base.proposer import Proposer
+from paretune.scheduling import Scheduler
 from paretune.space import Space
 
 
@@ -123,9 +124,11 @@ class OptunaSampler(BaseSampler):
         (mirror,) = self._mirrors.values()
         return mirror
 
-    def _start(self, space: Space, goal: Goal, number: int) -> Proposer:
+    def _start(self, space: Space, goal: Goal, number: int) -> Scheduler:
         # With the trial's number in the seed, processes that share a study and a seed still differ.
         seed = np.random.SeedSequence([self._seed, number]).generate_state(1).item()
-        proposer = Proposer(History(space, seed), goal, self._sampler, seed, None, self._allow_repeats)
-        proposer.plan.trials = self._budget
-        return proposer
+        scheduler = Scheduler(
+            History(space, goal, seed), self._sampler, seed=seed, repeats=self._allow_repeats
+        )
+        scheduler.budget = Budget(self._budget)
+        return scheduler

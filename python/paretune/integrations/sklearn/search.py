@@ -23,7 +23,6 @@ from paretune.kernels.arrays import Indices
 from paretune.results.best import best_of
 from paretune.results.front import front_of
 from paretune.samplers import Sampler
-from paretune.samplers.base.problem import Budget
 from paretune.study import Study
 
 # Each time that can be an objective, and scikit-learn's record of it. Scoring is mostly predicting.
@@ -136,7 +135,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
         def new_study(goal: Goal, sampler: Sampler | None) -> Study:
             study = Study(distributions.space, **goal.arguments(), sampler=sampler, seed=seed)
-            vars(study._ledger.proposer.plan).update(vars(Budget(self.n_iter, workers=size)))
+            study.plan(trials=self.n_iter, workers=size)
             return study
 
         # A function's scores have names only once it has returned some. Until then nothing can be learned.

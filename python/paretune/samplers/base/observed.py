@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune.history import FAILED, STOPPED, Goal, History
+from paretune.history import COMPLETE, FAILED, Goal, TrialColumns
+from paretune.history.curves import UNALIGNED
 from paretune.kernels.arrays import Floats, Indices, Mask
 
 # How many of the latest complete curves say what a stopped trial would have gained.
@@ -15,7 +16,7 @@ GUIDE_CURVES = 9
 
 @dataclass(frozen=True)
 class Results:
-    """A row per finished trial that lies within the space, in the order in which they finished."""
+    """A row per finished or paused trial within the space, in the order in which they first got so far."""
 
     numbers: Indices
     #: (n, d) codes in [0, 1]; NaN where a setting is inactive.
@@ -27,10 +28,10 @@ class Results:
     #: The sum of the positive excesses; infinite where `failed`.
     violations: Floats
     failed: Mask
-    #: Stopped early, so that the losses are those of an unfinished run.
+    #: Stopped early or paused, so that the losses are those of an unfinished run.
     stopped: Mask
-    #: How many steps each reported.
-    steps: Indices
+    #: The step of each trial's last report; 0 if it made none.
+    steps: Floats
     #: What was proposed with each trial; a NaN row if the sampler did not propose exactly that trial.
     #: None if that holds for every row, and in `Problem.results()`.
     genes: Floats | None = None
@@ -45,42 +46,41 @@ class Results:
         return {name: column for name, column in vars(self).items() if column is not None}
 
 
-def results_of(history: History, goal: Goal, numbers: Indices) -> Results:
+def results_of(history: TrialColumns, goal: Goal, numbers: Indices) -> Results:
     """Return the results of those finished trials that lie within the space."""
     if history.may_stray:
         numbers = numbers[history.space.contains(history.cells.take(numbers, axis=0))]
     states = history.states[numbers]
     losses, violations = goal.losses(history.metrics, numbers), goal.violations(history.metrics, numbers)
     failed = states == FAILED
-    stopped = states == STOPPED
+    stopped = ~failed & (states != COMPLETE)
     if history.curves:
         # A stopped trial may not have come far enough to measure every objective.
         failed |= np.isnan(losses).any(axis=1)
-        steps = np.array([len(history.curves.get(number, ())) for number in numbers.tolist()], dtype=np.int64)
+        steps = np.array([history.curves.last_step(number) for number in numbers.tolist()])
     else:
-        steps = np.zeros(len(numbers), dtype=np.int64)
+        steps = np.zeros(len(numbers))
     losses[failed], violations[failed] = np.nan, np.inf
     unit = history.space.encode(history.cells.take(numbers, axis=0))
     excesses = goal.excesses(history.metrics, numbers)
     return Results(numbers, unit, losses, excesses, violations, failed, stopped, steps)
 
 
-def projected_losses(history: History, goal: Goal, results: Results) -> Floats:
+def projected_losses(history: TrialColumns, goal: Goal, results: Results) -> Floats:
     """Return the losses with which the trials would have ended, so that all compare whatever their length."""
     if not results.stopped.any():
         return results.losses
     losses = results.losses.copy()
-    has_curve = (results.steps > 0) & ~results.stopped & ~results.failed
-    guides = results[np.flatnonzero(has_curve)[-GUIDE_CURVES:]]
-    curves = [history.curves[number] for number in guides.numbers.tolist()]
-    for step in np.unique(results.steps[results.stopped]).tolist() if curves else ():
-        rows = [curve[min(step, len(curve)) - 1] for curve in curves]
-        at_step = np.array([[row.get(name, np.nan) for name in goal.objectives] for row in rows], dtype=float)
+    curves, stopped = history.curves, np.flatnonzero(results.stopped)
+    whole = np.flatnonzero((results.steps > 0) & ~results.stopped & ~results.failed)[-GUIDE_CURVES:]
+    guides = [row for row in whole.tolist() if curves.step_kind(results.numbers.item(row)) != UNALIGNED]
+    for index, name in enumerate(goal.objectives if guides else ()):
+        at_steps = [
+            curves.values_at(results.numbers.item(row), name, results.steps[stopped]) for row in guides
+        ]
         with np.errstate(invalid="ignore", over="ignore"):
-            gains = guides.losses - at_step * goal.signs
-            losses[results.stopped & (results.steps == step)] += np.median(
-                np.where(np.isfinite(gains), gains, 0), axis=0
-            )
+            gains = results.losses[guides, index, None] - goal.signs[index] * np.array(at_steps)
+            losses[stopped, index] += np.median(np.where(np.isfinite(gains), gains, 0), axis=0)
     return losses
 
 
@@ -102,6 +102,14 @@ class GrowingResults:
         for name, column in self._buffer._columns().items():
             column[self._count : end] = getattr(new, name)
         self._count = end
+
+    def update(self, later: Results) -> None:
+        """Overwrite the rows of trials that have gone on after a pause."""
+        rows = np.flatnonzero(np.isin(self.view().numbers, later.numbers))
+        rows = rows[np.argsort(self._buffer.numbers[rows])]
+        later = later[np.flatnonzero(np.isin(later.numbers, self._buffer.numbers[rows]))]
+        for name, column in self._buffer._columns().items():
+            column[rows] = getattr(later, name)[np.argsort(later.numbers)]
 
     def view(self) -> Results:
         return self._buffer[: self._count]

@@ -1,104 +1,95 @@
 """All that a sampler may know about its search."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.errors import MetricError
-from paretune.history import RUNNING, Goal, History
+from paretune.history import Goal
+from paretune.history.budget import Budget
+from paretune.history.curves import Curves
+from paretune.history.events import Noted, Redefined
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.samplers.base.observed import GrowingResults, Results, projected_losses, results_of
+from paretune.samplers.base.observations import Observations
+from paretune.samplers.base.observed import Results, projected_losses
 from paretune.samplers.base.untried import Untried
 from paretune.space import Cells, Setting, Space
 
 Known: TypeAlias = Mapping[str, Callable[[dict[str, Any]], float]] | None
 
 
-@dataclass
-class Budget:
-    """How the study is being run. It changes from one call to the next."""
-
-    #: The study's total number of trials; None under ask and tell, or with only a time limit.
-    trials: int | None = None
-    #: Whether trials are asked for in batches of columns, which means that they are cheap.
-    vectorized: bool = False
-    workers: int = 1
-
-
 class Problem:
-    """A study as its sampler sees it."""
+    """A study as its sampler sees it. Only `move` changes anything in the study."""
 
-    def __init__(
-        self,
-        history: History,
-        goal: Goal,
-        plan: Budget,
-        known: Known,
-        candidates: Cells | None,
-        repeats: bool,
-    ) -> None:
-        self._history = history
-        self.goal, self.budget, self.known = goal, plan, dict(known or {})
+    def __init__(self, observations: Observations, goal: Goal, known: Known, untried: Untried) -> None:
+        self.observations = observations
+        self._history = observations.history
+        self.goal = goal
         self.objective_count = len(goal.objectives)
-        self._known_limits = [limit for limit in goal.limits if limit.metric in self.known]
-        is_affordable = self._meets_known_limits if self._known_limits else None
+        self.known = dict(known or {})
         #: Which settings may still be proposed.
-        self.untried = Untried(history, candidates, repeats, is_affordable)
-        #: How many of the first finished trials came from a broken objective. They say nothing of settings.
-        self.excused = max((note["trials"] for note in history.notes if note["kind"] == "broken"), default=0)
-        #: How many of the finished trials have been shown to the sampler, or excused.
-        self.position = self.excused
-        # The results of the first `_read` of those, kept from one call of `results` to the next.
-        self._observed: GrowingResults | None = None
-        self._read = self.excused
-        self._running: Indices = np.empty(0, dtype=np.int64)
-        self._scanned = 0
+        self.untried = untried
 
     @property
     def space(self) -> Space:
         return self._history.space
 
     @property
-    def trial_count(self) -> int:
-        """How many trials have started."""
-        return self._history.count
+    def budget(self) -> Budget:
+        """How the study is being run. It changes from one call of `optimize` to the next."""
+        return self.observations.budget()
 
     @property
-    def notes(self) -> list[dict[str, Any]]:
+    def trial_count(self) -> int:
+        """How many trials have started."""
+        return self._history.counted
+
+    @property
+    def position(self) -> int:
+        """How many trials had paused or finished when results were last shown."""
+        return self.observations.position
+
+    @property
+    def spent(self) -> float:
+        """What the trials have cost so far, in the unit of `budget.cost`."""
+        return self.observations.spending.spent()
+
+    @property
+    def curves(self) -> Curves:
+        """Every report so far."""
+        return self._history.curves
+
+    @property
+    def notes(self) -> Sequence[Mapping[str, Any]]:
         """The recorded events of the study, such as moves of a range."""
         return self._history.notes
 
     def results(self) -> Results:
-        """Return everything observed so far, not to be written to. Only the first call costs O(n)."""
-        unread = self._history.order[self._read : self.position].copy()
-        if self._observed is None:
-            self._observed = GrowingResults(self.results_of(unread))
-        elif len(unread):
-            self._observed.append(self.results_of(unread))
-        self._read = self.position
-        return self._observed.view()
+        """Return everything observed so far, not to be written to. Only the first call costs O(n).
 
-    def results_of(self, numbers: Indices) -> Results:
-        """Return the results of some finished trials."""
-        return results_of(self._history, self.goal, numbers)
+        A trial that has gone on after a pause keeps its row, which has its latest result.
+        """
+        return self.observations.results()
 
     def forget_results(self) -> None:
         """Let go of what `results` keeps, which its next call prepares anew."""
-        self._observed, self._read = None, self.excused
+        self.observations.forget()
+
+    def costs(self, numbers: Indices) -> Floats:
+        """Return what trials have cost. Seconds differ from run to run, so a search by them does too."""
+        return self._history.costs(numbers)
 
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
         return projected_losses(self._history, self.goal, results)
 
     def running(self, latest: int | None = None) -> Floats:
-        """Return the unit codes of the trials that have started and not ended, or of the `latest` few."""
-        history = self._history
-        numbers = np.concatenate([self._running, np.arange(self._scanned, history.count)])
-        self._running, self._scanned = numbers[history.states[numbers] == RUNNING], history.count
-        return self.space.encode(history.cells[self._running[-(latest or 0) :]]).clip(0, 1)
+        """Return the unit codes of the running trials that have no result yet, or of the `latest` few."""
+        numbers = self.observations.pending()[-(latest or 0) :]
+        return self.space.encode(self._history.cells[numbers]).clip(0, 1)
 
     def enqueued(self) -> Floats:
         """Return the unit codes of the hand-picked starts, tried or not."""
@@ -115,22 +106,26 @@ class Problem:
 
     def move(self, name: str, setting: Setting, note: dict[str, Any]) -> None:
         """Give a setting another range, and record that. Unit codes from before no longer hold."""
-        self._history.space = Space({**self.space.settings, name: setting})
-        self._history.may_stray = True
-        self._history.notes.append(note)
+        self._history.apply(Redefined(Space({**self.space.settings, name: setting}), self._history.goal))
+        self._history.apply(Noted([note]))
         self.forget_results()
         self.untried.forget_enumeration()
 
-    def advance(self) -> Indices:
-        """Return the finished trials that the sampler has not seen, and count them as seen."""
-        numbers = self._history.order[self.position : self._history.finished].copy()
-        self.position += len(numbers)
-        return numbers
 
-    def _meets_known_limits(self, cells: Cells) -> Mask:
-        metrics = self.known_metrics(cells)
-        within = [limit.excess(metrics[limit.metric]) <= 0 for limit in self._known_limits]
-        return np.asarray(np.all(within, axis=0))
+def problem_of(observations: Observations, known: Known, candidates: Cells | None, repeats: bool) -> Problem:
+    history = observations.history
+    has_known_limits = any(limit.metric in (known or ()) for limit in history.goal.limits)
+    is_affordable = partial(_meets_known_limits, observations, known) if has_known_limits else None
+    return Problem(observations, history.goal, known, Untried(history, candidates, repeats, is_affordable))
+
+
+def _meets_known_limits(observations: Observations, known: Known, cells: Cells) -> Mask:
+    history = observations.history
+    metrics = known_columns(known, history.space, cells)
+    within = [
+        limit.excess(metrics[limit.metric]) <= 0 for limit in history.goal.limits if limit.metric in metrics
+    ]
+    return np.asarray(np.all(within, axis=0))
 
 
 def check_known(known: Known, goal: Goal) -> None:

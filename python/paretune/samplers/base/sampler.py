@@ -63,7 +63,8 @@ class Sampler(ABC):
         """Learn from the trials that ended since the last proposal; never none.
 
         They come in any order and may be anyone's: hand-picked, imported, or another process's. A
-        sampler that joins a study late gets all earlier results in one call.
+        sampler that joins a study late gets all earlier results in one call. A trial comes once: one that
+        pauses comes then, as if stopped, and only `problem.results()` has what it achieves later.
         """
 
     @property

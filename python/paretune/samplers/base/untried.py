@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from paretune._core.space import Seen
-from paretune.history import History
+from paretune.history import TrialColumns
 from paretune.kernels.arrays import Indices, Mask
 from paretune.samplers.base.table import Table, chosen
 from paretune.space import Cells
@@ -24,7 +24,7 @@ class Untried:
 
     def __init__(
         self,
-        history: History,
+        history: TrialColumns,
         candidates: Cells | None,
         allow_repeats: bool,
         is_affordable: Callable[[Cells], Mask] | None,

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from paretune.execution.messages import Raised
-from paretune.history import RUNNING, Batch, Trial
+from paretune.history import Batch, Trial
 from paretune.kernels.arrays import Indices
 from paretune.study.run import Run
 
 
-class TrialFeed:
+class TrialQueue:
     """Hands out single trials."""
 
     def __init__(self, run: Run) -> None:
@@ -38,19 +38,19 @@ class TrialFeed:
 
     def retry(self, number: int) -> None:
         """Take back work whose worker has died."""
-        self._run.ledger.abandon([number])
+        self._run.manager.release([number])
         del self.out[number]
 
     def save(self, number: int, result: Any) -> None:
         """Record a result without telling the listeners, when the run is ending on an error."""
-        self._run.ledger.finish_one(number, result)
+        self._run.manager.finish_one(number, result)
 
     def abandon(self) -> None:
         """Leave what has not ended to the next call."""
-        self._run.ledger.abandon([number for number, trial in self.out.items() if trial.state == "running"])
+        self._run.manager.release(list(self.out))
 
 
-class BatchFeed:
+class BatchQueue:
     """Hands out each of the sampler's batches in as many parts as there are workers."""
 
     def __init__(self, run: Run, parts: int) -> None:
@@ -81,11 +81,10 @@ class BatchFeed:
         self._waiting.appendleft(self.out.pop(number))
 
     def save(self, number: int, result: Any) -> None:
-        self._run.ledger.finish_many(self.out[number].numbers, result)
+        self._run.manager.finish_many(self.out[number].numbers, result)
 
     def abandon(self) -> None:
-        ledger, numbers = self._run.ledger, self._numbers()
-        ledger.abandon(numbers[ledger.history.states[numbers] == RUNNING].tolist())
+        self._run.manager.release(self._numbers(), is_batch=True)
 
     def _numbers(self) -> Indices:
         parts = (*self.out.values(), *self._waiting)

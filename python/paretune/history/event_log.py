@@ -1,0 +1,63 @@
+"""The events of a history that its store has yet to write."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paretune.history.events import StoredEvent
+from paretune.history.snapshot import finished, reported, started
+
+if TYPE_CHECKING:
+    from paretune.history.history import History
+
+
+class EventLog:
+    """Collects events in order. A run of short forms is merged from the columns, so it costs no object."""
+
+    def __init__(self, history: "History") -> None:
+        self._history = history
+        self._events: list[StoredEvent] = []
+        self._mark()
+
+    def record(self, event: Any, handler: Callable[["History", Any], None]) -> None:
+        """Apply an event that is no short form, and keep it."""
+        self._merge_short_forms()
+        handler(self._history, event)
+        self._events.append(event)
+        self._mark()
+
+    def pending(self) -> list[StoredEvent]:
+        """Return the list of events so far. The caller removes those that it has dealt with."""
+        self._merge_short_forms()
+        return self._events
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Keep none of the events in the block, which come from the store itself."""
+        self._merge_short_forms()
+        self._history.log = None
+        try:
+            yield
+        finally:
+            self._history.log = self
+            self._mark()
+
+    def _merge_short_forms(self) -> None:
+        history = self._history
+        count, reports, ended = self._marks
+        merged: list[StoredEvent] = []
+        if history.count > count:
+            merged.append(started(history, count))
+        if history.curves.count > reports:
+            merged.append(reported(history, np.arange(reports, history.curves.count)))
+        if history.ended > ended:
+            merged.append(finished(history, history.order[ended : history.ended].copy()))
+        if merged:
+            self._events += merged
+            self._mark()
+
+    def _mark(self) -> None:
+        history = self._history
+        self._marks = history.count, history.curves.count, history.ended

@@ -1,0 +1,179 @@
+"""All that can happen to a study's trials. `History.apply` carries events out, and a store keeps them.
+
+The events named `...One` are short forms for a single trial, which need no NumPy call. They are stored
+merged, in their general form.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretune.history.goal import Goal
+from paretune.history.metric_table import MetricRows, Row
+from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.space import Cells, Space
+
+
+@dataclass(slots=True)
+class Enqueued:
+    """Hand-picked settings join the queue, from the position `first` on."""
+
+    first: int
+    cells: Cells
+
+
+@dataclass(slots=True)
+class Started:
+    """New trials run, numbered from `first`."""
+
+    first: int
+    cells: Cells
+    times: Floats
+    #: How many of the enqueued settings have now been handed out, in all.
+    dequeued: int
+    #: Whether some of them may lie outside the space.
+    may_stray: bool = True
+
+
+@dataclass(slots=True)
+class StartedOne:
+    """The next staged row runs, from now on."""
+
+
+@dataclass(slots=True)
+class Overridden:
+    """Another library's trial was evaluated at other settings than were proposed. It is never stored."""
+
+    number: int
+    cells: Cells
+
+
+@dataclass(slots=True)
+class Reported:
+    """Running trials add rows to their curves. Each replaces the rows at and after its step."""
+
+    numbers: Indices
+    steps: Floats
+    step_kinds: NDArray[np.uint8]
+    seconds: Floats
+    metrics: MetricRows
+
+
+@dataclass(slots=True)
+class ReportedOne:
+    number: int
+    step: float
+    step_kind: int
+    metrics: Row
+
+
+@dataclass(slots=True)
+class Halted:
+    """Running trials have been told not to go on. When their objective returns, they take this state."""
+
+    numbers: Indices
+    state: int
+
+
+@dataclass(slots=True)
+class Released:
+    """Nobody evaluates these running trials any more."""
+
+    numbers: Indices
+    #: They were given up, lost with their process, or left for another process to `tell`.
+    reason: Literal["release", "lose", "park"]
+    #: How long each has run in all; NaN where only its reports can tell.
+    seconds: Floats
+
+
+@dataclass(slots=True)
+class Paused:
+    """Running trials have returned, and may be resumed."""
+
+    numbers: Indices
+    seconds: Floats
+    metrics: MetricRows
+
+
+@dataclass(slots=True)
+class Resumed:
+    """Paused or released trials run again."""
+
+    numbers: Indices
+    times: Floats
+    keeps_curve: Mask
+
+
+@dataclass(slots=True)
+class Finished:
+    """Running or paused trials are complete, stopped or failed. A trial's first result counts."""
+
+    numbers: Indices
+    states: NDArray[np.uint8]
+    seconds: Floats
+    metrics: MetricRows
+    #: By position in `numbers`.
+    errors: Mapping[int, str]
+
+
+@dataclass(slots=True)
+class FinishedOne:
+    """Only for a trial that has never been paused."""
+
+    number: int
+    state: int
+    metrics: Row
+    error: str | None
+
+
+@dataclass(slots=True)
+class Amended:
+    """Trials are discarded, made to run anew, excused as a broken objective's, or given further metrics."""
+
+    numbers: Indices
+    change: Literal["discard", "retry", "excuse", "annotate"]
+    metrics: Row = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Redefined:
+    """The study has another space or goal. New settings come last."""
+
+    space: Space
+    goal: Goal
+    #: The value that the earlier trials had, for each new setting.
+    fills: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Noted:
+    """Remarks on the study as a whole, each plain data with a "kind"."""
+
+    notes: list[dict[str, Any]]
+
+
+@dataclass(slots=True)
+class Filed:
+    """The trials' directories are being made in this folder."""
+
+    folder: str
+
+
+@dataclass(slots=True)
+class Cleared:
+    """Everything is forgotten, to be read from the store again under this definition. It is never stored."""
+
+    space: Space
+    goal: Goal
+    fills: Mapping[str, Any]
+
+
+TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended
+StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Filed
+Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
+
+#: It carries nothing, so one object serves every ask.
+STARTED_ONE = StartedOne()

@@ -1,0 +1,167 @@
+"""The scheduler: a sampler and a stopper, within a budget."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from time import time
+from typing import NamedTuple
+
+import numpy as np
+
+from paretune.errors import ExhaustedError
+from paretune.history import PAUSED, RUNNING, STOPPED, History
+from paretune.history.budget import Budget
+from paretune.history.events import STARTED_ONE, Started
+from paretune.history.metric_table import Row
+from paretune.history.spending import Spending
+from paretune.kernels.arrays import Indices
+from paretune.samplers import Sampler
+from paretune.scheduling.proposals import ProposalQueue
+from paretune.scheduling.verdicts import Verdicts
+from paretune.space import Cells
+from paretune.stoppers import Decision, Stopper
+
+# Ten trials that cost 0.1 use up a budget of 1, although their floats add up to less.
+COST_TOLERANCE = 1e-9
+STATE_AFTER = {Decision.CONTINUE: RUNNING, Decision.PAUSE: PAUSED, Decision.STOP: STOPPED}
+
+
+class Start(NamedTuple):
+    """Start so many new trials."""
+
+    trials: int
+
+
+class Resume(NamedTuple):
+    """Go on with a paused trial."""
+
+    number: int
+
+
+class Scheduler:
+    """Answers "what next?" and "go on?".
+
+    `next` and `state_after` run the sampler and the stopper, which may be slow or the user's own, so the
+    store must not be locked then. `start` only takes what `next` has prepared.
+    """
+
+    def __init__(
+        self,
+        history: History,
+        sampler: Sampler,
+        stopper: Stopper | None = None,
+        *,
+        resumable: bool = False,
+        seed: int | None = None,
+        candidates: Cells | None = None,
+        repeats: bool = False,
+    ) -> None:
+        self.history = history
+        self.resumable = resumable
+        #: What the sampler and the stopper are told. The limits that hold are passed to each call.
+        self.budget = Budget()
+        self.spending = Spending(history)
+        self.proposals = ProposalQueue(
+            history, sampler, lambda: self.budget, seed=seed, candidates=candidates, repeats=repeats
+        )
+        self.verdicts = (
+            None if stopper is None else Verdicts(history, stopper, lambda: self.budget, resumable)
+        )
+
+    @contextmanager
+    def following(self, budget: Budget) -> Iterator[None]:
+        """Tell the sampler and the stopper, for the length of a call, how the study is being run."""
+        previous, self.budget = self.budget, budget
+        if budget.vectorized and budget.trials:
+            self.history.reserve(budget.trials)
+        try:
+            yield
+        finally:
+            self.budget = replace(previous, vectorized=False)
+
+    def next(self, count: int | None, limits: Budget) -> Start | Resume | None:
+        """Choose up to `count` trials, or as many as suit the sampler; None if `limits` allow no more.
+
+        Raises `ExhaustedError` if there is nothing left to try or to resume.
+        """
+        if not (affordable := self._affordable(limits)):
+            return None
+        room = min(affordable, self._trials_left(limits))
+        # Underflow is routine in the models, whatever the program has told NumPy.
+        with np.errstate(all="ignore"):
+            if (resume := self._resume(count, may_start=room > 0)) is not None or room <= 0:
+                return resume
+            try:
+                return self._prepare(count, room)
+            except ExhaustedError:
+                if (resume := self._resume(count, may_start=False)) is None:
+                    raise
+                return resume
+
+    def start(self, count: int, limits: Budget) -> Indices:
+        """Start up to `count` prepared trials; none if other processes have taken their place meanwhile."""
+        history, first = self.history, self.history.count
+        count = int(min(count, self._affordable(limits), self._trials_left(limits)))
+        if count <= 0:
+            return np.empty(0, dtype=np.int64)
+        if rows := history.enqueued[history.dequeued : history.dequeued + count]:
+            cells = np.concatenate(rows)
+            may_stray = not history.space.contains(cells).all()
+            history.apply(
+                Started(first, cells, np.full(len(rows), time()), history.dequeued + len(rows), may_stray)
+            )
+        elif count == 1 and not history.paused:
+            # While no trial is paused the next choices are known, so single asks can skip the scheduler.
+            self.proposals.stage()
+            if first < history.staged_end:
+                history.apply(STARTED_ONE)
+        elif len(cells := self._unstaged()[:count]):
+            history.apply(Started(first, cells, np.full(len(cells), time()), history.dequeued, False))
+            self.proposals.mark_started()
+        return np.arange(first, history.count)
+
+    def state_after(self, number: int, metrics: Row) -> int:
+        """Judge a running trial by its last report: it stays `RUNNING`, or is to be `PAUSED` or `STOPPED`."""
+        if self.verdicts is None:
+            return RUNNING
+        with np.errstate(all="ignore"):
+            return STATE_AFTER[self.verdicts.decide(number, self.history.curves.last_step(number), metrics)]
+
+    def is_spent(self, limits: Budget) -> bool:
+        """Tell whether `limits` let no trial start or resume."""
+        return not self._affordable(limits) or (
+            self._trials_left(limits) <= 0 and self.next(1, limits) is None
+        )
+
+    def _unstaged(self) -> Cells:
+        self.history.unstage()
+        return self.proposals.ready()
+
+    def _prepare(self, count: int | None, room: float) -> Start:
+        history = self.history
+        wanted = int(min(count or self.proposals.batch_size(), room))
+        if history.dequeued == len(history.enqueued):
+            self.proposals.fill(wanted)
+        return Start(wanted)
+
+    def _resume(self, count: int | None, *, may_start: bool) -> Resume | None:
+        paused = self.history.paused
+        if not (paused and self.resumable and count == 1):
+            return None
+        number = min(paused) if self.verdicts is None else self.verdicts.next_to_resume(may_start)
+        return None if number is None else Resume(number)
+
+    def _trials_left(self, limits: Budget) -> float:
+        return math.inf if limits.trials is None else limits.trials - self.history.counted
+
+    def _affordable(self, limits: Budget) -> float:
+        """Return how many more trials the cost allows. Running trials count at the usual cost, or more."""
+        if limits.cost is None:
+            return math.inf
+        left = limits.cost * (1 - COST_TOLERANCE) - self.spending.committed()
+        if left <= 0:
+            return 0
+        # Until a trial has shown what one costs, a batch of any size might be too much.
+        usual = self.spending.usual_cost()
+        return math.ceil(min(left / usual, 2**62)) if usual else 1

@@ -1,0 +1,56 @@
+"""The study's side of the stopper's contract: it shows the reports, and asks for decisions."""
+
+from collections.abc import Callable
+from functools import partial
+
+from paretune.history import DISCARDED, Cursor, TrialColumns
+from paretune.history.budget import Budget
+from paretune.history.curves import UNALIGNED
+from paretune.history.metric_table import Row
+from paretune.history.views import plain_step
+from paretune.stoppers import Decision, Stopper
+
+
+class Verdicts:
+    """Keeps a stopper up to date. After an amendment, a new copy of it is shown every report again."""
+
+    def __init__(
+        self, history: TrialColumns, stopper: Stopper, budget: Callable[[], Budget], resumable: bool
+    ) -> None:
+        if not isinstance(stopper, Stopper):
+            raise TypeError(f"stopper must be a stopper such as paretune.stoppers.Halving(), not {stopper!r}")
+        self._history = history
+        self._resumable = resumable
+        self._started = partial(stopper.started, history, budget, resumable)
+        self._cursor = Cursor(history)
+        self.stopper = self._started()
+
+    def decide(self, number: int, step: float, metrics: Row) -> Decision:
+        """Judge a trial by its latest report, which has been recorded."""
+        curves = self._history.curves
+        self._catch_up(curves.last_row(number), metrics)
+        if curves.step_kind(number) == UNALIGNED:
+            return Decision.CONTINUE
+        decision = self.stopper.decide(number, plain_step(step), metrics)
+        return Decision.STOP if decision is Decision.PAUSE and not self._resumable else decision
+
+    def next_to_resume(self, may_start: bool) -> int | None:
+        self._catch_up(None, {})
+        number = self.stopper.next_to_resume(may_start)
+        if number is not None and number not in self._history.paused:
+            raise ValueError(f"{self.stopper!r} would resume trial {number!r}, which is not paused")
+        return number
+
+    def _catch_up(self, known_row: int | None, known_metrics: Row) -> None:
+        history, curves = self._history, self._history.curves
+        with self._cursor as changes:
+            if changes.is_reset:
+                self.stopper = self._started()
+            for row in changes.reports:
+                number = curves.trials.item(row)
+                is_shown = row == known_row or (
+                    curves.is_current(row) and history.states[number] != DISCARDED
+                )
+                if is_shown and curves.step_kinds.item(row) != UNALIGNED:
+                    metrics = known_metrics if row == known_row else curves.metrics.row(row)
+                    self.stopper.observe(number, plain_step(curves.steps.item(row)), metrics)

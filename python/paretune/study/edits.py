@@ -1,0 +1,181 @@
+"""Corrections to a study after the fact. Each is an event, and is stored as one."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from paretune.arguments import whole_number
+from paretune.history import (
+    DISCARDED,
+    FAILED,
+    PAUSED,
+    RUNNING,
+    STATE_NAMES,
+    STOPPED,
+    DetachedTrial,
+    Goal,
+    Trial,
+)
+from paretune.history.events import Amended, Noted, Redefined
+from paretune.history.goal import Names
+from paretune.history.metrics import find_fault, read_metrics
+from paretune.kernels.arrays import Indices
+from paretune.results.view import StudyView
+from paretune.space import Setting, Space
+from paretune.space.listed import Listed
+from paretune.study.manager import TrialManager
+
+if TYPE_CHECKING:
+    from paretune.storage import Storage
+
+TrialOrNumber: TypeAlias = Trial | DetachedTrial | int
+
+
+class EditableStudy(StudyView):
+    """The part of `Study` that changes what is already there. It also works on a loaded study."""
+
+    def __init__(self, manager: TrialManager) -> None:
+        super().__init__(manager, manager.journal.reading)
+        self._manager = manager
+        self._history = manager.history
+
+    def discard(self, trial: TrialOrNumber | Iterable[TrialOrNumber]) -> None:
+        """Make one trial or several count nowhere: not on the front, for samplers, or towards the budget.
+
+        They stay in the study, with the state "discarded".
+        """
+        numbers = self._numbers_of_any(trial)
+        with self._manager.journal.transaction(keeps_changes=False):
+            if len(numbers := numbers[self._history.states[numbers] != DISCARDED]):
+                self._history.apply(Amended(numbers, "discard"))
+
+    def retry(self, trials: TrialOrNumber | Iterable[TrialOrNumber] | None = None) -> int:
+        """Have failed or stopped trials run anew, by default all the failed ones, and return how many.
+
+        They keep their numbers, and run in the next `optimize`, within the same total.
+        """
+        history = self._history
+        numbers = None if trials is None else self._numbers_of_any(trials)
+        with self._manager.journal.transaction(keeps_changes=False):
+            numbers = history.numbers_in(FAILED) if numbers is None else numbers
+            numbers = numbers[~np.isin(numbers, list(history.waiting))]
+            for number in numbers[~np.isin(history.states[numbers], (FAILED, STOPPED))][:1]:
+                state = STATE_NAMES[history.states[number]]
+                raise ValueError(f"trial {number} is {state}; only failed and stopped trials can be retried")
+            if len(numbers):
+                history.apply(Amended(numbers, "retry"))
+        return len(numbers)
+
+    def annotate(self, trial: TrialOrNumber, metrics: Mapping[str, Any]) -> None:
+        """Add metrics to a finished trial, or correct some: a later measurement, a label, a remark."""
+        if not isinstance(metrics, Mapping):
+            raise TypeError(f"metrics must be a dict, as in {{'memory': 512}}, not {metrics!r:.80}")
+        history, number = self._history, self._number_of(trial)
+        row = read_metrics(metrics, history.goal)
+        if fault := find_fault(row, row.keys() & history.goal.recorded):
+            raise ValueError(f"{fault}; to take trial {number} out of the results, discard it")
+        with self._manager.journal.transaction(keeps_changes=False):
+            if (state := history.states[number]) in (RUNNING, PAUSED, DISCARDED):
+                raise ValueError(f"trial {number} is {STATE_NAMES[state]}; only finished trials take metrics")
+            history.apply(Amended(np.array([number]), "annotate", row))
+
+    def add_note(self, text: str, trial: TrialOrNumber | None = None) -> None:
+        """Keep a remark on the study or on a trial. It shows in `notes`, the summary and the report."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a string, not {text!r:.80}")
+        subject = {} if trial is None else {"trial": self._number_of(trial)}
+        with self._manager.journal.transaction(keeps_changes=False):
+            self._history.apply(Noted([{"kind": "note", "text": text, **subject}]))
+
+    def add_setting(self, name: str, setting: Setting, value: Any) -> None:
+        """Search one more setting from now on. `value` is the one that the trials so far were run with."""
+        history = self._history
+        if self._manager.scheduler.proposals.candidates is not None:
+            raise ValueError("a study with candidates cannot gain a setting, since their table lacks it")
+        setting = setting.knowing([value]) if isinstance(setting, Listed) else setting
+        with self._manager.journal.transaction(keeps_changes=False):
+            if name in history.space.settings:
+                raise ValueError(f"the study has the setting {name!r} already")
+            space = Space({**history.space.settings, name: setting})
+            try:
+                row = np.array([[setting.cell(value)]])
+            except ValueError as error:
+                raise ValueError(f"setting {name!r}: {error}") from None
+            if self._manager.store is not None:
+                from paretune.storage.definition import require_storable
+
+                require_storable(space)
+            fill = {
+                name: setting.known[row.item()]
+                if isinstance(setting, Listed)
+                else setting.column(row[0]).item()
+            }
+            history.apply(Redefined(space, history.goal, fill))
+            history.apply(
+                Noted([{"kind": "setting", "setting": name, "value": fill[name], "trials": history.count}])
+            )
+
+    def add_objective(self, *, minimize: Names = None, maximize: Names = None) -> None:
+        """Make metrics that every complete trial has recorded into further objectives."""
+        history, added = self._history, Goal(minimize, maximize)
+        with self._manager.journal.transaction(keeps_changes=False):
+            old = history.goal
+            goal = Goal(
+                old.minimize + added.minimize,
+                old.maximize + added.maximize,
+                old.at_most,
+                old.at_least,
+                old.cost,
+            )
+            goal.measured = old.measured + added.objectives
+            for lack in filter(None, map(history.lack_of, added.objectives)):
+                raise ValueError(f"{lack}; add it with study.annotate, or discard those trials")
+            if self._manager.store is not None:
+                self._manager.store.require_idle("given another objective")
+            history.apply(Redefined(history.space, goal))
+            history.apply(
+                Noted([{"kind": "objective", "metrics": added.objectives, "trials": history.count}])
+            )
+
+    def remove_files(self) -> int:
+        """Delete the directories of the finished trials that are off the front, and return how many.
+
+        Trials that are running or paused keep theirs, and so does one that has a final score.
+        """
+        with self.reading():
+            history, files = self._history, self._manager.files
+            scored = [note["trial"] for note in history.notes if note["kind"] == "final"]
+            numbers = np.setdiff1d(
+                np.array(list(files.removable()), np.int64), [*self.front.numbers, *scored]
+            )
+            # Another process may have made a directory for a trial that this one has not read of yet.
+            numbers = numbers[numbers < history.count]
+            numbers = numbers[~np.isin(history.states[numbers], (RUNNING, PAUSED))]
+            files.remove(numbers.tolist())
+        return len(numbers)
+
+    def copy(self, storage: "Storage", name: str | None = None) -> None:
+        """Save the study as a new one, with copies of its trials' files. It may be one in memory."""
+        from paretune.storage.catalog import write_copy
+
+        with self.reading():
+            history, store = self._history, self._manager.store
+            given = history.space if store is None else store.given_space()
+            directories = [
+                path for number, path in self._manager.files.existing().items() if number < history.count
+            ]
+            write_copy(history, given, directories, storage, name)
+
+    def _number_of(self, trial: TrialOrNumber) -> int:
+        if isinstance(trial, Trial) and trial._owner is not self._manager:
+            raise ValueError(
+                f"trial {trial.number} belongs to another study; pass its number if that is meant"
+            )
+        number = trial.number if isinstance(trial, Trial | DetachedTrial) else whole_number(trial, "trial")
+        self._manager.require_started(number)
+        return number
+
+    def _numbers_of_any(self, trials: TrialOrNumber | Iterable[TrialOrNumber]) -> Indices:
+        listed = trials if isinstance(trials, Iterable) and not isinstance(trials, str) else [trials]
+        return np.unique(np.array([self._number_of(trial) for trial in listed], dtype=np.int64))

@@ -1,0 +1,37 @@
+"""The events that end a trial's run. Callers hold the transaction."""
+
+import numpy as np
+
+from paretune.history import PAUSED, STOPPED, History, events
+from paretune.history.metric_table import MetricRows
+from paretune.history.snapshot import finished
+from paretune.kernels.arrays import Indices
+from paretune.study.outcomes import Outcome
+
+
+def end_run(history: History, number: int, outcome: Outcome) -> None:
+    """Pause or finish a running trial."""
+    if outcome.state != PAUSED and number not in history.earlier_seconds:
+        history.apply(events.FinishedOne(number, *outcome))
+        return
+    numbers, metrics = np.array([number]), MetricRows.of_rows([outcome.metrics])
+    seconds = history.seconds_until_now(numbers)
+    if outcome.state == PAUSED:
+        history.apply(events.Paused(numbers, seconds, metrics))
+    else:
+        errors = {} if outcome.error is None else {0: outcome.error}
+        history.apply(events.Finished(numbers, np.array([outcome.state], np.uint8), seconds, metrics, errors))
+
+
+def stop_paused(history: History, numbers: Indices) -> None:
+    """End paused trials with the results that they have."""
+    event = finished(history, numbers)
+    event.states = np.full_like(event.states, STOPPED)
+    history.apply(event)
+
+
+def release(history: History, numbers: Indices, is_batch: bool) -> None:
+    """Let running trials wait for whoever asks next."""
+    if len(numbers):
+        seconds = history.seconds_until_now(numbers, sharing=len(numbers) if is_batch else 1)
+        history.apply(events.Released(numbers, "release", seconds))
