@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 PLAIN_TYPES = {type(None), bool, int, float, str}
 MAX_EXACT_FLOAT = 2**53
+_FLOAT_LIKE = {float, bool, np.float64, np.float32, np.int64}
 _MISSING_TYPES = {"MaskedConstant", "NAType", "NaTType"}
 
 
@@ -35,8 +36,10 @@ def as_number(value: Any) -> float | None:
 
     A missing number is NaN. None itself says nothing of being a number, and stays None.
     """
-    if isinstance(value, float):
+    if type(value) in _FLOAT_LIKE or (type(value) is int and value.bit_length() < 1000):
         return float(value)
+    if type(value) is str or value is None:
+        return None
     # A user's object may raise anything, even when asked for an attribute.
     with suppress(Exception):
         if type(value).__name__ in _MISSING_TYPES or (_has_mask(value) and value.mask.item()):

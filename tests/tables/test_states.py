@@ -40,6 +40,7 @@ def best_by_every_reader(path, capsys):
         ("status", "ok", "timeout"),
         ("status", "done", "cancelled"),
         ("status", "done", ""),
+        ("status", "Finished.", "Failed!"),
         ("status", "Completed", "completed with errors"),
         ("status", "Completed", "TERMINATED"),
         ("status", "TERMINATED", "ERROR"),

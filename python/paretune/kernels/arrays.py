@@ -19,6 +19,8 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
 
     Missing values become NaN. Integers that floats cannot tell apart are refused.
     """
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags["CARRAY"]:
+        return values
     try:
         array = as_array(values)
         if array.dtype.kind not in "fiubO":

@@ -93,7 +93,7 @@ def _from_state_column(free: Columns) -> RowStates | None:
 def _codes_of(entries: set[Any]) -> dict[Any, int] | None:
     """Return each entry's state, or None if none is a known word, as in a column of US states."""
     # Python prints an enum as TrialState.PRUNED.
-    texts = {entry: re.sub(r"^\w+\.(?=\w)", "", str(entry).strip()) for entry in entries}
+    texts = {entry: re.sub(r"^\w+\.(?=\w)", "", str(entry).strip().rstrip(".!")) for entry in entries}
     codes = {entry: _CODES.get(fold(text)) for entry, text in texts.items()}
     first_words = (re.split(r"[\s:(]", text.casefold(), maxsplit=1)[0] for text in texts.values())
     if set(codes.values()) <= {None} and _CODES.keys().isdisjoint(first_words):
