@@ -29,7 +29,8 @@ def pack(work: Trial | Batch) -> bytes:
         parts: tuple[object, ...] = work.numbers, work.seeds, work.params
     else:
         trial = work.detach()
-        parts = trial.number, trial.seed, trial.params, str(trial.folder), trial.start_step
+        terms = trial.start_step, trial.resumable, trial.metric_names
+        parts = trial.number, trial.seed, trial.params, str(trial.folder), *terms
     try:
         return by_value(parts)
     except Exception as error:
@@ -44,5 +45,5 @@ def unpack(packed: bytes) -> DetachedTrial | DetachedBatch:
     number, seed, params, *rest = pickle.loads(packed)
     if not rest:
         return DetachedBatch(number, seed, params)
-    folder, start_step = rest
-    return DetachedTrial(number, params, seed, Path(folder), {}, "running", None, start_step)
+    folder, *terms = rest
+    return DetachedTrial(number, params, seed, Path(folder), {}, "running", None, *terms)

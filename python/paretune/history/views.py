@@ -20,6 +20,8 @@ class TrialOwner(Protocol):
 
     @property
     def history(self) -> TrialColumns: ...
+    @property
+    def resumable(self) -> bool: ...
     def report(self, number: int, metrics: Any, step: float | None) -> bool: ...
     def start_step(self, number: int) -> float: ...
     def directory_of(self, number: int) -> Path: ...
@@ -81,6 +83,16 @@ class Trial:
         return plain_step(self._owner.start_step(self.number))
 
     @property
+    def resumable(self) -> bool:
+        """Whether the study may pause it, and expects it to go on from its directory."""
+        return self._owner.resumable
+
+    @property
+    def metric_names(self) -> tuple[str, ...]:
+        """The metrics that the study needs: its objectives, those with a limit, and its cost."""
+        return self._owner.history.goal.recorded
+
+    @property
     def cost(self) -> float:
         """What it has cost so far: the study's cost metric, or else its seconds."""
         return float(self._owner.history.costs(np.array([self.number]))[0])
@@ -102,8 +114,9 @@ class Trial:
     def detach(self) -> "DetachedTrial":
         """Return a copy that does not hold the study. Pickling does this."""
         folder, metrics = self._owner.path_of(self.number), dict(self.metrics)
+        terms = self.start_step, self.resumable, self.metric_names
         return DetachedTrial(
-            self.number, self.params, self.seed, folder, metrics, self.state, self.error, self.start_step
+            self.number, self.params, self.seed, folder, metrics, self.state, self.error, *terms
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -133,6 +146,8 @@ class DetachedTrial:
     state: str
     error: str | None
     start_step: float = 0
+    resumable: bool = False
+    metric_names: tuple[str, ...] = ()
     #: Carries a report and its step to the study, and brings back the verdict.
     channel: Callable[[Any, float | None], bool] | None = field(default=None, repr=False)
 

@@ -35,6 +35,7 @@ class TrialManager:
     def __init__(self, scheduler: Scheduler, store: "Journal | None", step: str | None) -> None:
         self.history = history = scheduler.history
         self.scheduler = scheduler
+        self.resumable = scheduler.resumable
         #: None for a study in memory.
         self.store = store
         self.journal = NoJournal() if store is None else store
