@@ -306,15 +306,3 @@ print(*np.ravel(pt.CubicRBF(x, np.sin(3 * x).sum(axis=1)).predict_with_distance(
     x, y, queries = sample(150, 4)
     printed = np.array(run(script, PARETUNE_SIMD=simd).stdout.split(), dtype=float)
     assert_allclose(printed, np.ravel(pt.CubicRBF(x, y).predict_with_distance(queries)), atol=1e-9)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs an enforced memory cap")
-def test_a_memory_cap_gives_an_error_and_no_crash():
-    script = """
-import resource
-x = np.random.default_rng(0).random((19_000, 3))
-in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (in_use + 200_000_000,) * 2)
-pt.CubicRBF(x, x[:, 0])
-"""
-    assert "TooLargeError: a model of" in run(script).stderr

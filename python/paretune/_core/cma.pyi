@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Self, TypeAlias, final
 
 import numpy as np
@@ -13,11 +12,11 @@ class Search:
     floor: _Floats
     def __new__(
         cls,
-        mean: Sequence[float],
-        spread: Sequence[float],
-        floor: Sequence[float],
-        lower: Sequence[float],
-        upper: Sequence[float],
+        mean: _Floats,
+        spread: _Floats,
+        floor: _Floats,
+        lower: _Floats,
+        upper: _Floats,
         population: int,
         seed: int,
     ) -> Self: ...

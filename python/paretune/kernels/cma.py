@@ -56,9 +56,9 @@ class CMA:
             population = default_population(start.size)
         entropy = np.random.SeedSequence(None if seed is None else whole_number(seed, "seed", 0))
         search = native.Search(
-            start.tolist(),
-            _per_coordinate(sigma, "sigma", start.size).tolist(),
-            _per_coordinate(min_sigma, "min_sigma", start.size).tolist(),
+            start,
+            _per_coordinate(sigma, "sigma", start.size),
+            _per_coordinate(min_sigma, "min_sigma", start.size),
             *_box(bounds, start),
             whole_number(population, "population", 2, MAX_COUNT),
             int(entropy.generate_state(1, np.uint64)[0]),
@@ -207,7 +207,7 @@ def _per_coordinate(values: ArrayLike, name: str, width: int) -> Floats:
     return np.broadcast_to(array, width)
 
 
-def _box(bounds: Any, start: Floats) -> tuple[list[float], list[float]]:
+def _box(bounds: Any, start: Floats) -> tuple[Floats, Floats]:
     """Return the lower and the upper bounds. None stands for no bound."""
     width = len(start)
     try:
@@ -229,4 +229,4 @@ def _box(bounds: Any, start: Floats) -> tuple[list[float], list[float]]:
     ]
     # Two coordinates can be read both ways. The box must hold the mean, and should fix no coordinate.
     lower, upper = max(boxes, key=lambda b: (((b[0] <= start) & (start <= b[1])).all(), (b[0] < b[1]).all()))
-    return lower.tolist(), upper.tolist()
+    return lower, upper

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-use paretune_core::{Error, Result, Runtime};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use paretune_core::{Error, Result, Runtime, memory};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::threads::get_num_threads;
@@ -21,6 +21,7 @@ pub fn call<T: Send>(
     kernel: impl FnOnce(&Runtime) -> Result<T> + Send,
 ) -> PyResult<T> {
     let signal = OnceLock::new();
+    let kernel = |runtime: &Runtime| memory::guarded(|| kernel(runtime));
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         if steps < MIN_DETACHED_STEPS {
             return kernel(&Runtime::new(1));
@@ -38,10 +39,28 @@ pub fn call<T: Send>(
     }
 }
 
+/// As `call`, for a kernel that multiplies matrices.
+pub fn call_dense<T: Send>(
+    py: Python<'_>,
+    steps: usize,
+    kernel: impl FnOnce(&Runtime) -> Result<T> + Send,
+) -> PyResult<T> {
+    call(py, steps, |runtime| {
+        memory::prepare_products();
+        kernel(runtime)
+    })
+}
+
+/// Runs work that allocates, but needs no threads and keeps the interpreter's lock.
+pub fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    memory::guarded(|| Ok(work())).map_err(to_exception)?
+}
+
 pub fn to_exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(message) => PyValueError::new_err(message),
         Error::TooLarge(message) => TooLargeError::new_err(message),
+        Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use paretune_core::cma::{Cma, Settings, State, require_size};
+use paretune_core::memory::Vec;
 use pyo3::prelude::*;
 
-use crate::arrays::{matrix, rows};
-use crate::call::{call, to_exception};
+use crate::arrays::{copied, matrix, rows, vector, zeros};
+use crate::call::{call_dense, guarded, to_exception};
 use crate::fitness::{Vector, results};
 
 #[pyclass(module = "paretune._core.cma")]
@@ -24,35 +25,42 @@ impl Search {
 impl Search {
     #[new]
     fn new(
-        mean: Vec<f64>,
-        spread: Vec<f64>,
-        floor: Vec<f64>,
-        lower: Vec<f64>,
-        upper: Vec<f64>,
+        mean: Vector<'_>,
+        spread: Vector<'_>,
+        floor: Vector<'_>,
+        lower: Vector<'_>,
+        upper: Vector<'_>,
         population: usize,
         seed: u64,
     ) -> PyResult<Self> {
-        let settings = Settings { population, spread, floor, lower, upper };
-        Cma::new(&mean, settings, seed).map(Self).map_err(to_exception)
+        let settings = Settings {
+            population,
+            spread: copied(&spread)?,
+            floor: copied(&floor)?,
+            lower: copied(&lower)?,
+            upper: copied(&upper)?,
+        };
+        guarded(|| Cma::new(&copied(&mean)?, settings, seed).map(Self).map_err(to_exception))
     }
 
     #[staticmethod]
     fn from_state(state: BTreeMap<String, Vector<'_>>) -> PyResult<Self> {
-        let state: State = state.into_iter().map(|(name, array)| (name, array.as_array().to_vec())).collect();
-        Cma::from_state(state).map(Self).map_err(to_exception)
+        let state: State =
+            state.into_iter().map(|(name, array)| Ok((name, copied(&array)?))).collect::<PyResult<_>>()?;
+        guarded(|| Cma::from_state(state).map(Self).map_err(to_exception))
     }
 
-    fn state<'py>(&self, py: Python<'py>) -> BTreeMap<String, Bound<'py, PyArray1<f64>>> {
-        self.0.state().into_iter().map(|(name, values)| (name, PyArray1::from_vec(py, values))).collect()
+    fn state<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<String, Bound<'py, PyArray1<f64>>>> {
+        guarded(|| self.0.state().into_iter().map(|(name, values)| Ok((name, vector(py, values)?))).collect())
     }
 
     fn ask<'py>(&mut self, py: Python<'py>, count: usize) -> PyResult<Bound<'py, PyArray2<f64>>> {
         require_size("n", count, self.0.coordinates()).map_err(to_exception)?;
         // NumPy's allocator asks for huge pages, which saves a large generation most of its page faults.
-        let array = PyArray2::zeros(py, [count, self.0.coordinates()], false);
+        let array = zeros(py, count, self.0.coordinates())?;
         let mut borrowed = array.readwrite();
         let points = borrowed.as_slice_mut()?;
-        call(py, self.steps(count), |runtime| self.0.ask(points, runtime))?;
+        call_dense(py, self.steps(count), |runtime| self.0.ask(points, runtime))?;
         Ok(array)
     }
 
@@ -66,7 +74,7 @@ impl Search {
         require_size("x", points.len(), points.width()).map_err(to_exception)?;
         let (objectives, violations) = results(&objectives, &violations)?;
         let steps = self.steps(points.len() + points.width());
-        call(x.py(), steps, |runtime| self.0.tell(points, objectives, violations, runtime))
+        call_dense(x.py(), steps, |runtime| self.0.tell(points, objectives, violations, runtime))
     }
 
     #[getter]
@@ -85,28 +93,28 @@ impl Search {
     }
 
     #[getter]
-    fn floor<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_slice(py, self.0.floor())
+    fn floor<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        guarded(|| vector(py, Vec::from(self.0.floor())))
     }
 
     #[setter]
     fn set_floor(&mut self, floor: Vector<'_>) -> PyResult<()> {
-        self.0.set_floor(floor.as_array().to_vec()).map_err(to_exception)
+        guarded(|| self.0.set_floor(copied(&floor)?).map_err(to_exception))
     }
 
     #[getter]
-    fn mean<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_vec(py, self.0.mean())
+    fn mean<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        guarded(|| vector(py, self.0.mean()))
     }
 
     #[getter]
-    fn spread<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_vec(py, self.0.spread())
+    fn spread<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        guarded(|| vector(py, self.0.spread()))
     }
 
     #[getter]
     fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        matrix(py, self.0.covariance(), self.0.coordinates())
+        guarded(|| matrix(py, self.0.covariance(), self.0.coordinates()))
     }
 }
 

@@ -6,7 +6,7 @@ use paretune_core::fitness::{self, Room};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::rows;
+use crate::arrays::{rows, vector};
 use crate::call::{call, to_exception};
 
 pub type Vector<'py> = PyReadonlyArray1<'py, f64>;
@@ -47,8 +47,10 @@ fn places<'py>(
     let py = objectives.py();
     let (objectives, violations) = results(&objectives, &violations)?;
     let steps = objectives.values().len() * STEPS_PER_OBJECTIVE;
-    let places = call(py, steps, |runtime| fitness::places(objectives, violations, runtime))?;
-    Ok(PyArray1::from_iter(py, places.into_iter().map(i64::from)))
+    let places = call(py, steps, |runtime| {
+        Ok(fitness::places(objectives, violations, runtime)?.into_iter().map(i64::from).collect())
+    })?;
+    vector(py, places)
 }
 
 #[pyfunction]
@@ -62,15 +64,18 @@ fn order<'py>(
     let (objectives, violations) = results(&objectives, &violations)?;
     let room = if crowding { Room::Crowding } else { Room::Thinning };
     let steps = objectives.values().len() * STEPS_PER_OBJECTIVE;
-    let order = call(py, steps, |runtime| fitness::order(objectives, violations, room, wanted, runtime))?;
-    Ok(PyArray1::from_iter(py, order.into_iter().map(|row| row as i64)))
+    let order = call(py, steps, |runtime| {
+        let order = fitness::order(objectives, violations, room, wanted, runtime)?;
+        Ok(order.into_iter().map(|row| row as i64).collect())
+    })?;
+    vector(py, order)
 }
 
 #[pyfunction]
 fn leads<'py>(points: PyReadonlyArray2<'py, f64>, old: usize) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (py, points) = (points.py(), rows(&points, "points")?);
     let leads = call(py, points.values().len() * STEPS_PER_OBJECTIVE, |_| Ok(fitness::leads(points, old)))?;
-    Ok(PyArray1::from_vec(py, leads))
+    vector(py, leads)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

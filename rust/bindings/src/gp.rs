@@ -4,8 +4,8 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use paretune_core::{Rows, gp};
 use pyo3::prelude::*;
 
-use crate::arrays::rows;
-use crate::call::{call, to_exception};
+use crate::arrays::{copied, rows, vector};
+use crate::call::{call, call_dense, guarded, to_exception};
 
 type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 type Values<'py> = PyReadonlyArray1<'py, f64>;
@@ -13,10 +13,6 @@ type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
 /// About the nanoseconds that a point takes.
 const STEPS_PER_POINT: usize = 500;
-
-fn copied(values: Values) -> Vec<f64> {
-    values.as_array().to_vec()
-}
 
 /// Any object with these attributes.
 #[derive(FromPyObject)]
@@ -63,13 +59,17 @@ fn predictor(
     noise: Values,
 ) -> PyResult<Option<Predictor>> {
     let py = targets.py();
-    let Terms { matern, linear, quadratic } = scales;
-    let kernel = gp::Kernel { scales: gp::Terms { matern, linear, quadratic }.map(copied), roughness };
+    let scales = gp::Terms {
+        matern: copied(&scales.matern)?,
+        linear: copied(&scales.linear)?,
+        quadratic: copied(&scales.quadratic)?,
+    };
+    let kernel = gp::Kernel { scales, roughness };
     let observations =
-        gp::Observations { features: features.rows()?, targets: &copied(targets), noise: &copied(noise) };
+        gp::Observations { features: features.rows()?, targets: &copied(&targets)?, noise: &copied(&noise)? };
     let count = observations.targets.len();
     let inner =
-        call(py, count * STEPS_PER_POINT, |runtime| gp::Predictor::new(kernel, observations, runtime))?;
+        call_dense(py, count * STEPS_PER_POINT, |runtime| gp::Predictor::new(kernel, observations, runtime))?;
     Ok(inner.map(|inner| Predictor { inner, count }))
 }
 
@@ -81,23 +81,23 @@ impl Predictor {
     }
 
     fn likelihood(&self, py: Python<'_>) -> PyResult<Likelihood> {
-        let found = call(py, self.count * STEPS_PER_POINT, |_| Ok(gp::likelihood(&self.inner)))?;
-        let array = |values| PyArray1::from_vec(py, values).unbind();
+        let found = call_dense(py, self.count * STEPS_PER_POINT, |_| Ok(gp::likelihood(&self.inner)))?;
+        let array = |values| vector(py, values).map(Bound::unbind);
         Ok(Likelihood {
             value: found.value,
-            by_log_matern_scales: array(found.by_log_scales.matern),
-            by_log_linear_scales: array(found.by_log_scales.linear),
-            by_log_quadratic_scales: array(found.by_log_scales.quadratic),
+            by_log_matern_scales: array(found.by_log_scales.matern)?,
+            by_log_linear_scales: array(found.by_log_scales.linear)?,
+            by_log_quadratic_scales: array(found.by_log_scales.quadratic)?,
             by_roughness: found.by_roughness,
-            by_noise: array(found.by_noise),
-            by_targets: array(found.by_targets),
+            by_noise: array(found.by_noise)?,
+            by_targets: array(found.by_targets)?,
         })
     }
 
     fn condition_on(&self, py: Python<'_>, features: Terms<Matrix>, noise: Values) -> PyResult<Self> {
-        let (features, noise) = (features.rows()?, copied(noise));
+        let (features, noise) = (features.rows()?, copied(&noise)?);
         let steps = noise.len() * STEPS_PER_POINT;
-        let inner = call(py, steps, |runtime| self.inner.condition_on(features, &noise, runtime))?;
+        let inner = call_dense(py, steps, |runtime| self.inner.condition_on(features, &noise, runtime))?;
         Ok(Self { inner, count: self.count + noise.len() })
     }
 
@@ -109,8 +109,8 @@ impl Predictor {
     ) -> PyResult<(Vector<'py>, Vector<'py>)> {
         let features = features.rows()?;
         let steps = features.matern.len() * STEPS_PER_POINT;
-        let prediction = call(py, steps, |runtime| self.inner.predict(features, noise, runtime))?;
-        Ok((PyArray1::from_vec(py, prediction.means), PyArray1::from_vec(py, prediction.stds)))
+        let prediction = call_dense(py, steps, |runtime| self.inner.predict(features, noise, runtime))?;
+        Ok((vector(py, prediction.means)?, vector(py, prediction.stds)?))
     }
 }
 
@@ -122,22 +122,24 @@ impl HypervolumeImprovement {
     #[new]
     fn new(lower: Matrix, upper: Matrix, log_normal_factors: Vec<Option<f64>>) -> PyResult<Self> {
         let (lower, upper) = (rows(&lower, "lower")?, rows(&upper, "upper")?);
-        gp::HypervolumeImprovement::new(lower, upper, &log_normal_factors).map(Self).map_err(to_exception)
+        guarded(|| {
+            gp::HypervolumeImprovement::new(lower, upper, &log_normal_factors).map(Self).map_err(to_exception)
+        })
     }
 
     fn expected<'py>(&self, py: Python<'py>, predictions: Vec<(Values, Values)>) -> PyResult<Vector<'py>> {
-        let copy = |(means, stds)| gp::Prediction { means: copied(means), stds: copied(stds) };
-        let predictions: Vec<_> = predictions.into_iter().map(copy).collect();
+        let copy = |(means, stds)| Ok(gp::Prediction { means: copied(&means)?, stds: copied(&stds)? });
+        let predictions = predictions.into_iter().map(copy).collect::<PyResult<Vec<_>>>()?;
         let steps = predictions.first().map_or(0, |first| first.means.len()) * STEPS_PER_POINT;
-        Ok(PyArray1::from_vec(py, call(py, steps, |_| self.0.expected(&predictions))?))
+        vector(py, call(py, steps, |_| self.0.expected(&predictions))?)
     }
 }
 
 #[pyfunction]
-fn normal_cdf<'py>(py: Python<'py>, values: Values) -> Vector<'py> {
-    let mut values = copied(values);
+fn normal_cdf<'py>(py: Python<'py>, values: Values) -> PyResult<Vector<'py>> {
+    let mut values = copied(&values)?;
     gp::normal_cdf(&mut values);
-    PyArray1::from_vec(py, values)
+    vector(py, values)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

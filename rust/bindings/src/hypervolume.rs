@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use paretune_core::{Result, Rows, Runtime, hypervolume as kernels};
 use pyo3::prelude::*;
 
-use crate::arrays::{matrix, rows};
+use crate::arrays::{matrix, rows, vector};
 use crate::call::call;
 
 type Points<'py> = PyReadonlyArray2<'py, f64>;
@@ -33,7 +33,7 @@ fn hypervolume(points: Points, reference: Reference) -> PyResult<f64> {
 
 #[pyfunction]
 fn contributions<'py>(points: Points<'py>, reference: Reference) -> Column<'py, f64> {
-    Ok(PyArray1::from_vec(points.py(), run(&points, &reference, 2, kernels::contributions)?))
+    vector(points.py(), run(&points, &reference, 2, kernels::contributions)?)
 }
 
 #[pyfunction]
@@ -46,15 +46,15 @@ fn estimate(points: Points, reference: Reference, samples: usize, seed: u64) -> 
 
 #[pyfunction]
 fn history<'py>(points: Points<'py>, reference: Reference) -> Column<'py, f64> {
-    Ok(PyArray1::from_vec(points.py(), run(&points, &reference, 2, kernels::history)?))
+    vector(points.py(), run(&points, &reference, 2, kernels::history)?)
 }
 
 #[pyfunction]
 fn select_subset<'py>(points: Points<'py>, count: usize, reference: Reference) -> Column<'py, i64> {
     let chosen = run(&points, &reference, count.max(1), |points, reference, runtime| {
-        kernels::select_subset(points, count, reference, runtime)
+        Ok(kernels::select_subset(points, count, reference, runtime)?.into_iter().map(i64::from).collect())
     })?;
-    Ok(PyArray1::from_iter(points.py(), chosen.into_iter().map(i64::from)))
+    vector(points.py(), chosen)
 }
 
 #[pyfunction]

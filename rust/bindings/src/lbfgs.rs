@@ -2,8 +2,12 @@
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use paretune_core::lbfgs::Lbfgs;
+use paretune_core::memory::Vec;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use crate::arrays::{copied, vector};
+use crate::call::guarded;
 
 type Values<'py> = PyReadonlyArray1<'py, f64>;
 
@@ -25,21 +29,23 @@ fn minimize<'py>(
     options: Options,
 ) -> PyResult<(Bound<'py, PyArray1<f64>>, f64)> {
     let py = function.py();
-    let mut x = start.as_array().to_vec();
+    let mut x = copied(&start)?;
     let Options { lower, upper, initial_rate, max_step, tolerance, evaluations } = options;
     let lower = &of_length(lower, x.len(), "lower")?;
     let upper = &of_length(upper, x.len(), "upper")?;
     let lbfgs = Lbfgs { lower, upper, initial_rate, max_step, tolerance, evaluations };
-    let value = lbfgs.minimize::<PyErr>(&mut x, |x, gradient| {
-        let (value, returned): (f64, Values) = function.call1((PyArray1::from_slice(py, x),))?.extract()?;
-        gradient.copy_from_slice(&of_length(returned, x.len(), "the gradient")?);
-        Ok(value)
+    let value = guarded(|| {
+        lbfgs.minimize::<PyErr>(&mut x, |x, gradient| {
+            let (value, returned): (f64, Values) = function.call1((vector(py, x.into())?,))?.extract()?;
+            gradient.copy_from_slice(&of_length(returned, x.len(), "the gradient")?);
+            Ok(value)
+        })
     })?;
-    Ok((PyArray1::from_vec(py, x), value))
+    Ok((vector(py, x)?, value))
 }
 
 fn of_length(values: Values, length: usize, name: &str) -> PyResult<Vec<f64>> {
-    let values = values.as_array().to_vec();
+    let values = copied(&values)?;
     if values.len() == length {
         return Ok(values);
     }

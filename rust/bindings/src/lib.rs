@@ -14,7 +14,11 @@ mod space;
 mod table;
 mod threads;
 
+use paretune_core::memory;
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
@@ -34,6 +38,7 @@ const SUBMODULES: &[(&str, Register)] = &[
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    memory::initialize();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     let imported = module.py().import("sys")?.getattr("modules")?;
     for (name, register) in SUBMODULES {

@@ -1,10 +1,11 @@
 //! Bindings of the Pareto kernels.
 
 use numpy::{Element, PyArray1, PyReadonlyArray2};
+use paretune_core::memory::Vec;
 use paretune_core::{Result, Rows, Runtime, pareto};
 use pyo3::prelude::*;
 
-use crate::arrays::rows;
+use crate::arrays::{rows, vector};
 use crate::call::call;
 
 /// About the nanoseconds that these kernels spend on a value.
@@ -19,7 +20,7 @@ fn per_row<'py, T: Element>(
 ) -> Column<'py, T> {
     let (py, points) = (points.py(), rows(&points, "points")?);
     let results = call(py, points.values().len() * STEPS_PER_VALUE, |runtime| kernel(points, runtime))?;
-    Ok(PyArray1::from_vec(py, results))
+    vector(py, results)
 }
 
 #[pyfunction]

@@ -5,8 +5,8 @@ use paretune_core::Rows;
 use paretune_core::rbf::{Clusters, CubicRbf, MAX_POINTS};
 use pyo3::prelude::*;
 
-use crate::arrays::{matrix, rows};
-use crate::call::{call, to_exception};
+use crate::arrays::{matrix, rows, vector};
+use crate::call::{call_dense, guarded, to_exception};
 
 type Input<'py> = PyReadonlyArray2<'py, f64>;
 type Output<'py> = Bound<'py, PyArray2<f64>>;
@@ -28,16 +28,16 @@ impl Model {
     fn new(py: Python<'_>, x: Input, y: Input, smooth: bool) -> PyResult<Self> {
         let clusters = if smooth { Clusters::Smoothed } else { Clusters::Resolved };
         let (x, y) = (rows(&x, "x")?, rows(&y, "y")?);
-        call(py, fitting_steps(x, x.len()), |runtime| CubicRbf::new(x, y, clusters, runtime)).map(Self)
+        call_dense(py, fitting_steps(x, x.len()), |runtime| CubicRbf::new(x, y, clusters, runtime)).map(Self)
     }
 
     fn add(&mut self, py: Python<'_>, x: Input, y: Input) -> PyResult<()> {
         let (x, y) = (rows(&x, "x")?, rows(&y, "y")?);
-        call(py, fitting_steps(x, self.0.x().len() + x.len()), |runtime| self.0.add(x, y, runtime))
+        call_dense(py, fitting_steps(x, self.0.x().len() + x.len()), |runtime| self.0.add(x, y, runtime))
     }
 
     fn set_y(&mut self, y: Input) -> PyResult<()> {
-        self.0.set_y(rows(&y, "y")?).map_err(to_exception)
+        guarded(|| self.0.set_y(rows(&y, "y")?).map_err(to_exception))
     }
 
     fn predict<'py>(
@@ -48,17 +48,17 @@ impl Model {
     ) -> PyResult<(Output<'py>, Bound<'py, PyArray1<f64>>, f64)> {
         let x = rows(&x, "x")?;
         let steps = x.len().saturating_mul(self.0.steps_per_query()) / MULTIPLY_ADDS_PER_STEP;
-        let prediction = call(py, steps, |runtime| self.0.predict(x, with_distances, runtime))?;
+        let prediction = call_dense(py, steps, |runtime| self.0.predict(x, with_distances, runtime))?;
         let values = matrix(py, prediction.values, self.0.y().width())?;
-        Ok((values, PyArray1::from_vec(py, prediction.distances), prediction.smoothing))
+        Ok((values, vector(py, prediction.distances)?, prediction.smoothing))
     }
 
     fn x<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
-        matrix(py, self.0.x().values().to_vec(), self.0.x().width())
+        guarded(|| matrix(py, self.0.x().values().into(), self.0.x().width()))
     }
 
     fn y<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
-        matrix(py, self.0.y().values().to_vec(), self.0.y().width())
+        guarded(|| matrix(py, self.0.y().values().into(), self.0.y().width()))
     }
 }
 

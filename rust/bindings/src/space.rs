@@ -1,12 +1,14 @@
 //! Bindings of the settings codec and the index of repeats.
 
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
+use paretune_core::memory;
 use paretune_core::space::{self, Condition, INACTIVE, Ladder, cell_float};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::arrays::matrix;
+use crate::arrays::{matrix, vector};
+use crate::call::guarded;
 
 type Cells<'py> = Bound<'py, PyArray2<i64>>;
 type Codes<'py> = Bound<'py, PyArray2<f64>>;
@@ -23,7 +25,8 @@ fn read<T: Element, R>(
     }
     // SAFETY: the interpreter's lock is held and `with` runs no Python code, so nothing writes to the
     // array meanwhile. NumPy's borrow tracking would cost as much as the rest of a one-row call.
-    Ok(with(unsafe { array.as_slice() }?))
+    let values = unsafe { array.as_slice() }?;
+    guarded(|| Ok(with(values)))
 }
 
 fn read_row<R>(cells: &Cells<'_>, width: usize, row: usize, with: impl FnOnce(&[i64]) -> R) -> PyResult<R> {
@@ -51,8 +54,8 @@ impl Axis {
         Self(space::Axis::integer(low, step, last_index, log))
     }
 
-    fn rungs<'py>(&self, py: Python<'py>, count: u64) -> Bound<'py, PyArray1<i64>> {
-        PyArray1::from_iter(py, (0..count).map(|index| self.0.rung(index)))
+    fn rungs<'py>(&self, py: Python<'py>, count: u64) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        guarded(|| vector(py, (0..count).map(|index| self.0.rung(index)).collect()))
     }
 }
 
@@ -73,13 +76,15 @@ impl Codec {
         axes: Vec<PyRef<'_, Axis>>,
         labels: Vec<Label>,
         conditions: Vec<(usize, usize, Vec<(i64, i64)>)>,
-    ) -> Self {
-        let axes = axes.iter().map(|axis| axis.0).collect();
-        let conditions = conditions
-            .into_iter()
-            .map(|(child, parent, ranges)| Condition { child, parent, ranges })
-            .collect();
-        Self { codec: space::Codec { axes, conditions }, labels }
+    ) -> PyResult<Self> {
+        guarded(|| {
+            let axes = axes.iter().map(|axis| axis.0).collect();
+            let conditions = conditions
+                .into_iter()
+                .map(|(child, parent, ranges)| Condition { child, parent, ranges: ranges.into() })
+                .collect();
+            Ok(Self { codec: space::Codec { axes, conditions }, labels })
+        })
     }
 
     fn decode<'py>(&self, codes: &Codes<'py>) -> PyResult<Cells<'py>> {
@@ -93,7 +98,7 @@ impl Codec {
     }
 
     fn apply_conditions<'py>(&self, cells: &Cells<'py>) -> PyResult<Cells<'py>> {
-        let mut copy = read(cells, self.labels.len(), <[i64]>::to_vec)?;
+        let mut copy = read(cells, self.labels.len(), |cells| memory::Vec::from(cells))?;
         self.codec.apply_conditions(&mut copy);
         matrix(cells.py(), copy, self.labels.len())
     }
@@ -101,7 +106,7 @@ impl Codec {
     fn params<'py>(&self, cells: &Cells<'py>, row: usize) -> PyResult<Bound<'py, PyDict>> {
         let py = cells.py();
         let params = PyDict::new(py);
-        let row = read_row(cells, self.labels.len(), row, <[i64]>::to_vec)?;
+        let row = read_row(cells, self.labels.len(), row, |cells| memory::Vec::from(cells))?;
         for (((name, values), axis), cell) in self.labels.iter().zip(&self.codec.axes).zip(row) {
             match values {
                 _ if cell == INACTIVE => {}
@@ -129,12 +134,12 @@ impl Seen {
 
     fn insert_all<'py>(&mut self, cells: &Cells<'py>) -> PyResult<Mask<'py>> {
         let new = read(cells, self.width, |cells| self.seen.insert_all(cells, self.width))?;
-        Ok(PyArray1::from_vec(cells.py(), new))
+        vector(cells.py(), new)
     }
 
     fn find_new<'py>(&self, cells: &Cells<'py>) -> PyResult<Mask<'py>> {
         let new = read(cells, self.width, |cells| self.seen.find_new(cells, self.width))?;
-        Ok(PyArray1::from_vec(cells.py(), new))
+        vector(cells.py(), new)
     }
 }
 
@@ -154,7 +159,7 @@ impl Positions {
 
     fn find<'py>(&self, cells: &Cells<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
         let found = read(cells, self.width, |cells| self.positions.find(cells, self.width))?;
-        Ok(PyArray1::from_vec(cells.py(), found))
+        vector(cells.py(), found)
     }
 }
 

@@ -1,13 +1,19 @@
 //! Bindings of the reader and the writer of tables as text.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::{Element, PyArray1, PyReadonlyArray1};
+use paretune_core::memory::{self, or_unwind};
 use paretune_core::table::{self, Kind, Layout, read_number};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyList, PyString};
 use rustc_hash::FxHashMap;
+
+use crate::arrays::vector;
+use crate::call::guarded;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Indices<'py> = PyReadonlyArray1<'py, i64>;
@@ -39,12 +45,16 @@ impl Sheet {
         if !separator.is_ascii() {
             return Err(PyValueError::new_err("the separator must be ASCII"));
         }
-        let mut text = String::new();
-        for piece in pieces.try_iter()? {
-            text += piece?.extract::<&str>()?;
-            pieces.py().check_signals()?;
-        }
-        Ok(Self(pieces.py().detach(|| table::Sheet::new(text, separator as u8, skipped))))
+        guarded(|| {
+            let mut text = String::new();
+            for piece in pieces.try_iter()? {
+                let piece: PyBackedStr = piece?.extract()?;
+                or_unwind(text.try_reserve(piece.len()));
+                text += &piece;
+                pieces.py().check_signals()?;
+            }
+            Ok(Self(pieces.py().detach(|| table::Sheet::new(text, separator as u8, skipped))))
+        })
     }
 
     #[getter]
@@ -52,16 +62,22 @@ impl Sheet {
         self.0.unclosed
     }
 
-    fn row(&self, row: usize) -> PyResult<(Vec<Cow<'_, str>>, Vec<bool>)> {
+    fn row<'py>(&self, py: Python<'py>, row: usize) -> PyResult<(Bound<'py, PyList>, Bound<'py, PyList>)> {
         self.check(&[row as i64])?;
-        let cell = |column| (self.0.cell(row, column), self.0.is_quoted(row, column));
-        Ok((0..self.0.length(row)).map(cell).unzip())
+        guarded(|| {
+            let (cells, flags) = (PyList::empty(py), PyList::empty(py));
+            for column in 0..self.0.length(row) {
+                append_text(&cells, &self.0.cell(row, column))?;
+                flags.append(self.0.is_quoted(row, column))?;
+            }
+            Ok((cells, flags))
+        })
     }
 
     fn quoted<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Array<'py, bool>> {
         self.check(rows.as_slice()?)?;
         let flags = rows.as_slice()?.iter().map(|&row| self.0.is_quoted(row as usize, column));
-        Ok(PyArray1::from_iter(rows.py(), flags))
+        collected(rows.py(), flags)
     }
 
     fn words<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Array<'py, bool>> {
@@ -69,36 +85,52 @@ impl Sheet {
             cell.starts_with(|first| !matches!(first, '0'..='9' | '-' | '.'))
                 || cell.ends_with(char::is_alphabetic)
         };
-        Ok(PyArray1::from_iter(rows.py(), self.cells(column, &rows)?.map(is_word)))
+        collected(rows.py(), self.cells(column, &rows)?.map(is_word))
     }
 
-    fn widths<'py>(&self, py: Python<'py>) -> Array<'py, i64> {
-        PyArray1::from_iter(py, (0..self.0.height()).map(|row| self.0.width(row) as i64))
+    fn widths<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, i64>> {
+        collected(py, (0..self.0.height()).map(|row| self.0.width(row) as i64))
     }
 
     fn equals<'py>(&self, column: usize, rows: Indices<'py>, text: &str) -> PyResult<Array<'py, bool>> {
-        Ok(PyArray1::from_iter(rows.py(), self.cells(column, &rows)?.map(|cell| cell == text)))
+        collected(rows.py(), self.cells(column, &rows)?.map(|cell| cell == text))
     }
 
-    fn with_marks(&self, column: usize, rows: Indices<'_>, most: usize) -> PyResult<Vec<String>> {
-        let marked = self.cells(column, &rows)?.filter(|cell| cell.contains(['.', ',']));
-        Ok(marked.take(most).map(Cow::into_owned).collect())
+    fn with_marks<'py>(
+        &self,
+        column: usize,
+        rows: Indices<'py>,
+        most: usize,
+    ) -> PyResult<Bound<'py, PyList>> {
+        guarded(|| {
+            let texts = PyList::empty(rows.py());
+            let marked = self.cells(column, &rows)?.filter(|cell| cell.contains(['.', ',']));
+            marked.take(most).try_for_each(|cell| append_text(&texts, &cell))?;
+            Ok(texts)
+        })
     }
 
     fn distinct<'py>(
         &self,
         column: usize,
         rows: Indices<'py>,
-    ) -> PyResult<(Bound<'py, PyAny>, Array<'py, i64>)> {
-        let (mut texts, mut codes) = (Vec::new(), FxHashMap::default());
-        let coded = self.cells(column, &rows)?.map(|cell| {
-            *codes.entry(cell).or_insert_with_key(|cell| {
-                texts.push(cell.clone());
-                texts.len() as i64 - 1
-            })
-        });
-        let coded = PyArray1::from_iter(rows.py(), coded);
-        Ok((texts.into_pyobject(rows.py())?, coded))
+    ) -> PyResult<(Bound<'py, PyList>, Array<'py, i64>)> {
+        guarded(|| {
+            let (texts, mut codes) = (PyList::empty(rows.py()), FxHashMap::default());
+            let mut coded = memory::Vec::with_capacity(rows.as_slice()?.len());
+            for cell in self.cells(column, &rows)? {
+                or_unwind(codes.try_reserve(1));
+                let next = codes.len() as i64;
+                coded.push(match codes.entry(cell) {
+                    Entry::Occupied(entry) => *entry.get(),
+                    Entry::Vacant(entry) => {
+                        append_text(&texts, entry.key())?;
+                        *entry.insert(next)
+                    }
+                });
+            }
+            Ok((texts, vector(rows.py(), coded)?))
+        })
     }
 
     fn numbers<'py>(
@@ -108,22 +140,35 @@ impl Sheet {
         decimal: char,
     ) -> PyResult<(Array<'py, f64>, Array<'py, u8>)> {
         let read = self.cells(column, &rows)?.map(|cell| read_number(&cell, decimal == ','));
-        let (values, kinds) = read.map(|(value, kind)| (value, kind as u8)).unzip();
-        Ok((PyArray1::from_vec(rows.py(), values), PyArray1::from_vec(rows.py(), kinds)))
+        let (values, kinds) = guarded(|| Ok(read.map(|(value, kind)| (value, kind as u8)).unzip()))?;
+        Ok((vector(rows.py(), values)?, vector(rows.py(), kinds)?))
     }
 
     fn integers<'py>(&self, column: usize, rows: Indices<'py>) -> PyResult<Option<Array<'py, i64>>> {
-        let values: Option<Vec<i64>> =
-            self.cells(column, &rows)?.map(|cell| cell.trim().parse().ok()).collect();
-        Ok(values.map(|values| PyArray1::from_vec(rows.py(), values)))
+        let values: Option<_> =
+            guarded(|| Ok(self.cells(column, &rows)?.map(|cell| cell.trim().parse::<i64>().ok()).collect()))?;
+        values.map(|values| vector(rows.py(), values)).transpose()
     }
+}
+
+fn collected<T: Element>(py: Python<'_>, values: impl Iterator<Item = T>) -> PyResult<Array<'_, T>> {
+    guarded(|| vector(py, values.collect()))
+}
+
+/// Appending a `&str` would panic if Python had no memory for it.
+fn append_text(list: &Bound<'_, PyList>, text: &str) -> PyResult<()> {
+    list.append(PyString::from_bytes(list.py(), text.as_bytes())?)
+}
+
+fn texts(list: &Bound<'_, PyAny>) -> PyResult<memory::Vec<PyBackedStr>> {
+    list.try_iter()?.map(|text| text?.extract()).collect()
 }
 
 #[derive(FromPyObject)]
 enum Column<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
     Integers(PyReadonlyArray1<'py, i64>),
-    Texts(Vec<PyBackedStr>),
+    Texts(#[pyo3(from_py_with = texts)] memory::Vec<PyBackedStr>),
 }
 
 impl Column<'_> {
@@ -137,9 +182,18 @@ impl Column<'_> {
 }
 
 #[pyfunction]
-fn lines(columns: Vec<Column>, leads: Vec<String>, end: &str, nan: &str, infinity: &str) -> PyResult<String> {
-    let columns: Vec<_> = columns.iter().map(Column::borrowed).collect::<PyResult<_>>()?;
-    Ok(Layout { leads: &leads, end, nan, infinity }.lines(&columns))
+fn lines<'py>(
+    columns: &Bound<'py, PyAny>,
+    leads: Vec<String>,
+    end: &str,
+    nan: &str,
+    infinity: &str,
+) -> PyResult<Bound<'py, PyString>> {
+    guarded(|| {
+        let extracted: Vec<Column> = columns.extract()?;
+        let borrowed: Vec<_> = extracted.iter().map(Column::borrowed).collect::<PyResult<_>>()?;
+        PyString::from_bytes(columns.py(), &Layout { leads: &leads, end, nan, infinity }.lines(&borrowed))
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

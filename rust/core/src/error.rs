@@ -9,6 +9,9 @@ pub enum Error {
     /// The input is past a stated limit of size.
     #[error("{0}")]
     TooLarge(String),
+    /// The system refused memory.
+    #[error("the system refused the memory that this call needs; pass less at a time, or raise the limit")]
+    OutOfMemory,
     /// The caller asked the kernel to stop.
     #[error("interrupted")]
     Interrupted,

@@ -4,6 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// Each block of children has a random stream of its own, so that any thread may breed it.
@@ -70,7 +71,7 @@ pub fn breed(parents: Rows, recipe: Recipe, count: usize, seed: u64, runtime: &R
         return Err(Error::Invalid("breeding needs parents, and a recipe that fits them".into()));
     }
     let choices: Vec<usize> = (0..genes).filter(|&gene| recipe.is_choice[gene]).collect();
-    let mut children = vec![0.0; count * parents.width()];
+    let mut children = Vec::zeros(count * parents.width());
     let jobs = children.chunks_mut(BLOCK * parents.width()).enumerate();
     runtime.for_each(
         count * genes / GENES_PER_THREAD,

@@ -1,6 +1,7 @@
 //! L-BFGS within bounds, for a budget of a few evaluations.
 
 use crate::dense::dot;
+use crate::memory::Vec;
 
 /// How many steps shape the next direction.
 const MEMORY: usize = 10;
@@ -29,7 +30,7 @@ impl Lbfgs<'_> {
         x: &mut [f64],
         mut function: impl FnMut(&[f64], &mut [f64]) -> Result<f64, E>,
     ) -> Result<f64, E> {
-        let (mut gradient, mut next_gradient) = (vec![0.0; x.len()], vec![0.0; x.len()]);
+        let (mut gradient, mut next_gradient) = (Vec::zeros(x.len()), Vec::zeros(x.len()));
         let mut value = function(x, &mut gradient)?;
         let mut pairs: Vec<Pair> = Vec::new();
         let mut direction = self.direction(x, &gradient, &pairs);
@@ -68,7 +69,7 @@ impl Lbfgs<'_> {
             (0..to.len()).filter(|&at| !is_held(at)).for_each(|at| to[at] += times * vector[at]);
         };
         let pairs = &pairs[pairs.len().saturating_sub(MEMORY)..];
-        let mut direction = vec![0.0; x.len()];
+        let mut direction = Vec::zeros(x.len());
         add_free(&mut direction, -1.0, gradient);
         let mut alphas = Vec::new();
         for (step, change) in pairs.iter().rev() {

@@ -1,5 +1,7 @@
 //! The numerical kernels of paretune. No Python and no I/O: rows are points, and every objective is minimised.
 
+#![cfg_attr(test, allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types))]
+
 pub mod cma;
 pub mod dense;
 pub mod error;
@@ -8,6 +10,7 @@ pub mod fitness;
 pub mod gp;
 pub mod hypervolume;
 pub mod lbfgs;
+pub mod memory;
 pub mod order;
 pub mod pareto;
 pub mod rbf;

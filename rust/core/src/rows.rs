@@ -1,5 +1,6 @@
 //! A borrowed row-major matrix: the input of every kernel.
 
+use crate::memory::Vec;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]

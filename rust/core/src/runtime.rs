@@ -8,10 +8,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use crate::memory::{self, Block, Vec};
 use crate::{Error, Result};
 
 /// Asking the caller means taking Python's lock, which another thread may hold for milliseconds.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The address space of a thread's stack and its heap in glibc, which maps 128 MiB to align 64, and some to spare.
+const THREAD_BYTES: usize = 144 << 20;
 
 pub struct Runtime<'a> {
     threads: usize,
@@ -69,14 +72,19 @@ impl<'a> Runtime<'a> {
         let queue = Mutex::new(Ok(jobs));
         let next_job = || queue.lock().ok()?.as_mut().ok()?.next();
         let drain = || {
-            let mut scratch = scratch();
-            while let Some(job) = next_job() {
-                if let Err(error) = self.check().and_then(|()| work(&mut scratch, job))
-                    && let Ok(mut queue) = queue.lock()
-                    && queue.is_ok()
-                {
-                    *queue = Err(error);
+            let outcome = memory::catching(|| {
+                let mut scratch = scratch();
+                while let Some(job) = next_job() {
+                    self.check()?;
+                    work(&mut scratch, job)?;
                 }
+                Ok(())
+            });
+            if let Err(error) = outcome
+                && let Ok(mut queue) = queue.lock()
+                && queue.is_ok()
+            {
+                *queue = Err(error);
             }
         };
         if threads > 1 {
@@ -84,13 +92,17 @@ impl<'a> Runtime<'a> {
         } else {
             drain();
         }
-        queue.into_inner().expect("a panic in a job has already unwound").map(drop)
+        // Any other panic that poisoned the lock has already unwound through here.
+        queue.into_inner().map_err(|_| Error::OutOfMemory)?.map(drop)
     }
 
     fn on_threads(&self, threads: usize, drain: &(dyn Fn() + Sync)) {
+        // A thread aborts the process if it finds no room for its own buffers, so start only those that will.
+        let room = |_| Block::new(THREAD_BYTES + memory::product_buffer_bytes());
+        let helpers = (1..threads).map_while(room).collect::<Vec<_>>().len();
         thread::scope(|scope| {
             let (alive, all_done) = mpsc::channel::<()>();
-            for _ in 1..threads {
+            for _ in 0..helpers {
                 let alive = alive.clone();
                 // If the system refuses a thread, the others take its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, move || {
@@ -144,6 +156,18 @@ mod tests {
         let error = Error::Invalid("job 5".into());
         let fail_once = |_: &mut (), job: u64| if job == 5 { Err(error.clone()) } else { Ok(()) };
         assert_eq!(Runtime::new(3).for_each(3, 0.., || (), fail_once), Err(error.clone()));
+    }
+
+    #[test]
+    fn a_refusal_of_memory_on_any_thread_is_an_error() {
+        let caller = thread::current().id();
+        let runtime = Runtime::new(3);
+        let allocate = |_: &mut (), _| {
+            let len = if thread::current().id() == caller { 1 } else { 1 << 60 };
+            std::hint::black_box(Vec::<u8>::zeros(len));
+            Ok(())
+        };
+        assert_eq!(runtime.for_each(3, 0_u64.., || (), allocate), Err(Error::OutOfMemory));
     }
 
     #[test]

@@ -3,6 +3,8 @@
 //! The fold is the identity inside the interval, bends along a parabola near each end, and mirrors
 //! beyond it. So the search needs no repair or penalty, and an optimum on a bound is a smooth one.
 
+use crate::memory::Vec;
+
 /// The share of an interval, at each end, over which the fold bends.
 const BEND: f64 = 0.05;
 /// A wider Gaussian would overlap its own mirror images.
@@ -97,7 +99,7 @@ impl Domain {
             Fold { lower: lower[i], upper: upper[i], bend }
         };
         let is_bounded = lower.iter().chain(upper).any(|bound| bound.is_finite());
-        Self { lower: lower.to_vec(), folds: free.iter().map(fold).collect(), free, is_bounded }
+        Self { lower: Vec::from(lower), folds: free.iter().map(fold).collect(), free, is_bounded }
     }
 
     pub fn coordinates(&self) -> usize {

@@ -8,6 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::shape::WORK_PER_THREAD;
 use super::{Cma, VALUES_PER_THREAD, squared_norm};
+use crate::memory::{Vec, or_unwind};
 use crate::{Result, Rows, Runtime, simd};
 
 /// Each block of points has a random stream of its own, so that any thread may draw it.
@@ -57,7 +58,7 @@ impl Cma {
             self.draws.marks.clear();
         }
         let count = points.len() / width;
-        let mut marks = vec![Mark::default(); count];
+        let mut marks = Vec::filled(Mark::default(), count);
         let blocks = points.chunks_mut(BLOCK * width).zip(marks.chunks_mut(BLOCK));
         let jobs = blocks.zip(self.draws.spare(count, n).chunks_mut(BLOCK * n)).zip(self.stream..);
         let threads = count * n * (n + WORK_PER_DRAW) / WORK_PER_THREAD;
@@ -78,8 +79,8 @@ impl Cma {
             );
             Ok(())
         })?;
-        self.stream += count.div_ceil(BLOCK) as u64;
         self.draws.marks.extend(marks);
+        self.stream += count.div_ceil(BLOCK) as u64;
         Ok(())
     }
 
@@ -89,7 +90,7 @@ impl Cma {
     /// length that a draw might have (Hansen, "Injecting external solutions into CMA-ES", 2011).
     pub(super) fn find_steps(&mut self, points: Rows, runtime: &Runtime) -> Result<(Vec<usize>, usize)> {
         let (n, marks) = (self.mean.len(), &self.draws.marks);
-        let mut fingerprints = vec![0; points.len()];
+        let mut fingerprints = Vec::zeros(points.len());
         let jobs = fingerprints.chunks_mut(8 * BLOCK).zip(points.values().chunks(8 * BLOCK * points.width()));
         let threads = points.values().len() / VALUES_PER_THREAD;
         runtime.for_each(
@@ -110,9 +111,7 @@ impl Cma {
             let slot = if marks.get(row).is_some_and(|mark| mark.fingerprint == print) {
                 Some(row)
             } else {
-                let index =
-                    index.get_or_insert_with(|| marks.iter().map(|m| m.fingerprint).zip(0..).collect());
-                index.get(&print).copied()
+                index.get_or_insert_with(|| slots_by_fingerprint(marks)).get(&print).copied()
             };
             slots.push(slot.unwrap_or_else(|| {
                 strangers.push(row);
@@ -146,6 +145,13 @@ impl Cma {
         })?;
         Ok((slots, used))
     }
+}
+
+fn slots_by_fingerprint(marks: &[Mark]) -> HashMap<u64, usize> {
+    let mut slots = HashMap::new();
+    or_unwind(slots.try_reserve(marks.len()));
+    slots.extend(marks.iter().map(|mark| mark.fingerprint).zip(0..));
+    slots
 }
 
 /// A 64-bit hash of a point, as a sum so that its terms do not wait for each other.

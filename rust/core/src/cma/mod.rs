@@ -19,6 +19,7 @@ pub use settings::{Settings, require_size};
 use shape::Shape;
 pub use state::State;
 
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime, fitness, simd};
 
 /// The factor is renewed once the learning rates since its last renewal add up to this, over n + 10.
@@ -64,8 +65,8 @@ impl Cma {
             rates: Rates::new(n, settings.population),
             floors: domain.select(&settings.floor),
             mean: domain.genes(mean, &domain.select(mean)).collect(),
-            path_c: vec![0.0; n],
-            path_sigma: vec![0.0; n],
+            path_c: Vec::zeros(n),
+            path_sigma: Vec::zeros(n),
             sigma,
             shape: Shape::diagonal(&deviations),
             factor_lag: 0.0,
@@ -108,14 +109,14 @@ impl Cma {
 
     /// The point at the centre of the distribution.
     pub fn mean(&self) -> Vec<f64> {
-        let mut point = vec![0.0; self.coordinates()];
+        let mut point = Vec::zeros(self.coordinates());
         self.domain.express(&self.mean, 0.0, &self.mean, &mut point);
         point
     }
 
     /// The standard deviation of each coordinate, before the fold.
     pub fn spread(&self) -> Vec<f64> {
-        let mut spread = vec![0.0; self.coordinates()];
+        let mut spread = Vec::zeros(self.coordinates());
         for (&i, deviation) in self.domain.free().iter().zip(self.shape.deviations()) {
             spread[i] = self.sigma * deviation;
         }
@@ -125,7 +126,7 @@ impl Cma {
     /// σ²C over all coordinates, before the fold.
     pub fn covariance(&self) -> Vec<f64> {
         let (width, free) = (self.coordinates(), self.domain.free());
-        let mut matrix = vec![0.0; width * width];
+        let mut matrix = Vec::zeros(width * width);
         for (column, entries) in self.shape.covariance.chunks_exact(free.len()).enumerate() {
             for (&i, entry) in free.iter().zip(entries).skip(column) {
                 matrix[i * width + free[column]] = self.sigma * entry * self.sigma;
@@ -174,7 +175,7 @@ impl Cma {
         let Rates { c_c, c_sigma, d_sigma, c_1, c_mu, .. } = self.rates;
 
         // Weights go by slot, so that the order in which points are told changes nothing.
-        let (mut mean_weights, mut shape_weights) = (vec![0.0; used], vec![0.0; used + 1]);
+        let (mut mean_weights, mut shape_weights) = (Vec::zeros(used), Vec::zeros(used + 1));
         let mut weight_sum = 1.0;
         for (&slot, (positive, negative)) in slots.iter().zip(self.rates.shares(places)) {
             mean_weights[slot] += positive;
@@ -187,6 +188,9 @@ impl Cma {
         }
         let mu_eff = effective_count(&mean_weights);
         let mut shift = weighted_sum(self.draws.steps(used, genes), &mean_weights, runtime)?;
+        // The last large allocations come before the first change, so that a refusal leaves no half update.
+        let spare = self.draws.spare(used + 1 - self.draws.marks.len(), genes);
+        let partial_sums = self.shape.partial_sums(used + 1);
         for (mean, shift) in self.mean.iter_mut().zip(&shift) {
             *mean = (*mean + self.sigma * shift).clamp(-MAX_SCALE, MAX_SCALE);
         }
@@ -200,12 +204,11 @@ impl Cma {
         follow(&mut self.path_c, c_c, h * (c_c * (2.0 - c_c) * mu_eff).sqrt(), &plain_shift);
 
         // The rank-one update is one more step in the product.
-        let spare = self.draws.spare(used + 1 - self.draws.marks.len(), genes);
         spare.rchunks_exact_mut(genes).take(1).for_each(|last| last.copy_from_slice(&self.path_c));
         shape_weights[used] = c_1;
         let decay = 1.0 - c_1 * (1.0 - (1.0 - h) * c_c * (2.0 - c_c)) - c_mu * weight_sum;
         let steps = self.draws.steps(used + 1, genes);
-        self.shape.update(decay.max(f64::EPSILON), steps, &shape_weights, runtime)?;
+        self.shape.update(decay.max(f64::EPSILON), steps, &shape_weights, partial_sums, runtime)?;
         self.factor_lag += c_1 + c_mu;
         if self.factor_lag * (n + 10.0) >= MAX_FACTOR_LAG {
             self.shape.refactor();
@@ -240,7 +243,7 @@ impl Cma {
 
 /// The least violation, then the least of each objective among the rows without one.
 fn lowest(objectives: Rows, violations: &[f64]) -> Vec<f64> {
-    let mut lowest = vec![f64::INFINITY; 1 + objectives.width()];
+    let mut lowest = Vec::filled(f64::INFINITY, 1 + objectives.width());
     for (row, values) in objectives.iter().enumerate() {
         let violation = violations.get(row).map_or(0.0, |violation| violation.max(0.0));
         lowest[0] = lowest[0].min(violation);
@@ -259,7 +262,7 @@ fn follow(path: &mut [f64], rate: f64, gain: f64, shift: &[f64]) {
 /// Sums in groups that depend on the sizes alone, so that threads change nothing.
 fn weighted_sum(steps: &[f64], weights: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
     let n = steps.len() / weights.len();
-    let mut sums = vec![0.0; n * weights.len().div_ceil(SUM_GROUP)];
+    let mut sums = Vec::zeros(n * weights.len().div_ceil(SUM_GROUP));
     let jobs = sums.chunks_exact_mut(n).zip(steps.chunks(SUM_GROUP * n).zip(weights.chunks(SUM_GROUP)));
     runtime.for_each(
         steps.len() / VALUES_PER_THREAD,

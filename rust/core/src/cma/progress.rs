@@ -1,6 +1,7 @@
 //! Whether a search has anything left to find.
 
 use super::Cma;
+use crate::memory::Vec;
 
 /// Generations in a row in which all points tied.
 const MAX_FLAT_GENERATIONS: u64 = 8;

@@ -1,5 +1,7 @@
 //! Recombination weights and learning rates, in the symbols of Hansen's tutorial (arXiv:1604.00772).
 
+use crate::memory::Vec;
+
 #[derive(Clone, Debug)]
 pub struct Rates {
     /// By place. The positive ones sum to 1, and the negative ones drive the active update.
@@ -41,7 +43,7 @@ impl Rates {
 
     /// The positive and the negative weight of each row. Rows that tie share those of the places they fill.
     pub fn shares(&self, places: &[u32]) -> impl Iterator<Item = (f64, f64)> {
-        let mut tied = vec![0_u32; places.len()];
+        let mut tied = Vec::<u32>::zeros(places.len());
         places.iter().for_each(|&place| tied[place as usize] += 1);
         let mean_weights = |(place, &count): (usize, &u32)| {
             let filled = &self.weights[place..][..count as usize];

@@ -1,5 +1,6 @@
 //! What a search is given at its start, and the limits of size.
 
+use crate::memory::Vec;
 use crate::{Error, Result};
 
 /// C and its factor then take 270 MB, and a factorisation about half a second.

@@ -10,6 +10,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::memory::Vec;
 use crate::{Result, Runtime};
 
 /// Rows of the factor per product: each skips the zeros to its right.
@@ -36,9 +37,17 @@ pub struct Shape {
 impl Shape {
     pub fn diagonal(deviations: &[f64]) -> Self {
         let genes = deviations.len();
-        let mut factor = vec![0.0; genes * genes];
-        factor.iter_mut().step_by(genes + 1).zip(deviations).for_each(|(entry, value)| *entry = *value);
-        Self { genes, covariance: factor.iter().map(|entry| entry * entry).collect(), factor }
+        let mut shape =
+            Self { genes, covariance: Vec::zeros(genes * genes), factor: Vec::zeros(genes * genes) };
+        shape.set_diagonal(deviations);
+        shape
+    }
+
+    fn set_diagonal(&mut self, deviations: &[f64]) {
+        for (index, &deviation) in (0..).step_by(self.genes + 1).zip(deviations) {
+            self.factor[index] = deviation;
+            self.covariance[index] = deviation * deviation;
+        }
     }
 
     pub fn deviations(&self) -> impl Iterator<Item = f64> {
@@ -74,15 +83,27 @@ impl Shape {
         solve_lower_triangular_in_place(self.factor(), steps, Par::Seq);
     }
 
+    /// Room for an update by so many steps: a matrix for each group of them but the first.
+    pub fn partial_sums(&self, steps: usize) -> Vec<f64> {
+        let entries = self.covariance.len();
+        let groups = (steps / MIN_GROUP_STEPS).min(MAX_GROUP_VALUES / entries).clamp(1, MAX_GROUPS);
+        Vec::zeros((groups - 1) * entries)
+    }
+
     /// C ← decay·C + Σ weight·step·stepᵀ.
-    pub fn update(&mut self, decay: f64, steps: &[f64], weights: &[f64], runtime: &Runtime) -> Result<()> {
+    pub fn update(
+        &mut self,
+        decay: f64,
+        steps: &[f64],
+        weights: &[f64],
+        mut partial_sums: Vec<f64>,
+        runtime: &Runtime,
+    ) -> Result<()> {
         let n = self.genes;
         for (column, entries) in self.covariance.chunks_exact_mut(n).enumerate() {
             entries[column..].iter_mut().for_each(|entry| *entry *= decay);
         }
-        let groups = (weights.len() / MIN_GROUP_STEPS).min(MAX_GROUP_VALUES / (n * n)).clamp(1, MAX_GROUPS);
-        let group_len = weights.len().div_ceil(groups);
-        let mut partial_sums = vec![0.0; (groups - 1) * n * n];
+        let group_len = weights.len().div_ceil(1 + partial_sums.len() / (n * n));
         let sums = std::iter::once(&mut self.covariance[..]).chain(partial_sums.chunks_exact_mut(n * n));
         let jobs =
             sums.zip(steps.chunks(group_len * n).zip(weights.chunks(group_len))).flat_map(|(sum, group)| {
@@ -114,7 +135,9 @@ impl Shape {
             (MatMut::from_column_major_slice_mut(&mut self.factor, n, n), MemStack::new(&mut scratch));
         if cholesky_in_place(factor, Default::default(), Par::Seq, stack, Default::default()).is_err() {
             let deviations: Vec<f64> = self.deviations().zip(last_pivots).map(|(a, b)| a.max(b)).collect();
-            *self = Self::diagonal(&deviations);
+            self.covariance.fill(0.0);
+            self.factor.fill(0.0);
+            self.set_diagonal(&deviations);
         }
         // The factorisation may use the upper triangle as scratch.
         self.factor.chunks_exact_mut(n).enumerate().for_each(|(column, entries)| entries[..column].fill(0.0));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::draws::{Mark, fingerprint};
 use super::{Cma, Settings};
+use crate::memory::Vec;
 use crate::{Error, Result};
 
 pub type State = BTreeMap<String, Vec<f64>>;
@@ -12,7 +13,7 @@ impl Cma {
     pub fn state(&self) -> State {
         let (settings, marks) = (&self.settings, &self.draws.marks);
         // Every count is below 2^53, so a float holds it exactly.
-        let scalars = vec![
+        let scalars = Vec::from([
             settings.population as f64,
             self.stream as f64,
             self.generation as f64,
@@ -20,7 +21,7 @@ impl Cma {
             self.progress.flat as f64,
             self.sigma,
             self.factor_lag,
-        ];
+        ]);
         let arrays = [
             ("scalars", scalars),
             ("spread", settings.spread.clone()),
@@ -33,7 +34,7 @@ impl Cma {
             ("path_c", self.path_c.clone()),
             ("path_sigma", self.path_sigma.clone()),
             ("records", self.progress.records.clone()),
-            ("steps", self.draws.steps(marks.len(), self.mean.len()).to_vec()),
+            ("steps", self.draws.steps(marks.len(), self.mean.len()).into()),
             ("lengths", marks.iter().map(|mark| mark.length).collect()),
         ];
         arrays.into_iter().map(|(name, values)| (name.to_owned(), values)).collect()

@@ -8,6 +8,7 @@ use pulp::Simd;
 
 use super::tiles::{GROUP, Strip, StripJob, sweep};
 use crate::Rows;
+use crate::memory::Vec;
 
 /// A function of distance. Mark `of_squared` as `#[inline(always)]`, or it loses the instruction set.
 pub trait Radial: Copy {
@@ -94,7 +95,7 @@ impl Centres {
     ) {
         assert!(queries.width() == self.width && weights.len() == self.len);
         let outputs = weights.width();
-        let mut grouped = vec![[0.0; GROUP]; self.len.div_ceil(GROUP) * outputs];
+        let mut grouped = Vec::filled([0.0; GROUP], self.len.div_ceil(GROUP) * outputs);
         for (centre, row) in weights.iter().enumerate() {
             for (line, &weight) in grouped[centre / GROUP * outputs..].iter_mut().zip(row) {
                 line[centre % GROUP] = weight;
@@ -144,7 +145,7 @@ struct WeightedSums<'a, R> {
 impl<R: Radial> StripJob for WeightedSums<'_, R> {
     #[inline(always)]
     fn run<S: Simd, const V: usize>(&mut self, simd: S, strip: Strip<'_, S, V>) {
-        let mut sums = vec![[simd.splat_f64s(0.0); V]; self.outputs];
+        let mut sums = Vec::filled([simd.splat_f64s(0.0); V], self.outputs);
         let mut nearest = [simd.splat_f64s(f64::INFINITY); V];
         let wants_nearest = !self.nearest.is_empty();
         for (group, weights) in self.centres.groups().zip(self.weights.chunks_exact(self.outputs)) {
@@ -182,6 +183,8 @@ impl<R: Radial> StripJob for WeightedSums<'_, R> {
 
 #[cfg(test)]
 mod tests {
+    use std::vec::Vec;
+
     use faer::Mat;
     use proptest::prelude::*;
 

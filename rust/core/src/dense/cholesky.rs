@@ -12,7 +12,8 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use crate::{Error, Result, Runtime};
+use crate::memory::{self, Vec};
+use crate::{Result, Runtime};
 
 /// Rows in a band: a multiple of faer's register tiles, and no power of two, whose stride would thrash the cache.
 const BAND: usize = 96;
@@ -55,10 +56,13 @@ impl Cholesky {
         fill: impl Fn(Range<usize>, MatMut<f64>) + Sync,
     ) -> Result<Extended> {
         let len = self.len + count;
-        let outcome = self.reserve(len, runtime).and_then(|()| match count {
-            0 => Ok(Extended::Done),
-            1 => Ok(self.append_row(min_pivot, &fill)),
-            _ => self.append_rows(self.len..len, min_pivot, runtime, &fill),
+        let outcome = memory::catching(|| {
+            self.reserve(len, runtime)?;
+            match count {
+                0 => Ok(Extended::Done),
+                1 => Ok(self.append_row(min_pivot, &fill)),
+                _ => self.append_rows(self.len..len, min_pivot, runtime, &fill),
+            }
         });
         if outcome == Ok(Extended::Done) {
             self.len = len;
@@ -102,15 +106,7 @@ impl Cholesky {
     fn reserve(&mut self, len: usize, runtime: &Runtime) -> Result<()> {
         while self.bands.len() * BAND < len {
             runtime.check()?;
-            let (mut band, width) = (Mat::new(), (self.bands.len() + 1) * BAND);
-            band.try_reserve(BAND, width).map_err(|_| {
-                let megabytes = len * len / 2 * size_of::<f64>() / 1_000_000;
-                Error::TooLarge(format!(
-                    "a model of {len} points needs {megabytes} MB, which the system refused; fit a subset"
-                ))
-            })?;
-            band.resize_with(BAND, width, |_, _| 0.0);
-            self.bands.push(band);
+            self.bands.push(Mat::zeros(BAND, (self.bands.len() + 1) * BAND));
         }
         Ok(())
     }
@@ -118,7 +114,7 @@ impl Cholesky {
     /// One row is worked out in contiguous memory: within its band, it would take a cache line per entry.
     fn append_row(&mut self, min_pivot: f64, fill: &dyn Fn(Range<usize>, MatMut<f64>)) -> Extended {
         let last = self.len;
-        let mut row = vec![0.0; last + 1];
+        let mut row = Vec::zeros(last + 1);
         fill(last..last + 1, MatMut::from_column_major_slice_mut(&mut row, 1, last + 1));
         self.solve_lower(MatMut::from_column_major_slice_mut(&mut row[..last], last, 1));
         let pivot = row[last] - row[..last].iter().map(|entry| entry * entry).sum::<f64>();

@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 use pulp::{Simd, WithSimd};
 
 use crate::Rows;
+use crate::memory::Vec;
 
 /// Centres in a tile.
 pub const GROUP: usize = 4;
@@ -112,7 +113,7 @@ impl<Job: StripJob> Sweep<'_, Job> {
     #[inline(always)]
     fn strips<S: Simd, const V: usize>(&mut self, simd: S, start: usize, end: usize) {
         let (width, lanes) = (self.queries.width(), V * S::F64_LANES);
-        let mut lines = vec![[S::f64s::zeroed(); V]; width + 1];
+        let mut lines = Vec::filled([S::f64s::zeroed(); V], width + 1);
         for first in (start..end).step_by(lanes) {
             let len = lanes.min(end - first);
             for lane in 0..len {

@@ -3,6 +3,7 @@
 //! This is the shifted distance of Li, Yang and Liu (2014). Like a hypervolume contribution it rewards
 //! both room and progress, but its cost grows only in proportion to the number of objectives.
 
+use crate::memory::Vec;
 use crate::{Rows, simd};
 
 /// A point's number shares 32 bits with its distance.
@@ -19,7 +20,7 @@ pub struct Rivals {
 impl Rivals {
     pub fn new(points: &[&[f64]], width: usize) -> Self {
         // The padding lies infinitely far behind, as absent points do.
-        let mut blocks = vec![[f32::INFINITY; LANES]; points.len().div_ceil(LANES) * width];
+        let mut blocks = Vec::filled([f32::INFINITY; LANES], points.len().div_ceil(LANES) * width);
         for (number, point) in points.iter().enumerate() {
             for (column, &value) in blocks[number / LANES * width..].iter_mut().zip(*point) {
                 column[number % LANES] = value as f32;
@@ -73,7 +74,7 @@ pub fn leads(points: Rows, old: usize) -> Vec<f64> {
     let scaled = Rows::new(&scaled, points.width());
     let rivals: Vec<&[f64]> = scaled.iter().take(old.min(MAX_RIVALS)).collect();
     let rivals = Rivals::new(&rivals, points.width());
-    let mut leads = vec![0.0; points.len().saturating_sub(old)];
+    let mut leads = Vec::zeros(points.len().saturating_sub(old));
     if old > 0 {
         simd::vectorised(
             #[inline(always)]
@@ -89,7 +90,7 @@ pub fn leads(points: Rows, old: usize) -> Vec<f64> {
 
 /// Maps each column's finite range onto [0, 1], and its infinities a little beyond.
 pub fn unit_scaled(front: Rows) -> Vec<f64> {
-    let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); front.width()];
+    let mut ranges = Vec::filled((f64::INFINITY, f64::NEG_INFINITY), front.width());
     for row in front.iter() {
         for (range, &value) in ranges.iter_mut().zip(row).filter(|(_, value)| value.is_finite()) {
             // Halving keeps the widest ranges from overflowing.

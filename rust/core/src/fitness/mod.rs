@@ -5,6 +5,7 @@ mod thinning;
 
 pub use leads::leads;
 
+use crate::memory::Vec;
 use crate::order::{break_ties, key, sorted_by_key};
 use crate::{Result, Rows, Runtime, pareto};
 
@@ -64,7 +65,7 @@ fn all_places(objectives: Rows, violations: &[f64], rule: Rule, runtime: &Runtim
     let values = objectives.take(feasible.iter().copied());
     let ahead = feasible_places(Rows::new(&values, objectives.width()), rule, runtime)?;
     let behind = places_by_key(rest.len(), |index| key(violations[rest[index]]));
-    let mut places = vec![0; objectives.len()];
+    let mut places = Vec::zeros(objectives.len());
     for (&row, place) in feasible.iter().zip(ahead) {
         places[row] = place;
     }
@@ -81,7 +82,7 @@ fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Ve
     }
     let fronts = pareto::rank(objectives, runtime)?;
     let mut order = sorted_by_key(len, |row| row, |&row| u64::from(fronts[row]));
-    let mut places = vec![len.saturating_sub(1) as u32; len];
+    let mut places = Vec::filled(len.saturating_sub(1) as u32, len);
     let mut ahead = 0;
     for front in order.chunk_by_mut(|&a, &b| fronts[a] == fronts[b]) {
         if ahead as usize >= rule.wanted {
@@ -114,7 +115,7 @@ fn feasible_places(objectives: Rows, rule: Rule, runtime: &Runtime) -> Result<Ve
 
 fn places_by_key(len: usize, key: impl Fn(usize) -> u64) -> Vec<u32> {
     let sorted = sorted_by_key(len, |index| (key(index), index), |entry| entry.0);
-    let mut places = vec![0; len];
+    let mut places = Vec::zeros(len);
     let mut ahead = 0;
     for tied in sorted.chunk_by(|a, b| a.0 == b.0) {
         tied.iter().for_each(|&(_, index)| places[index] = ahead);

@@ -1,9 +1,10 @@
 //! The order within a front in which to drop its points, so that those left cover it best.
 
 use std::cmp::Reverse;
-use std::collections::binary_heap::{BinaryHeap, PeekMut};
+use std::collections::binary_heap::PeekMut;
 
 use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime, simd};
 
 /// See [`bound_trade_offs`].
@@ -17,7 +18,7 @@ const TRADE_OFF: f64 = 0.15;
 pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
     let (len, width) = (front.len(), front.width());
     if len <= 2 {
-        return Ok(vec![1.0; len]);
+        return Ok(Vec::filled(1.0, len));
     }
     let mut scaled = unit_scaled(front);
     if width == 2 {
@@ -26,7 +27,7 @@ pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
     bound_trade_offs(&mut scaled, width);
     let scaled = Rows::new(&scaled, width);
     let samples = len.div_ceil(MAX_RIVALS);
-    let mut shares = vec![Vec::new(); samples];
+    let mut shares = Vec::filled(Vec::new(), samples);
     runtime.for_each(
         samples / 2,
         shares.iter_mut().enumerate(),
@@ -51,8 +52,8 @@ fn by_area(front: Rows) -> Vec<f64> {
         let area = (front.row(right)[0] - front.row(row)[0]) * (front.row(left)[1] - front.row(row)[1]);
         entry((area as f32).to_bits(), row)
     };
-    let mut queue: BinaryHeap<_> = (1..len - 1).map(|row| measure(row, neighbours[row])).collect();
-    let mut shares = vec![1.0; len];
+    let mut queue = Vec::from_iter((1..len - 1).map(|row| measure(row, neighbours[row]))).into_heap();
+    let mut shares = Vec::filled(1.0, len);
     let mut dropped = 0.0;
     // Areas only grow, so an entry that is out of date can be measured again when it comes up.
     while let Some(mut least) = queue.peek_mut() {
@@ -90,15 +91,15 @@ fn bound_trade_offs(values: &mut [f64], width: usize) {
 fn by_lead(points: &[&[f64]]) -> Vec<f64> {
     let len = points.len();
     let mut rivals = Rivals::new(points, points[0].len());
-    let mut shares = vec![1.0; len];
-    let mut nearest = vec![0; len];
+    let mut shares = Vec::filled(1.0, len);
+    let mut nearest = Vec::zeros(len);
     let mut entries = Vec::with_capacity(len);
     for (row, point) in points.iter().enumerate() {
         let lead;
         (lead, nearest[row]) = rivals.nearest_other(row, point);
         entries.push(entry(lead, row));
     }
-    let mut queue = BinaryHeap::from(entries);
+    let mut queue = entries.into_heap();
     let mut dropped = 0;
     while dropped + 1 < len
         && let Some(mut least) = queue.peek_mut()

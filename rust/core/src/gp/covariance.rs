@@ -7,6 +7,7 @@ use faer::{Accum, Mat, MatMut, Par};
 
 use super::matern::Matern;
 use crate::dense::{Centres, Cholesky, Extended, as_matrix, dot};
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// One value for each term of the covariance.

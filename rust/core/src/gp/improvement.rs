@@ -10,6 +10,7 @@ use pulp::{Simd, WithSimd};
 
 use super::lanes::Lanes;
 use super::predictor::Prediction;
+use crate::memory::Vec;
 use crate::{Error, Result, Rows};
 
 /// Below this deviation a log-normal counts as normal, whose formula does not cancel.
@@ -40,12 +41,12 @@ impl HypervolumeImprovement {
             ));
         }
         let mut objectives = Vec::new();
-        let mut sides = vec![[0; 2]; lower.values().len()];
+        let mut sides = Vec::filled([0; 2], lower.values().len());
         let mut first = 0;
         for (column, factor) in log_normal_factors.iter().enumerate() {
             let mut edges: Vec<f64> = lower.iter().chain(upper.iter()).map(|corner| corner[column]).collect();
-            edges.sort_by(f64::total_cmp);
-            edges.dedup_by_key(|edge| edge.to_bits());
+            edges.sort_unstable_by(f64::total_cmp);
+            edges.dedup_by(|a, b| a.to_bits() == b.to_bits());
             for (row, corners) in lower.iter().zip(upper.iter()).enumerate() {
                 let position =
                     |corner: &[f64]| edges.partition_point(|edge| edge.total_cmp(&corner[column]).is_lt());
@@ -83,7 +84,7 @@ impl WithSimd for Expectation<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
         let HypervolumeImprovement { objectives, sides } = self.improvement;
         let zero = Lanes(simd, simd.splat_f64s(0.0));
-        let mut expected = vec![0.0; self.predictions[0].means.len()];
+        let mut expected = Vec::zeros(self.predictions[0].means.len());
         let mut shortfalls = Vec::new();
         for (index, expected) in expected.chunks_mut(S::F64_LANES).enumerate() {
             let first = index * S::F64_LANES;

@@ -11,6 +11,7 @@ use super::matern::{ByRoughness, BySquaredDistance};
 use super::predictor::Predictor;
 use crate::Rows;
 use crate::dense::{as_matrix, dot};
+use crate::memory::Vec;
 
 /// The value, and its derivative by each input.
 pub struct Likelihood {

@@ -6,6 +6,7 @@ use faer::Mat;
 
 use super::covariance::{Covariance, Kernel, Terms, prior_variances};
 use crate::dense::{Extended, dot};
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// Queries in a block: whole SIMD strips, and few enough for their covariances to stay in the cache.
@@ -71,7 +72,7 @@ impl Predictor {
     pub fn predict(&self, features: Terms<Rows>, noise: f64, runtime: &Runtime) -> Result<Prediction> {
         let Self { covariance, whitened, .. } = self;
         let count = covariance.kernel.count(features)?;
-        let mut means = vec![self.mean; count];
+        let mut means = Vec::filled(self.mean, count);
         let mut variances = Vec::with_capacity(count);
         let mut cross = Mat::zeros(count.min(BLOCK), whitened.len());
         for (block, means) in means.chunks_mut(BLOCK).enumerate() {

@@ -3,6 +3,7 @@
 use super::limits::{MAX_BOX_VALUES, too_many_boxes};
 use super::sweep::{Scope, Sweep};
 use super::{candidates, check};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// The boxes are the last of the sweep's bounds, and at least about one in this many.
@@ -14,7 +15,8 @@ pub fn undominated_boxes(points: Rows, reference: &[f64], runtime: &Runtime) -> 
     check(points, reference)?;
     let rows = candidates::by_last_column(points, &candidates::covering(points, reference, runtime)?, 1);
     let sorted = candidates::gather(points, &rows);
-    let (sorted, floor) = (Rows::new(&sorted, points.width()), vec![f64::NEG_INFINITY; points.width()]);
+    let (sorted, floor) =
+        (Rows::new(&sorted, points.width()), Vec::filled(f64::NEG_INFINITY, points.width()));
     let (mut lower, mut upper) = (Vec::new(), Vec::new());
     let sweep = Sweep::new(sorted, &floor, reference, Scope::Whole, runtime)?;
     let most_bounds = BOUNDS_PER_BOX * (MAX_BOX_VALUES / points.width()) as f64;
@@ -23,9 +25,7 @@ pub fn undominated_boxes(points: Rows, reference: &[f64], runtime: &Runtime) -> 
     }
     sweep.for_each_leftover(points.width(), runtime, |edges| {
         if edges.iter().all(|(low, high)| low < high) {
-            let has_room = lower.len() + edges.len() <= MAX_BOX_VALUES
-                && lower.try_reserve(edges.len()).and(upper.try_reserve(edges.len())).is_ok();
-            if !has_room {
+            if lower.len() + edges.len() > MAX_BOX_VALUES {
                 return Err(too_many_boxes());
             }
             lower.extend(edges.iter().map(|edge| edge.0));

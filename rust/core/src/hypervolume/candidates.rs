@@ -1,6 +1,7 @@
 //! Cheap passes that drop rows which cannot change a result. What they keep is under the reference.
 
 use super::{box_volume, by_width, covers, is_under, known_or, pivot};
+use crate::memory::Vec;
 use crate::order::{break_ties, key, sorted_by_key};
 use crate::{Result, Rows, Runtime, pareto};
 
@@ -37,14 +38,14 @@ pub fn covering_twice(points: Rows, reference: &[f64], runtime: &Runtime) -> Res
         return Ok(cull_twice(points, reference));
     }
     let blocks = points.values().chunks(BLOCK_LEN * points.width());
-    let mut kept = vec![Vec::new(); blocks.len()];
+    let mut kept = Vec::filled(Vec::new(), blocks.len());
     let cull_block = |_: &mut (), (index, (block, kept)): (usize, (&[f64], &mut Vec<u32>))| {
         *kept = cull_twice(Rows::new(block, points.width()), reference);
         kept.iter_mut().for_each(|row| *row += (index * BLOCK_LEN) as u32);
         Ok(())
     };
     runtime.for_each(usize::MAX, blocks.zip(&mut kept).enumerate(), || (), cull_block)?;
-    let rows = kept.concat();
+    let rows = Vec::concat(&kept);
     if rows.len() > points.len() / 2 {
         return Ok(rows);
     }

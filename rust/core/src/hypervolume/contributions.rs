@@ -3,13 +3,14 @@
 use super::exclusive::{Rivals, one_by_one};
 use super::sweep::{Piece, Scope, Sweep};
 use super::{candidates, check, least_corner, measure, pivot, strips};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// The volume that each row dominates and no other does. Dominated and repeated rows get 0.
 pub fn contributions(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>> {
     check(points, reference)?;
     let rows = candidates::covering_twice(points, reference, runtime)?;
-    let mut volumes = vec![0.0; points.len()];
+    let mut volumes = Vec::zeros(points.len());
     match *reference {
         _ if rows.is_empty() => {}
         [x, y] => strips::areas(points, &rows, [x, y], &mut volumes),
@@ -34,7 +35,7 @@ fn swept(
     let sorted = Rows::new(&sorted, points.width());
     let levels: Vec<f64> = sorted.iter().chain([reference]).map(|point| point[last]).collect();
     let credit = |Piece { volume, taker, owner }| (owner, measure(volume * (levels[taker] - levels[owner])));
-    let mut by_owner = vec![0.0; levels.len()];
+    let mut by_owner = Vec::zeros(levels.len());
     let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Scope::CoveredTwice, runtime)?;
     sweep.add_up(&mut by_owner, credit, runtime)?;
     rows.iter().zip(by_owner).for_each(|(&row, volume)| volumes[row as usize] = volume);

@@ -7,6 +7,7 @@ use super::kd_tree::{HIDDEN, KdTree};
 use super::limits::{Work, require_little_work};
 use super::sweep::{Scope, Sweep};
 use super::{box_volume, by_width, is_under, known_or, pivot};
+use crate::memory::Vec;
 use crate::order::{key, sort_by_key};
 use crate::{Result, Rows, Runtime};
 
@@ -36,7 +37,7 @@ pub fn one_by_one(
 ) -> Result<()> {
     let tree = KdTree::new(points, rows, runtime)?;
     let work = require_affordable(&tree, tree.len(), rivals, reference, runtime)?;
-    let mut by_slot = vec![0.0; tree.len()];
+    let mut by_slot = Vec::zeros(tree.len());
     let (max_threads, jobs) = ((work.0 / Work::PER_THREAD.0) as usize, by_slot.iter_mut().enumerate());
     runtime.for_each(max_threads, jobs, Neighbourhood::default, |around, (slot, volume)| {
         *volume = around.exclusive_volume(&tree, slot, rivals, reference, runtime)?;
@@ -146,7 +147,7 @@ fn gather_in<const WIDTH: usize>(
 ) -> bool {
     let (floor, width) = (tree.point::<WIDTH>(slot), known_or::<WIDTH>(tree.width()));
     let Neighbourhood { ceiling, met, neighbours, clipped, .. } = around;
-    reference.clone_into(ceiling);
+    ceiling.assign(reference);
     neighbours.clear();
     let is_exposed = tree.visit_under::<WIDTH>(
         slot,

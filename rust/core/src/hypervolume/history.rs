@@ -3,6 +3,7 @@
 use super::exclusive::{Rivals, one_by_one};
 use super::sweep::{Scope, Sweep};
 use super::{candidates, check, least_corner, pivot, staircase};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// In no particular order, a sweep searches as far as the points are many. Past this many, a tree is faster.
@@ -28,7 +29,7 @@ fn gains(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Vec<f64>>
     if let [x, y] = *reference {
         return staircase::gains(points, [x, y], runtime);
     }
-    let mut gains = vec![0.0; points.len()];
+    let mut gains = Vec::zeros(points.len());
     if points.width() >= pivot::MIN_WIDTH || points.len() > MAX_SWEPT {
         let rows: Vec<u32> = (0..points.len() as u32).collect();
         one_by_one(points, &rows, Rivals::Earlier, reference, &mut gains, runtime)?;

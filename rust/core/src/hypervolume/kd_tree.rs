@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::candidates::gather;
 use super::limits::ROWS_PER_CHECK;
 use super::{is_under, known_or, lower_to};
+use crate::memory::Vec;
 use crate::order::key;
 use crate::{Result, Rows, Runtime};
 
@@ -35,10 +36,10 @@ impl KdTree {
             width,
             leaves,
             values: Vec::new(),
-            rows: rows.to_vec(),
-            visible: vec![HIDDEN; rows.len()],
-            corners: vec![f64::INFINITY; 2 * leaves * width],
-            least_rows: vec![HIDDEN; 2 * leaves],
+            rows: Vec::from(rows),
+            visible: Vec::filled(HIDDEN, rows.len()),
+            corners: Vec::filled(f64::INFINITY, 2 * leaves * width),
+            least_rows: Vec::filled(HIDDEN, 2 * leaves),
         };
         let mut items: Vec<_> = rows.iter().map(|&row| (0, row)).collect();
         tree.split(1, points, &mut items, runtime)?;

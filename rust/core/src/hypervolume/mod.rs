@@ -24,6 +24,7 @@ pub use history::history;
 pub use subset::select_subset;
 
 use self::sweep::{Scope, Sweep};
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// The volume that the points dominate below `reference`.
@@ -95,7 +96,7 @@ fn covers(a: &[f64], b: &[f64]) -> bool {
 
 /// The least value of each column.
 fn least_corner(points: Rows) -> Vec<f64> {
-    let mut corner = vec![f64::INFINITY; points.width()];
+    let mut corner = Vec::filled(f64::INFINITY, points.width());
     points.iter().for_each(|point| lower_to(&mut corner, point));
     corner
 }

@@ -2,6 +2,7 @@
 
 use super::limits::ROWS_PER_CHECK;
 use super::measure;
+use crate::memory::Vec;
 use crate::order::{BitTree, key, sorted_by_key, value};
 use crate::{Result, Rows, Runtime};
 
@@ -57,7 +58,7 @@ pub fn gains(points: Rows, reference: [f64; 2], runtime: &Runtime) -> Result<Vec
         Step { x: key(x), y, link: index as u64 }
     };
     let steps = sorted_by_key(points.len(), step, |step| step.x);
-    let mut ranks = vec![0; points.len()];
+    let mut ranks = Vec::zeros(points.len());
     for (rank, step) in steps.iter().enumerate() {
         ranks[step.link as usize] = rank as u32;
     }

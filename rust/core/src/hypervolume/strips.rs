@@ -5,6 +5,7 @@
 
 use super::limits::ROWS_PER_CHECK;
 use super::measure;
+use crate::memory::Vec;
 use crate::order::{BitTree, key, sorted_by_key, value};
 use crate::{Result, Rows, Runtime};
 

@@ -18,7 +18,7 @@ impl Grid {
     }
 
     fn reference(&self) -> Vec<f64> {
-        vec![self.side as f64; self.width]
+        vec![self.side as f64; self.width].into()
     }
 
     /// The least corner of each cell, and the first two rows that dominate it.

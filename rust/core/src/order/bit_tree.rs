@@ -1,5 +1,7 @@
 //! An ordered set of small integers: a 64-ary tree of bit masks.
 
+use crate::memory::Vec;
+
 /// Six levels hold 2^36 members.
 const MAX_LEVELS: usize = 6;
 
@@ -24,7 +26,7 @@ impl BitTree {
             total += len;
             levels += 1;
         }
-        Self { words: vec![0; total], starts, levels }
+        Self { words: Vec::zeros(total), starts, levels }
     }
 
     pub fn clear(&mut self) {

@@ -1,5 +1,7 @@
 //! Sorting and ordered sets for the sweeps.
 
+use crate::memory::Vec;
+
 mod bit_tree;
 mod sort;
 

@@ -5,6 +5,7 @@
 //! decides. Crowded buckets get a level of their own, and insertion finishes the rest.
 
 use super::value;
+use crate::memory::{self, Vec};
 
 /// Up to this many items are sorted by insertion.
 const MAX_INSERTED: usize = 20;
@@ -31,7 +32,7 @@ pub fn sorted_by_key<T: Copy>(len: usize, item: impl Fn(usize) -> T, key: impl F
     if (1..len).all(|index| key_at(index - 1) > key_at(index)) {
         return (0..len).rev().map(item).collect();
     }
-    let mut items = vec![item(0); len];
+    let mut items = Vec::filled(item(0), len);
     let mut sorter = Sorter { key: &key, copy: Vec::new(), ends: Vec::new() };
     distribute(&mut items, &item, &key, &mut sorter.ends);
     sorter.finish_buckets(&mut items, 0, 0);
@@ -65,6 +66,7 @@ impl<T: Copy, Key: Fn(&T) -> u64> Sorter<'_, T, Key> {
             return items.reverse();
         }
         if level == MAX_LEVELS {
+            memory::require(size_of_val(items));
             return items.sort_by_key(key);
         }
         self.copy.clear();

@@ -1,6 +1,7 @@
 //! The crowding distance of NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002).
 
 use super::require_within_limit;
+use crate::memory::Vec;
 use crate::order::{key, sorted_by_key, value};
 use crate::{Result, Rows, Runtime};
 
@@ -13,9 +14,9 @@ pub fn crowding(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
     require_within_limit(points)?;
     let len = points.len();
     if len <= 2 {
-        return Ok(vec![f64::INFINITY; len]);
+        return Ok(Vec::filled(f64::INFINITY, len));
     }
-    let mut distances = vec![0.0; len];
+    let mut distances = Vec::zeros(len);
     for column in 0..points.width() {
         runtime.check()?;
         let sorted = sorted_by_key(len, |row| (key(points.row(row)[column]), row), |entry| entry.0);

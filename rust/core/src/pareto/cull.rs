@@ -2,6 +2,7 @@
 
 use super::pairs;
 use crate::Rows;
+use crate::memory::Vec;
 use crate::order::{key, value};
 
 /// A pivot is the best of at most this many rows, or of one row in `CANDIDATE_STRIDE` if that is more.

@@ -3,6 +3,7 @@
 //! A row can then be beaten only by earlier ones. Its index in this order is its *position*.
 
 use super::{Beats, ROWS_PER_THREAD};
+use crate::memory::Vec;
 use crate::order::{key, sort_by_key, sorted_by_key};
 use crate::{Result, Rows, Runtime};
 
@@ -72,7 +73,7 @@ impl<'a> Lexical<'a> {
 
     /// Turns one result a position into one result a row.
     pub fn by_row<T: Copy + Default>(&self, by_position: impl IntoIterator<Item = T>) -> Vec<T> {
-        let mut results = vec![T::default(); self.points.len()];
+        let mut results = Vec::filled(T::default(), self.points.len());
         for (entry, result) in self.distinct.iter().zip(by_position) {
             results[entry.row as usize] = result;
         }

@@ -19,6 +19,7 @@ pub use cull::cull;
 
 use self::lexical::Lexical;
 use self::places::places;
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// Rows are numbered in 32 bits.
@@ -57,7 +58,7 @@ pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
     require_within_limit(points)?;
     let varying = varying_columns(points);
     if varying.is_empty() {
-        return Ok(vec![0; points.len()]);
+        return Ok(Vec::zeros(points.len()));
     }
     if varying.len() < points.width() {
         return rank(Rows::new(&take_columns(points, &varying), varying.len()), runtime);
@@ -68,7 +69,7 @@ pub fn rank(points: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
         2 => order.by_row(sweep::fronts_2d(&order)),
         3 if order.len() > pairs::MAX_ROWS => order.by_row(fronts_3d(&order, runtime)?),
         _ => {
-            let mut fronts = vec![0; order.len()];
+            let mut fronts = Vec::zeros(order.len());
             find_fronts(&order, u32::MAX, runtime, |position, front| fronts[position] = front)?;
             order.by_row(fronts)
         }
@@ -80,7 +81,7 @@ fn fronts_3d(order: &Lexical, runtime: &Runtime) -> Result<Vec<u32>> {
     let mut columns = places(order, 1..2, runtime)?;
     let is_first = sweep::unbeaten_3d(order, &columns[0]);
     let rest: Vec<u32> = (0..order.len() as u32).filter(|&position| !is_first[position as usize]).collect();
-    let mut fronts = vec![0; order.len()];
+    let mut fronts = Vec::zeros(order.len());
     if !rest.is_empty() {
         columns.extend(places(order, 2..3, runtime)?);
         cells::fronts(rest, columns, u32::MAX, runtime, |position, front| fronts[position] = front + 1)?;
@@ -102,7 +103,7 @@ pub fn nondominated(points: Rows, weak: bool, runtime: &Runtime) -> Result<Vec<b
     let rest = Rows::new(&values, points.width());
     // Only all the points can tell the row's number.
     rest.require_no_nan("points").or_else(|_| points.require_no_nan("points"))?;
-    let mut mask = vec![false; points.len()];
+    let mut mask = Vec::zeros(points.len());
     for (row, is_kept) in survivors.into_iter().zip(unbeaten(rest, beats, runtime)?) {
         mask[row as usize] = is_kept;
     }
@@ -113,7 +114,7 @@ fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> 
     let varying = varying_columns(points);
     if varying.len() < points.width() {
         return if varying.is_empty() || beats == Beats::InEveryColumn {
-            Ok(vec![true; points.len()])
+            Ok(Vec::filled(true, points.len()))
         } else {
             unbeaten(Rows::new(&take_columns(points, &varying), varying.len()), beats, runtime)
         };
@@ -126,7 +127,7 @@ fn unbeaten(points: Rows, beats: Beats, runtime: &Runtime) -> Result<Vec<bool>> 
             order.by_row(sweep::unbeaten_3d(&order, &places(&order, 1..2, runtime)?[0]))
         }
         _ => {
-            let mut mask = vec![false; order.len()];
+            let mut mask = Vec::zeros(order.len());
             find_fronts(&order, 0, runtime, |position, _| mask[position] = true)?;
             order.by_row(mask)
         }

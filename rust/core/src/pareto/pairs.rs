@@ -6,6 +6,7 @@ use super::Beats;
 use super::lexical::Lexical;
 use super::peel::{Fronts, peel};
 use super::set::Set;
+use crate::memory::Vec;
 
 pub const MAX_ROWS: usize = Set::CAPACITY;
 /// So many rows meet a later one at a time: two of the widest vectors.
@@ -29,11 +30,11 @@ impl WithSimd for AllPairs<'_> {
         let Self { order, last_front } = self;
         let (len, padded) = (order.len(), order.len().next_multiple_of(LANES));
         // The first column is settled by the order.
-        let mut columns = vec![0.0; padded * (order.width() - 1)];
+        let mut columns = Vec::zeros(padded * (order.width() - 1));
         for (column, values) in columns.chunks_exact_mut(padded).enumerate() {
             values.iter_mut().zip(order.values(column + 1, 0)).for_each(|(slot, value)| *slot = value);
         }
-        let mut beaten = vec![Set::EMPTY; padded];
+        let mut beaten = Vec::filled(Set::EMPTY, padded);
         for (first, sets) in (0..).step_by(LANES).zip(beaten.chunks_exact_mut(LANES)) {
             for word in first / 64..len.div_ceil(64) {
                 let later = first.max(64 * word)..len.min(64 * word + 64);

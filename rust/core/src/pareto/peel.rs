@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::set::{Set, WORDS};
+use crate::memory::Vec;
 
 /// Points, front by front.
 #[derive(Default)]

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::lexical::Lexical;
 use super::{Beats, ROWS_PER_THREAD};
+use crate::memory::Vec;
 use crate::order::{key, sorted_by_key};
 use crate::{Result, Runtime};
 
@@ -47,7 +48,7 @@ fn gather_keys(
     threads: usize,
     runtime: &Runtime,
 ) -> Result<Vec<Vec<u64>>> {
-    let mut keys: Vec<Vec<u64>> = columns.clone().map(|_| vec![0; order.len()]).collect();
+    let mut keys: Vec<Vec<u64>> = columns.clone().map(|_| Vec::zeros(order.len())).collect();
     let mut blocks: Vec<_> = keys.iter_mut().map(|keys| keys.chunks_mut(GATHERED_ROWS)).collect();
     let next_block = |first| (first, blocks.iter_mut().filter_map(Iterator::next).collect());
     let gather = |_: &mut (), (first, block): (usize, Vec<&mut [u64]>)| {
@@ -68,7 +69,7 @@ fn members(keys: &[u64], range: usize, ranges: usize) -> (u32, Vec<u32>) {
     let sample = sorted_by_key(SAMPLES, |index| keys[index * keys.len() / SAMPLES], |&key| key);
     let start = if range == 0 { 0 } else { sample[range * SAMPLES / ranges] };
     let end = sample.get((range + 1) * SAMPLES / ranges).copied().unwrap_or(u64::MAX);
-    let (mut members, mut len, mut below) = (vec![0; keys.len()], 0, 0);
+    let (mut members, mut len, mut below) = (Vec::zeros(keys.len()), 0, 0);
     for (position, &key) in keys.iter().enumerate() {
         members[len] = position as u32;
         len += usize::from((start <= key) & (key < end));

@@ -1,6 +1,7 @@
 //! Sweeps in lexicographic order, for two and three columns (Kung, Luccio and Preparata, 1975).
 
 use super::lexical::Lexical;
+use crate::memory::Vec;
 use crate::order::BitTree;
 
 /// The front of each position, for two columns.
@@ -34,7 +35,7 @@ pub fn unbeaten_2d(order: &Lexical) -> impl Iterator<Item = bool> {
 pub fn unbeaten_3d(order: &Lexical, places: &[u32]) -> Vec<bool> {
     // The unbeaten rows so far, seen along the first column: heights descend as places ascend.
     let mut staircase = BitTree::new(order.len());
-    let mut heights = vec![0; order.len()];
+    let mut heights = Vec::zeros(order.len());
     for (&place, height) in places.iter().zip(order.keys(2)) {
         heights[place as usize] = height;
     }

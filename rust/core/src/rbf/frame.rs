@@ -1,6 +1,7 @@
 //! The shift and scale that put the points around the origin, at most 1 apart, except for a few distant ones.
 
 use crate::dense::dot;
+use crate::memory::Vec;
 use crate::{Error, Result, Rows};
 
 /// Keeps the scale and its reciprocal finite.
@@ -36,7 +37,7 @@ pub struct Bounds {
 impl Bounds {
     /// The bounds of no points.
     pub fn new(width: usize) -> Self {
-        Self { low: vec![f64::INFINITY; width], high: vec![f64::NEG_INFINITY; width] }
+        Self { low: Vec::filled(f64::INFINITY, width), high: Vec::filled(f64::NEG_INFINITY, width) }
     }
 
     pub fn including<'a>(mut self, points: impl Iterator<Item = &'a [f64]>) -> Self {
@@ -95,7 +96,7 @@ impl Frame {
     }
 
     pub fn place(&self, points: Rows) -> Vec<f64> {
-        let mut placed = points.values().to_vec();
+        let mut placed = Vec::from(points.values());
         let shrink = self.scale.recip();
         for point in placed.chunks_exact_mut(points.width()) {
             for (value, origin) in point.iter_mut().zip(&self.origin) {

@@ -12,6 +12,7 @@ use pulp::Simd;
 use super::frame::length;
 use crate::Rows;
 use crate::dense::{Centres, Radial, dot, squared_distance};
+use crate::memory::Vec;
 
 /// Up to this many frames from the origin, plain cubes lose under three digits, and SIMD tiles work them out.
 const NEAR: f64 = 8.0;
@@ -43,7 +44,13 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn new(width: usize) -> Self {
-        Self { tiles: Centres::new(width), width, points: vec![], lengths: vec![], distant: vec![] }
+        Self {
+            tiles: Centres::new(width),
+            width,
+            points: Vec::new(),
+            lengths: Vec::new(),
+            distant: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +92,7 @@ impl Kernel {
     /// squared distance to its nearest centre, to within rounding of their squared lengths.
     pub fn weighted_sums(&self, queries: Rows, weights: Rows, sums: &mut [f64], nearest: &mut [f64]) {
         let outputs = weights.width();
-        let mut near_weights = weights.values().to_vec();
+        let mut near_weights = Vec::from(weights.values());
         self.distant.iter().for_each(|centre| near_weights[centre * outputs..][..outputs].fill(0.0));
         self.tiles.weighted_sums(Cubic, queries, Rows::new(&near_weights, outputs), sums, nearest);
         for (query, sums) in queries.iter().zip(sums.chunks_exact_mut(outputs)) {

@@ -11,6 +11,7 @@ mod system;
 use std::sync::OnceLock;
 
 use crate::dense::{Extended, dot, squared_distance};
+use crate::memory::{self, Vec};
 use crate::{Error, Result, Rows, Runtime};
 pub use frame::Clusters;
 use frame::{Bounds, Frame, size, too_wide};
@@ -78,8 +79,8 @@ impl CubicRbf {
         let bounds = Bounds::new(x.width()).including(x.iter());
         Ok(Self {
             fit: Fit::new(x, Frame::of(x, &bounds, clusters), FIRST_NUGGET, runtime)?,
-            x: x.values().to_vec(),
-            y: y.values().to_vec(),
+            x: Vec::from(x.values()),
+            y: Vec::from(y.values()),
             width: x.width(),
             outputs: y.width(),
             bounds,
@@ -105,8 +106,10 @@ impl CubicRbf {
     pub fn add(&mut self, x: Rows, y: Rows, runtime: &Runtime) -> Result<()> {
         self.require_points(x)?;
         require_values(y, x.len(), self.outputs)?;
+        self.x.reserve(x.values().len());
+        self.y.reserve(y.values().len());
         let (bounds, rows) = (self.bounds.clone().including(x.iter()), self.x().len() + x.len());
-        let all = || [&self.x, x.values()].concat();
+        let all = || Vec::concat(&[&self.x, x.values()]);
         let framed = |all: &[f64]| Frame::of(Rows::new(all, self.width), &bounds, self.clusters);
         let is_due = bounds.scale() != self.bounds.scale()
             || rows > self.framed_rows + self.framed_rows / ROWS_PER_REFRAMING;
@@ -131,7 +134,7 @@ impl CubicRbf {
     /// Replaces all values, by any number of columns, and keeps the factor.
     pub fn set_y(&mut self, y: Rows) -> Result<()> {
         require_values(y, self.x().len(), y.width())?;
-        (self.y, self.outputs) = (y.values().to_vec(), y.width());
+        (self.y, self.outputs) = (Vec::from(y.values()), y.width());
         (self.coefficients, self.earlier) = Default::default();
         Ok(())
     }
@@ -147,8 +150,8 @@ impl CubicRbf {
             let Fit { nodes, system, .. } = &self.fit;
             system.solve(nodes, Rows::new(&nodes.means(self.y()), self.outputs), self.earlier.as_ref())
         });
-        let mut values = vec![0.0; x.len() * self.outputs];
-        let mut distances = vec![0.0; if with_distances { x.len() } else { 0 }];
+        let mut values = Vec::zeros(x.len() * self.outputs);
+        let mut distances = Vec::zeros(if with_distances { x.len() } else { 0 });
         let per_job = STEPS_PER_JOB.div_ceil(self.steps_per_query()).next_multiple_of(QUERY_MULTIPLE);
         let mut distance_chunks = distances.chunks_mut(per_job);
         let jobs = x.values().chunks(per_job * self.width).zip(values.chunks_mut(per_job * self.outputs));
@@ -212,10 +215,13 @@ impl Fit {
     /// As `System::extend`, from rows that may repeat nodes.
     fn extend(&mut self, x: Rows, runtime: &Runtime) -> Result<Option<Extended>> {
         let (rows, nodes) = (self.nodes.rows(), self.nodes.len());
-        let merged = self.nodes.extend(Rows::new(&self.frame.place_within_reach(x)?, x.width()), runtime);
-        let outcome = merged.and_then(|()| self.system.extend(&self.nodes, runtime));
+        let outcome = memory::catching(|| {
+            self.nodes.extend(Rows::new(&self.frame.place_within_reach(x)?, x.width()), runtime)?;
+            self.system.extend(&self.nodes, runtime)
+        });
         if outcome != Ok(Some(Extended::Done)) {
             self.nodes.truncate(rows, nodes);
+            self.system.drop_unfactored();
         }
         outcome
     }

@@ -3,6 +3,7 @@
 use super::MAX_POINTS;
 use super::frame::{size, skew_direction};
 use crate::dense::{dot, squared_distance};
+use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// About 1.2e-7 of a point's size, as all radii here. The equations of two closer points differ by little more than rounding.
@@ -95,8 +96,8 @@ impl Nodes {
 
     /// The mean of `y` over the rows of each node.
     pub fn means(&self, y: Rows) -> Vec<f64> {
-        let mut means = vec![0.0; self.len() * y.width()];
-        let mut counts = vec![0.0; self.len()];
+        let mut means = Vec::zeros(self.len() * y.width());
+        let mut counts = Vec::<f64>::zeros(self.len());
         for (&node, row) in self.node_of_row.iter().zip(y.iter()) {
             counts[node] += 1.0;
             for (mean, value) in means[node * y.width()..].iter_mut().zip(row) {

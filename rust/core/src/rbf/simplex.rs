@@ -10,6 +10,7 @@ use faer::{Accum, Col, Mat, MatRef, Par};
 
 use super::frame::{size, unit};
 use crate::dense::as_matrix;
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// Data that is thinner than this in some direction, as a share of its size, is flat in it.
@@ -38,8 +39,8 @@ impl Simplex {
         let min_thickness = MIN_THICKNESS.max(NOISE_MARGIN * noise);
         let flats: Vec<f64> = points.iter().map(|point| (min_thickness * size(point)).powi(2)).collect();
         let worths: Vec<f64> = points.iter().map(|point| unit(point).recip()).collect();
-        let mut anchors = vec![best(row_squares(as_matrix(points)), &worths).unwrap_or(0)];
-        let apex = points.row(anchors[0]).to_vec();
+        let mut anchors = Vec::from([best(row_squares(as_matrix(points)), &worths).unwrap_or(0)]);
+        let apex = Vec::from(points.row(anchors[0]));
         let mut residuals = offsets(points, &apex);
         let mut basis = Mat::zeros(points.width(), points.width().min(points.len() - 1));
         for rank in 0..basis.ncols() {

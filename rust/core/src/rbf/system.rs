@@ -15,6 +15,7 @@ use super::kernel::Kernel;
 use super::nodes::Nodes;
 use super::simplex::Simplex;
 use crate::dense::{Cholesky, Extended, as_matrix};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// Rounding errors grow with the square of the barycentric coordinates. When a new node's exceed those of the fit
@@ -95,9 +96,8 @@ impl System {
         if self.reach(nodes, barycentric.as_ref()) > self.max_reach || !self.simplex.spans(nodes) {
             return Ok(None);
         }
-        let outcome = self.append(nodes, nuggets, barycentric.as_ref(), runtime)?;
-        self.node_of_centre.extend(self.node_of_centre.len()..self.centres.len());
-        Ok(Some(outcome))
+        self.node_of_centre.extend(self.centres.len()..self.centres.len() + nodes.len());
+        self.append(nodes, nuggets, barycentric.as_ref(), runtime).map(Some)
     }
 
     /// The largest barycentric coordinate of the nodes, where it costs digits: a distant node may have large ones.
@@ -144,11 +144,16 @@ impl System {
             matmul(out, Accum::Add, left, right.transpose(), -1.0, Par::Seq);
         };
         // Every exact pivot exceeds the nugget, so one far below it is mostly rounding error.
-        let outcome = self.factor.extend(nodes.len(), self.nugget / 2.0, runtime, fill);
+        self.factor.extend(nodes.len(), self.nugget / 2.0, runtime, fill)
+    }
+
+    /// Undoes an `extend` that did not end in `Done`.
+    pub fn drop_unfactored(&mut self) {
+        let corners = self.among_anchors.nrows();
+        self.node_of_centre.truncate(corners + self.factor.len());
         self.centres.truncate(corners + self.factor.len());
         self.units.truncate(self.centres.len());
         self.border.truncate(2 * corners * self.factor.len());
-        outcome
     }
 
     /// The interpolant of `values`, a row for each of the `nodes`, in O(n²) per column. `earlier` is any solution that
@@ -190,7 +195,7 @@ impl System {
         // Constant values give NaN, which `max` passes over.
         let smoothing = (0..values.width()).map(smoothing_of).fold(0.0, f64::max);
 
-        let mut weights = vec![0.0; values.values().len()];
+        let mut weights = Vec::zeros(values.values().len());
         MatMut::from_row_major_slice_mut(&mut weights, values.len(), values.width()).copy_from(solution);
         Coefficients { weights, gradients, constants, smoothing, right, halfway }
     }

@@ -1,6 +1,7 @@
 //! Whole rows of settings, with the conditions that switch some of them off.
 
 use super::{Axis, INACTIVE, cell_float};
+use crate::memory::Vec;
 
 /// `child` is active only while `parent` is, with a value in one of `ranges` (cells, ends included).
 #[derive(Clone, Debug)]

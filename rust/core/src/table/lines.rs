@@ -1,5 +1,7 @@
 //! Rows written as text, with the shortest digits that read back exactly.
 
+use crate::memory::Vec;
+
 pub enum Column<'a> {
     Floats(&'a [f64]),
     Integers(&'a [i64]),
@@ -27,13 +29,14 @@ pub struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    pub fn lines(&self, columns: &[Column]) -> String {
-        let (mut text, mut floats, mut integers) = (String::new(), zmij::Buffer::new(), itoa::Buffer::new());
+    /// The text, as UTF-8.
+    pub fn lines(&self, columns: &[Column]) -> Vec<u8> {
+        let (mut text, mut floats, mut integers) = (Vec::new(), zmij::Buffer::new(), itoa::Buffer::new());
         let negative_infinity = format!("-{}", self.infinity);
         for row in 0..columns.iter().map(Column::len).min().unwrap_or(0) {
             for (lead, column) in self.leads.iter().zip(columns) {
-                text += lead;
-                text += match column {
+                text.extend_from_slice(lead.as_bytes());
+                let cell = match column {
                     Column::Floats(values) => match values[row] {
                         f64::INFINITY => self.infinity,
                         f64::NEG_INFINITY => &negative_infinity,
@@ -43,8 +46,9 @@ impl Layout<'_> {
                     Column::Integers(values) => integers.format(values[row]),
                     Column::Texts(values) => values[row],
                 };
+                text.extend_from_slice(cell.as_bytes());
             }
-            text += self.end;
+            text.extend_from_slice(self.end.as_bytes());
         }
         text
     }

@@ -6,6 +6,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr_iter, memchr2, memchr3};
 
+use crate::memory::{self, Vec};
+
 /// Rows may differ in length. A cell past the end of its row is empty.
 pub struct Sheet {
     text: String,
@@ -23,9 +25,10 @@ impl Sheet {
     /// Text that ends in a line end gives one more row, which is empty.
     pub fn new(mut text: String, separator: u8, skipped: usize) -> Self {
         assert!(separator.is_ascii());
+        memory::or_unwind(text.try_reserve_exact(2));
         text += "\r\n";
         let bytes = text.as_bytes();
-        let (mut cell_starts, mut row_starts) = (vec![0], vec![0]);
+        let (mut cell_starts, mut row_starts) = (Vec::from([0]), Vec::from([0]));
         let (mut at, mut is_closed) = (0, true);
         while at < bytes.len() {
             let Some(length) = cell_length(&bytes[at..], separator) else {
@@ -62,7 +65,10 @@ impl Sheet {
         let raw = self.raw(row, column);
         match inside_quotes(raw) {
             None => raw.into(),
-            Some(inner) if inner.contains('"') => inner.replace("\"\"", "\"").into(),
+            Some(inner) if inner.contains('"') => {
+                memory::require(2 * inner.len());
+                inner.replace("\"\"", "\"").into()
+            }
             Some(inner) => inner.into(),
         }
     }
@@ -109,6 +115,8 @@ fn quoted_length(bytes: &[u8]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+
+    use std::vec::Vec;
 
     use super::*;
 

@@ -14,6 +14,7 @@ use self::rays::{Aim, Boxes};
 use self::sobol::{LANES, Sobol};
 use super::limits::require_few_rays;
 use super::{box_volume, candidates, check};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// The least degrees of freedom of the standard error. Each shift more makes the sequences shorter.
@@ -63,7 +64,7 @@ pub fn estimate(
     let fill = pilot / width as f64 * (boxes.log_whole(Aim::Boxes) - boxes.log_whole(Aim::Hull)).exp();
     let aim = if fill >= min_hull_fill(width) { Aim::Hull } else { Aim::Boxes };
 
-    let mut shares = vec![0.0; width * shifts];
+    let mut shares = Vec::zeros(width * shifts);
     let seeds: Vec<u64> = shares.iter().map(|_| random.random()).collect();
     runtime.for_each(
         products / PRODUCTS_PER_THREAD,

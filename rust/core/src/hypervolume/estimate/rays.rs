@@ -5,6 +5,7 @@
 use super::reach::{Lanes, Shares};
 use super::sobol::{LANES, Sobol};
 use crate::hypervolume::greatest_corner;
+use crate::memory::Vec;
 use crate::order::{key, sorted_by_key};
 use crate::simd::arch;
 use crate::{Result, Rows, Runtime};
@@ -79,7 +80,7 @@ impl Boxes {
         blocks: usize,
         runtime: &Runtime,
     ) -> Result<f64> {
-        let (mut inverses, mut sum) = (vec![[1.0; LANES]; self.width], 0.0);
+        let (mut inverses, mut sum) = (Vec::filled([1.0; LANES], self.width), 0.0);
         let blocks_per_check = EDGES_PER_CHECK.div_ceil(self.edges.len() + LANES);
         let len = self.cumulative.len();
         let through = (aim == Aim::Hull).then_some((&self.orders[face * len..][..len], face));

@@ -2,6 +2,8 @@
 
 use rand::{Rng, RngExt};
 
+use crate::memory::Vec;
+
 /// Points in a block. Several vectors' worth, so that their arithmetic overlaps.
 pub const LANES: usize = 64;
 const LANE_BITS: usize = LANES.ilog2() as usize;

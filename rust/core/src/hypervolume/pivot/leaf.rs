@@ -5,6 +5,7 @@
 use pulp::{Simd, WithSimd};
 
 use super::Quad;
+use crate::memory::Vec;
 use crate::simd::arch;
 
 pub const MAX_BOXES: usize = 9;
@@ -34,7 +35,7 @@ impl Leaf {
     pub fn volume(&mut self, boxes: &[Quad], width: usize) -> f64 {
         if self.inner.len() != width {
             self.inner.resize(width, [0.0; LANES]);
-            self.outer = vec![[1.0; 4]; width.div_ceil(4) << (MAX_BOXES - INNER)];
+            self.outer = Vec::filled([1.0; 4], width.div_ceil(4) << (MAX_BOXES - INNER));
         }
         arch().dispatch(Union { leaf: self, boxes })
     }

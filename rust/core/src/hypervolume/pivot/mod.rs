@@ -15,6 +15,7 @@ use self::leaf::Leaf;
 use self::split::Split;
 use super::greatest_corner;
 use super::limits::{Work, require_little_work, too_much_work};
+use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
 /// From so many columns, this is faster than a sweep.
@@ -42,7 +43,7 @@ type Quad = [f64; 4];
 pub fn union_volume(edges: Rows, runtime: &Runtime) -> Result<f64> {
     let (width, quads) = (edges.width(), edges.width().div_ceil(4));
     let hull = greatest_corner(edges);
-    let (mut jobs, mut share, mut split) = (vec![in_units_of(&hull, edges)], 0.0, Split::default());
+    let (mut jobs, mut share, mut split) = (Vec::from([in_units_of(&hull, edges)]), 0.0, Split::default());
     let is_quick = |job: &Vec<Quad>| job.len() <= MAX_QUICK_BOXES * quads;
     while jobs.len() < JOBS
         && jobs.first().is_some_and(|largest| !is_quick(largest))
@@ -50,7 +51,7 @@ pub fn union_volume(edges: Rows, runtime: &Runtime) -> Result<f64> {
     {
         let boxes = jobs.remove(0);
         share += split.start(&boxes, width, false);
-        jobs.extend(std::iter::from_fn(|| split.next_part(&boxes).map(<[Quad]>::to_vec)));
+        jobs.extend(std::iter::from_fn(|| split.next_part(&boxes).map(Vec::from)));
         jobs.sort_by_key(|job| std::cmp::Reverse(job.len()));
     }
     let mut work = Work(0.0);
@@ -59,7 +60,7 @@ pub fn union_volume(edges: Rows, runtime: &Runtime) -> Result<f64> {
         require_little_work(work)?;
     }
 
-    let mut shares = vec![0.0; jobs.len()];
+    let mut shares = Vec::zeros(jobs.len());
     let max_threads = (work.0 / Work::PER_THREAD.0) as usize;
     runtime.for_each(
         max_threads,
@@ -154,7 +155,7 @@ fn forecast(boxes: &[Quad], width: usize, is_framed: bool, seed: u64, runtime: &
     // Drawing parts by about their work keeps the estimate steady.
     let odds = |part: &[Quad]| (count(part).max(1) as f64).powi(4);
     for _ in 0..DESCENTS {
-        let (mut boxes, mut weight) = (boxes.to_vec(), 1.0 / DESCENTS as f64);
+        let (mut boxes, mut weight) = (Vec::from(boxes), 1.0 / DESCENTS as f64);
         while count(&boxes) > leaf::MAX_BOXES {
             runtime.check()?;
             work += weight * (boxes.len() * width) as f64;
@@ -163,7 +164,7 @@ fn forecast(boxes: &[Quad], width: usize, is_framed: bool, seed: u64, runtime: &
             while let Some(part) = split.next_part(&boxes) {
                 total += odds(part);
                 if random.random::<f64>() * total < odds(part) {
-                    part.clone_into(&mut drawn);
+                    drawn.assign(part);
                 }
             }
             weight *= total / odds(&drawn);
@@ -177,7 +178,7 @@ fn forecast(boxes: &[Quad], width: usize, is_framed: bool, seed: u64, runtime: &
 /// The boxes with no edge above 1, so that no product overflows.
 fn in_units_of(units: &[f64], edges: Rows) -> Vec<Quad> {
     let quads = units.len().div_ceil(4);
-    let mut boxes = vec![[1.0; 4]; edges.len() * quads];
+    let mut boxes = Vec::filled([1.0; 4], edges.len() * quads);
     for (padded, row) in boxes.chunks_exact_mut(quads).zip(edges.iter()) {
         for ((share, edge), unit) in padded.as_flattened_mut().iter_mut().zip(row).zip(units) {
             *share = edge / unit;

@@ -3,6 +3,7 @@
 use super::Quad;
 use super::leaf::lesser;
 use crate::hypervolume::known_or;
+use crate::memory::Vec;
 use crate::simd::vectorised;
 
 #[derive(Default)]

@@ -6,12 +6,12 @@
 mod plane;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::exclusive::{Neighbourhood, Rivals, require_affordable};
 use super::kd_tree::KdTree;
 use super::{box_volume, candidates, check};
+use crate::memory::Vec;
 use crate::order::key;
 use crate::{Result, Rows, Runtime};
 
@@ -46,7 +46,7 @@ pub fn select_subset(points: Rows, count: usize, reference: &[f64], runtime: &Ru
         }
     };
     // The other rows all add nothing.
-    let mut is_free = vec![true; points.len()];
+    let mut is_free = Vec::filled(true, points.len());
     chosen.iter().for_each(|&row| is_free[row as usize] = false);
     let missing = count - chosen.len();
     chosen.extend((0..points.len() as u32).filter(|&row| is_free[row as usize]).take(missing));
@@ -59,7 +59,7 @@ fn choose(mut tree: KdTree, count: usize, reference: &[f64], runtime: &Runtime) 
         let gain = key(box_volume(tree.point::<0>(slot), reference));
         Bid { gain, row: Reverse(tree.row(slot)), slot: slot as u32, round: 0 }
     };
-    let mut bids: BinaryHeap<Bid> = (0..tree.len()).map(first_bid).collect();
+    let mut bids = Vec::from_iter((0..tree.len()).map(first_bid)).into_heap();
     let (mut chosen, mut around, mut looks) = (Vec::new(), Neighbourhood::default(), 0usize);
     while chosen.len() < count
         && let Some(mut bid) = bids.peek_mut()

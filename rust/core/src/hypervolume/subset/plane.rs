@@ -4,9 +4,9 @@
 //! so a choice changes the gains in that gap alone.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use crate::hypervolume::measure;
+use crate::memory::Vec;
 use crate::order::{key, sorted_by_key};
 use crate::{Result, Rows, Runtime};
 
@@ -51,7 +51,10 @@ pub fn choose(
         }
         (most > 0.0).then(|| Gap { gain: key(most), row: Reverse(front[best].row), best, start, end })
     };
-    let (mut gaps, mut chosen) = (BinaryHeap::from_iter(gap(0, front.len())), Vec::with_capacity(count));
+    let mut chosen = Vec::with_capacity(count);
+    // Each choice takes one gap and leaves at most two.
+    let mut gaps = Vec::with_capacity(count + 1).into_heap();
+    gaps.extend(gap(0, front.len()));
     while chosen.len() < count
         && let Some(Gap { row, best, start, end, .. }) = gaps.pop()
     {

@@ -1,5 +1,7 @@
 //! A stack of local upper bounds.
 
+use crate::memory::Vec;
+
 #[derive(Default)]
 pub struct Bounds {
     /// `width` rows a bound. Its coordinate `j` is coordinate `j` of the `j`th of them.

@@ -19,6 +19,7 @@ mod walk;
 use self::bounds::Bounds;
 use self::search::Search;
 use super::limits::{MAX_SWEPT_COLUMNS, require_few_columns};
+use crate::memory::Vec;
 use crate::simd::vectorised;
 use crate::{Result, Rows, Runtime};
 
@@ -76,7 +77,7 @@ impl Sweep {
         let (len, columns) = (points.len(), ceiling.len());
         require_few_columns(columns)?;
         let width = WIDTHS.into_iter().find(|&width| width >= columns).unwrap_or(MAX_SWEPT_COLUMNS);
-        let mut rows = vec![0.0; (len + 1 + width) * width];
+        let mut rows = Vec::zeros((len + 1 + width) * width);
         let sources = points.iter().chain(std::iter::repeat(floor));
         for (row, source) in rows.chunks_exact_mut(width).zip(sources) {
             row[..columns].copy_from_slice(&source[..columns]);

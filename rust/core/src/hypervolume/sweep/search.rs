@@ -3,6 +3,7 @@
 //! Bit `i` of a set stands for point `i`. The points under a bound are the AND of one set per column.
 
 use crate::hypervolume::limits::Work;
+use crate::memory::Vec;
 use crate::order::{key, sort_by_key};
 use crate::{Result, Rows, Runtime};
 
@@ -85,7 +86,7 @@ fn sort_column(rows: Rows, len: usize, column: usize, order: &mut Vec<(u64, usiz
 
 fn exact_sets(rows: Rows, len: usize, words: usize) -> Vec<u64> {
     let width = rows.width();
-    let mut sets = vec![0; rows.len() * width * words];
+    let mut sets = Vec::zeros(rows.len() * width * words);
     sets[len * width * words..].fill(u64::MAX);
     if len <= MAX_COMPARED {
         // A search starts past the points that define the bound.
@@ -153,7 +154,7 @@ impl Coarse {
             sets.reserve((len.div_ceil(1 << shift) + 1) * chunks);
             sets.resize(chunks, [0; CHUNK]);
             for (bucket, members) in order.chunks(1 << shift).enumerate() {
-                sets.extend_from_within(bucket * chunks..);
+                sets.extend_from_within(bucket * chunks..sets.len());
                 let words = sets[(bucket + 1) * chunks..].as_flattened_mut();
                 for (rank, &(_, row)) in (bucket << shift..).zip(members) {
                     ranks[row] = rank as u32;
@@ -162,7 +163,7 @@ impl Coarse {
             }
             Ok(())
         };
-        let mut columns = vec![Default::default(); width];
+        let mut columns = Vec::filled(Default::default(), width);
         runtime.for_each(len / POINTS_PER_THREAD, columns.iter_mut().enumerate(), Vec::new, fill)?;
         let mut ranks = Vec::with_capacity(rows.values().len());
         (0..len).for_each(|row| ranks.extend(columns.iter().map(|(ranks, _)| ranks[row])));

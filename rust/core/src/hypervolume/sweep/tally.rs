@@ -2,6 +2,8 @@
 //!
 //! Jobs are posted to the accounts in a fixed order, which makes the sums the same for any number of threads.
 
+use crate::memory::Vec;
+
 const SLOTS: usize = 256;
 
 pub struct Tally {
@@ -11,7 +13,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn new() -> Self {
-        Self { entries: vec![(0, 0.0); SLOTS] }
+        Self { entries: Vec::filled((0, 0.0), SLOTS) }
     }
 
     #[inline(always)]

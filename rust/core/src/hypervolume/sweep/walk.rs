@@ -7,6 +7,7 @@ use super::tally::Tally;
 use super::{Bounds, Piece, Scratch, Sweep};
 use crate::hypervolume::limits::{MAX_WORK, Work, require_little_work};
 use crate::hypervolume::measure;
+use crate::memory::Vec;
 use crate::order::sorted_by_key;
 use crate::{Result, Runtime};
 

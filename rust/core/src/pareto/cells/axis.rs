@@ -1,5 +1,6 @@
 //! One column of a cell, indexed to answer in constant time which points lie above a place.
 
+use crate::memory::Vec;
 use crate::pareto::set::Set;
 
 /// Which of 64 consecutive places hold a point, and how many points lie below them.

@@ -1,6 +1,7 @@
 //! Which cells can beat which, judged by their bounding boxes.
 
 use super::Cell;
+use crate::memory::Vec;
 use crate::simd::vectorised;
 
 /// Cells are compared with a corner so many at a time.
@@ -24,7 +25,7 @@ impl Corners {
 
     /// A bit for each of the first `len` cells: whether its corner is below `point` in every column.
     fn below(&self, point: &[u32], len: usize) -> Vec<u32> {
-        let mut words = vec![0; len.div_ceil(GROUP)];
+        let mut words = Vec::zeros(len.div_ceil(GROUP));
         vectorised(
             #[inline(always)]
             || {

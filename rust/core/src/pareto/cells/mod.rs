@@ -17,6 +17,7 @@ use self::solver::{Ranked, Solver};
 use self::split::split;
 use super::ROWS_PER_THREAD;
 use super::set::Set;
+use crate::memory::Vec;
 use crate::simd::vectorised;
 use crate::{Result, Runtime};
 
@@ -33,7 +34,8 @@ impl<'a> Cell<'a> {
     #[inline(always)]
     fn gather(positions: &'a [u32], columns: &[Vec<u32>]) -> Self {
         let (len, width) = (positions.len(), columns.len());
-        let (mut places, mut low, mut high) = (vec![0; len * width], vec![u32::MAX; width], vec![0; width]);
+        let (mut places, mut low, mut high) =
+            (Vec::zeros(len * width), Vec::filled(u32::MAX, width), Vec::zeros(width));
         for (column, own) in places.chunks_exact_mut(len).enumerate() {
             let (all, mut least, mut most) = (&columns[column][..], u32::MAX, 0);
             for (place, &position) in own.iter_mut().zip(positions) {

@@ -1,10 +1,10 @@
 //! Ranks one cell, given the cells that can beat it.
 
-use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::Cell;
 use super::axis::Axis;
+use crate::memory::Vec;
 use crate::pareto::peel::{Fronts, peel};
 use crate::pareto::set::Set;
 
@@ -49,7 +49,7 @@ impl Solver {
         let (len, width) = (cell.positions.len(), cell.low.len());
         self.find_floors(cell, rivals);
         let fronts = peel(&self.beaten, &self.floors, last_front);
-        let mut places = vec![0; fronts.points.len() * width];
+        let mut places = Vec::zeros(fronts.points.len() * width);
         for (row, &point) in places.chunks_exact_mut(width).zip(&fronts.points) {
             for (column, place) in row.iter_mut().enumerate() {
                 *place = cell.places[column * len + point as usize];
@@ -66,7 +66,7 @@ impl Solver {
             let runs = &ranked.fronts.runs;
             runs.last().map(|&(front, _)| (front, rival as u32, runs.len() as u32 - 1))
         };
-        let mut runs: BinaryHeap<_> = rivals.iter().enumerate().filter_map(last_run).collect();
+        let mut runs = Vec::from_iter(rivals.iter().enumerate().filter_map(last_run)).into_heap();
         let mut unbeaten = Set::first(cell.positions.len());
         let mut overlaps = Vec::new();
         self.floors.clear();

@@ -1,5 +1,6 @@
 //! Cuts the points into cells, by planes across one column at a time.
 
+use crate::memory::Vec;
 use crate::{Result, Runtime};
 
 /// A cut is chosen from this many points, and leaves at least `MIN_SIDE` of them on each side.
@@ -16,7 +17,7 @@ pub fn split<'a>(
     runtime: &Runtime,
 ) -> Result<Vec<&'a mut [u32]>> {
     let (mut parts, mut upper) = (Vec::new(), Vec::new());
-    let mut pending = vec![positions];
+    let mut pending = Vec::from([positions]);
     while let Some(part) = pending.pop() {
         if part.len() <= max_len {
             parts.push(part);
