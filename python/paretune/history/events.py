@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from paretune.history.budget import Budget
 from paretune.history.goal import Goal
 from paretune.history.metric_table import MetricRows, Row
 from paretune.kernels.arrays import Floats, Indices, Mask
@@ -163,6 +164,21 @@ class Filed:
 
 
 @dataclass(slots=True)
+class Optimizing:
+    """A process has begun, or ended, a call of `optimize` on a stored study. Only onlookers need this."""
+
+    owner: str
+    host: str
+    budget: Budget
+    timeout: float | None
+    #: When it began, and the study's `ended` and cost by then.
+    time: float
+    ended: int
+    spent: float
+    is_over: bool = False
+
+
+@dataclass(slots=True)
 class Cleared:
     """Everything is forgotten, to be read from the store again under this definition. It is never stored."""
 
@@ -172,7 +188,7 @@ class Cleared:
 
 
 TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended
-StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Filed
+StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Filed | Optimizing
 Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
 
 #: It carries nothing, so one object serves every ask.

@@ -35,6 +35,8 @@ class History(TrialColumns):
         self.log: EventLog | None = None
         #: The rows from `count` to here wait for `StartedOne`. Most other events cancel the rest of them.
         self.staged_end = 0
+        #: Each process's latest call of `optimize`, by its name in the store.
+        self.runs: dict[str, events.Optimizing] = {}
         self._capacity = 0
         self._step_at_death: dict[int, float] = {}
         self._grow(0)
@@ -264,6 +266,9 @@ class History(TrialColumns):
         if event.folder not in self.folders:
             self.folders.append(event.folder)
 
+    def _optimize(self, event: events.Optimizing) -> None:
+        self.runs[event.owner] = event
+
     def _clear(self, event: events.Cleared) -> None:
         empty = History(event.space, event.goal, self.seed, event.fills)
         for name, value in (vars(empty) | {"log": self.log, "revision": self.revision + 1}).items():
@@ -334,5 +339,6 @@ _HANDLERS: dict[type, Callable[[History, Any], None]] = {
     events.Redefined: History._redefine,
     events.Noted: History._note,
     events.Filed: History._file,
+    events.Optimizing: History._optimize,
     events.Cleared: History._clear,
 }

@@ -1,11 +1,13 @@
 """Events as records, and records as events. docs/storage.md describes the format."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from paretune.history import Goal, History, events
+from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
 from paretune.history.metric_table import MetricRows
 from paretune.kernels.arrays import Indices
@@ -82,6 +84,8 @@ class Encoder:
                 yield "note", {"notes": notes}, {}
             case events.Filed(folder):
                 yield "folder", {"folder": folder}, {}
+            case events.Optimizing():
+                yield "optimize", {"run": asdict(event)}, {}
 
 
 class Decoder:
@@ -136,6 +140,8 @@ class Decoder:
                 yield from map(self._note, fields["notes"])
             case "folder":
                 yield events.Filed(fields["folder"])
+            case "optimize":
+                yield events.Optimizing(**fields["run"] | {"budget": Budget(**fields["run"]["budget"])})
             case _:
                 raise ValueError(f"a record has the unknown kind {record.kind!r}")
 

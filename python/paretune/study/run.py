@@ -9,6 +9,7 @@ from paretune.errors import ExhaustedError, MetricError
 from paretune.execution.evaluate import describe_error
 from paretune.history import FAILED, PAUSED, RUNNING, Batch, Trial
 from paretune.history.budget import Budget
+from paretune.study.announcement import announced
 from paretune.study.diagnostics import hint_for
 from paretune.study.failures import Failures
 from paretune.study.manager import TrialManager
@@ -46,7 +47,10 @@ class Run:
         """Call `evaluate_all`, and again for as long as trials turn up that are left to evaluate."""
         manager = self.manager
         try:
-            with manager.journal.optimizing(self.budget.workers):
+            with (
+                manager.journal.optimizing(self.budget.workers),
+                announced(manager, self.budget, self.deadline),
+            ):
                 try:
                     evaluate_all()
                     while self._finds_more_work():
