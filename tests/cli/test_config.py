@@ -41,7 +41,7 @@ def test_a_file_becomes_the_arguments_of_a_study(tmp_path):
         ('"net.width"', "net.width", 'needs quotes, as in "net.width"'),
         ("[space]", "[space]\nworkers = 4", "move it above"),
         ("[space]", "[spaces]", "did you mean 'space'"),
-        ("trials = 3", "", "give trials or timeout"),
+        ("trials = 3", "", "give trials, budget or timeout"),
         ("trials = 3", 'trials = "3"', "trials must be a whole number"),
         ("trials = 3", "trials = ", "not valid TOML"),
         ('minimize = "loss"', "", "at least one objective"),

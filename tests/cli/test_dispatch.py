@@ -11,8 +11,9 @@ from paretune.cli.dispatch import COMMANDS
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(paretune, command):
     summary = command.__doc__.splitlines()[0][:40]
-    assert f"\n  {command.__name__} " in paretune("--help").out
-    assert summary in paretune(f"{command.__name__} --help").out
+    name = command.__name__.replace("_", "-")
+    assert f"\n  {name} " in paretune("--help").out
+    assert summary in paretune(f"{name} --help").out
 
 
 def test_help_loads_no_heavy_library():

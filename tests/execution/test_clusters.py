@@ -13,6 +13,7 @@ import pytest
 
 import paretune as pt
 from paretune.errors import WorkerError
+from tests.execution.checkpoints import assert_pauses_as_in_one_process
 
 LOOPBACK = "127.0.0.1"
 ON_LOOPBACK = {
@@ -121,6 +122,52 @@ def test_early_stopping_gives_the_same_trials_as_in_one_process(cluster):
     assert [(trial.state, trial.curve) for trial in remote.trials] == [
         (trial.state, trial.curve) for trial in local.trials
     ]
+
+
+def test_trials_pause_and_resume(cluster):
+    assert_pauses_as_in_one_process(executor=cluster, workers=1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_a_worker_that_gets_sigterm_lets_its_trial_save_and_is_no_crash(cluster, monkeypatch):
+    def objective(trial):
+        if not trial.start_step:
+            os.kill(os.getpid(), signal.SIGTERM)
+            while trial.report(5.0, step=1):
+                time.sleep(0.01)
+            (trial.directory / "saved").touch()
+            return 5.0
+        return float((trial.directory / "saved").exists())
+
+    monkeypatch.setattr("paretune.study.parallel.MAX_ATTEMPTS", 1)
+    study = new_study(resumable=True)
+    study.optimize(objective, trials=1, executor=cluster, workers=1)
+    assert study.trials[0].metrics == {"y": 1}
+
+
+def test_a_retired_dask_worker_is_no_crash(monkeypatch, tmp_path):
+    distributed = pytest.importorskip("distributed", reason="Dask is not installed (the extra 'dask')")
+
+    def objective(trial):
+        while not trial.start_step and trial.report(5.0, step=1):
+            (tmp_path / str(distributed.get_worker().name)).touch()
+            time.sleep(0.01)
+        return 1.0 if trial.start_step else 5.0
+
+    def retire():
+        wait_until(lambda: any(tmp_path.iterdir()))
+        client.retire_workers(names=[int(next(tmp_path.iterdir()).name)], close_workers=True)
+
+    monkeypatch.setattr("paretune.study.parallel.MAX_ATTEMPTS", 1)
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        ThreadPoolExecutor(1) as threads,
+    ):
+        threads.submit(retire)
+        study = new_study(resumable=True)
+        study.optimize(objective, trials=1, executor=client, workers=1)
+    assert study.trials[0].metrics == {"y": 1}
 
 
 def test_the_cluster_is_filled_and_an_error_fails_one_trial(cluster, tmp_path):

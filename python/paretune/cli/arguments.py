@@ -10,7 +10,7 @@ import numpy as np
 from paretune.arguments import suggestion
 from paretune.space import Setting
 
-TRIAL_FIELDS = ("trial.number", "trial.seed", "trial.directory")
+TRIAL_FIELDS = ("trial.number", "trial.seed", "trial.directory", "trial.start_step")
 _FIELD = re.compile(r"\{([^{}]+)\}")
 # A word that is all one field, such as {lr} or --lr={lr}. Braces elsewhere may be code or JSON.
 _FIELD_WORD = re.compile(r"(?:[\w.+-]+=)?\{([\w.-]+)\}")
@@ -36,9 +36,9 @@ class Template:
 
     def filled(self, trial: Any) -> list[str]:
         """Return a trial's command. A word with an inactive setting is left out, and so is its option."""
-        values = (
-            dict(zip(TRIAL_FIELDS, (trial.number, trial.seed, trial.directory), strict=True)) | trial.params
-        )
+        values = {
+            field: getattr(trial, field.removeprefix("trial.")) for field in TRIAL_FIELDS
+        } | trial.params
         words: list[str] = []
         for word in self.command:
             if all(name in values for name in self._known.intersection(_FIELD.findall(word))):

@@ -10,13 +10,25 @@ from types import ModuleType
 from typing import Any
 
 from paretune import samplers, stoppers
-from paretune.arguments import suggestion
+from paretune.arguments import flag, suggestion
 from paretune.connection_strings import is_server
 from paretune.space import Choice, Float, Int, Ordinal, Setting
 
-STUDY_KEYS = ("minimize", "maximize", "at_most", "at_least", "storage", "name", "seed", "allow_repeats")
-RUN_KEYS = ("trials", "workers", "gpus", "timeout", "trial_timeout")
-KEYS = ("command", "space", "sampler", "stopper", "enqueue", *STUDY_KEYS, *RUN_KEYS)
+STUDY_KEYS = (
+    "minimize",
+    "maximize",
+    "at_most",
+    "at_least",
+    "storage",
+    "name",
+    "seed",
+    "allow_repeats",
+    "step",
+    "resumable",
+    "cost",
+)
+RUN_KEYS = ("trials", "budget", "workers", "gpus", "timeout", "trial_timeout")
+KEYS = ("command", "space", "sampler", "stopper", "enqueue", "remove_files", *STUDY_KEYS, *RUN_KEYS)
 SETTINGS: dict[str, Callable[..., Setting]] = {
     "float": Float,
     "int": Int,
@@ -36,6 +48,7 @@ class Config:
     study: dict[str, Any]
     run: dict[str, Any]
     enqueue: list[Any]
+    remove_files: bool
 
 
 def read_config(path: Path) -> Config:
@@ -55,7 +68,7 @@ def _config(path: Path, given: dict[str, Any]) -> Config:
     if not isinstance(space := given.get("space"), dict):
         raise ValueError("there is no [space] table; see paretune run --help")
     study = {key: given[key] for key in STUDY_KEYS if key in given}
-    study["space"] = {name: _setting(name, described) for name, described in space.items()}
+    study["space"] = {name: read_setting(name, described) for name, described in space.items()}
     storage = study.get("storage", f"{path.stem}.db")
     if not isinstance(storage, str):
         raise TypeError(f"storage must be a file's name or a URL, not {storage!r}")
@@ -69,7 +82,9 @@ def _config(path: Path, given: dict[str, Any]) -> Config:
     enqueue = given.get("enqueue", [])
     run = {key: given[key] for key in RUN_KEYS if key in given}
     command = _command(given.get("command"))
-    return Config(path.parent, command, study, run, enqueue if isinstance(enqueue, list) else [enqueue])
+    remove_files = flag(given.get("remove_files", False), "remove_files")
+    listed = enqueue if isinstance(enqueue, list) else [enqueue]
+    return Config(path.parent, command, study, run, listed, remove_files)
 
 
 def build(module: ModuleType, base: type, described: Any, key: str) -> Any:
@@ -100,7 +115,8 @@ def _made(kinds: Mapping[str, Callable[..., Any]], described: dict[str, Any], ke
         raise ValueError(f"{key}: {error}") from None
 
 
-def _setting(name: str, described: Any) -> Setting:
+def read_setting(name: str, described: Any) -> Setting:
+    """Return the setting that a table in [space] describes."""
     if name in KEYS and not (isinstance(described, dict) and "type" in described):
         raise ValueError(f"{name!r} is read as a setting, since it follows [space]; move it above that line")
     if not isinstance(described, dict):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from paretune._core import __version__
-from paretune.cli import reading
+from paretune.cli import editing, reading
 from paretune.cli.compare import compare
 from paretune.cli.demo import demo
 from paretune.cli.output import note
@@ -27,6 +27,16 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     reading.report,
     reading.export,
     compare,
+    editing.discard,
+    editing.retry,
+    editing.note,
+    editing.annotate,
+    editing.add_setting,
+    editing.add_objective,
+    editing.copy,
+    editing.rename,
+    editing.delete,
+    editing.remove_files,
 )
 
 

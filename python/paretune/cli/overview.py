@@ -19,6 +19,18 @@ Read a study, or any table of results:
   report   Write one HTML page that works offline.
   compare  Compare samplers on its rows, with no training.
 
+Correct a study:
+  discard        Make trials count nowhere.
+  retry          Have failed or stopped trials run anew.
+  note           Keep a remark on the study or on a trial.
+  annotate       Add metrics to a finished trial, or correct some.
+  add-setting    Search one more setting from now on.
+  add-objective  Make a recorded metric an objective.
+  copy           Save it as a new study, with its files.
+  rename         Give it another name.
+  delete         Remove it and its files for good.
+  remove-files   Delete the files of the trials that are off the front.
+
 Examples:
   paretune run tune.toml
   paretune best tune.db accuracy --at-most latency=10

@@ -21,10 +21,16 @@ _DECODER = json.JSONDecoder()
 
 
 class StepReader:
-    """Finds the JSON objects that hold one of `metrics`, anywhere in a line."""
+    """Finds the JSON objects that hold one of `metrics`, anywhere in a line.
 
-    def __init__(self, metrics: Collection[str]) -> None:
+    The metrics `step` and `cost` may also stand on lines of their own, and then go with the next step.
+    """
+
+    def __init__(self, metrics: Collection[str], step: str | None = None, cost: str | None = None) -> None:
         self._metrics = metrics
+        self._cost = cost
+        self._carried_names = {step, cost}
+        self._carried: Row = {}
         self._key_patterns = {name: _key_patterns(name) for name in metrics}
         self._counts: Counter[str] = Counter()
         self._latest: Row = {}
@@ -53,7 +59,8 @@ class StepReader:
     def result(self) -> Row:
         """The last step with all that was printed only once; empty if there is no step."""
         once = {name: value for name, value in self._latest.items() if self._counts[name] == 1}
-        return self._step and once | self._step
+        cost = {name: value for name, value in self._latest.items() if name == self._cost}
+        return self._step and once | self._step | cost
 
     @property
     def unreadable(self) -> str | None:
@@ -73,9 +80,11 @@ class StepReader:
             if not all(isinstance(row[name], int | float) for name in names):
                 self._lose(names, text)
             elif names:
+                row, self._carried = self._carried | row, {}
                 self._add_step(row, names)
                 yield row
             elif not other_text:
+                self._carried |= {name: row[name] for name in row.keys() & self._carried_names}
                 self._remember(row)
         if is_cut_off:
             self._lose(self._metrics, text)

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any
 
-from paretune.execution.messages import Lost, Raised
+from paretune.execution.messages import Lost, Preempted, Raised
 from paretune.execution.remote import Connect, Task, run_task
 
 # Up to this many bytes, sending the objective with each trial costs less than asking who has it.
@@ -54,6 +54,10 @@ class Backend:
     def release(self, key: str, future: Future[Any]) -> None:
         """Be done with a task, and end it if it is still going and that is possible."""
         future.cancel()
+
+    def read_move(self, key: str) -> Lost | Preempted:
+        """Return why the executor has begun a task for the second time."""
+        return Lost("its worker died")
 
     def read_crash(self, error: BaseException) -> Lost | Raised | None:
         """Return what a task's error means for its trial; None if the executor itself is at fault."""

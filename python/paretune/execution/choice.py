@@ -15,6 +15,7 @@ def pool_for(
     objective: Objective,
     goal: Goal,
     stopper: object,
+    step: str | None,
     workers: int | None,
     gpus: Gpus | None,
     executor: Any,
@@ -27,7 +28,7 @@ def pool_for(
         return None
     from paretune.execution.job import Job
 
-    job = Job(objective, goal, None if stopper is None else type(stopper).__name__)
+    job = Job(objective, goal, None if stopper is None else type(stopper).__name__, step)
     if executor is None:
         from paretune.execution.local import LocalPool
 

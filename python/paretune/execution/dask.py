@@ -12,14 +12,15 @@ from typing import Any
 from uuid import uuid4
 
 from paretune.execution.backend import Backend
-from paretune.execution.messages import Raised
-from paretune.execution.remote import Connect, Task
+from paretune.execution.messages import Lost, Preempted, Raised
+from paretune.execution.remote import Connect, Task, run_task
+from paretune.execution.sigterm import guard
 from paretune.extras import needs_extra
 
 with needs_extra("dask", "running on Dask"):
     import dask.config
     from dask.utils import parse_timedelta
-    from distributed import Client, KilledWorker, Queue, get_client, get_worker
+    from distributed import Client, KilledWorker, Queue, Status, get_client, get_worker
     from distributed.cfexecutor import ClientExecutor
 
 # How often a task that waits for a verdict checks that it is still wanted.
@@ -88,7 +89,7 @@ class DaskBackend(Backend):
     def submit(self, task: Task) -> Future[Any]:
         self._verdicts[task.key] = Queue(task.key, self._client)
         self._start_times[task.key] = monotonic()
-        return super().submit(task)
+        return self.executor.submit(run_task, task, key=task.key)  # type: ignore[call-arg]
 
     def release(self, key: str, future: Future[Any]) -> None:
         self._last_duration = monotonic() - self._start_times.pop(key)
@@ -96,6 +97,13 @@ class DaskBackend(Backend):
         with suppress(OSError, RuntimeError):
             future.cancel()
             self._verdicts.pop(key).close()
+
+    def read_move(self, key: str) -> Lost | Preempted:
+        # The scheduler holds a worker's death against its tasks, but not its retirement.
+        has_died = self._client.run_on_scheduler(
+            lambda dask_scheduler: key not in dask_scheduler.tasks or dask_scheduler.tasks[key].suspicious
+        )
+        return super().read_move(key) if has_died else Preempted()
 
     def read_crash(self, error: BaseException) -> Raised | None:
         if isinstance(error, KilledWorker):
@@ -113,8 +121,9 @@ class DaskBackend(Backend):
 
 
 @contextmanager
-def _connect(inbox_name: str, key: str) -> Iterator[Callable[[bytes], bool]]:
+def _connect(inbox_name: str, key: str) -> Iterator[Callable[[bytes], bool | None]]:
     client, worker = get_client(), get_worker()
+    worker.loop.add_callback(guard.install, runs_trials=False)
     state = worker.state.tasks[worker.get_current_task()]
 
     received: SimpleQueue[bool | Exception] = SimpleQueue()
@@ -125,14 +134,25 @@ def _connect(inbox_name: str, key: str) -> Iterator[Callable[[bytes], bool]]:
         except Exception as error:
             received.put(error)
 
-    def send(data: bytes) -> bool:
+    def is_closing() -> bool:
+        return worker.status in (Status.closing, Status.closed)
+
+    def send(data: bytes) -> bool | None:
+        try:
+            verdict = not is_closing() and exchange(data)
+        except Exception:
+            if not is_closing():
+                raise
+        return None if is_closing() or worker.status == Status.closing_gracefully else verdict
+
+    def exchange(data: bytes) -> bool:
         if state.state == "cancelled":
             return False
         inbox.put((key, data))
         receiver = Thread(target=receive, name="paretune-channel", daemon=True)
         receiver.start()
         # The scheduler cancels the task when the study gives it up, or dies.
-        while state.state != "cancelled":
+        while state.state != "cancelled" and not is_closing():
             with suppress(Empty):
                 if isinstance(verdict := received.get(timeout=POLL_SECONDS), Exception):
                     raise verdict

@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 from threading import Event as Flag
@@ -17,8 +17,8 @@ from uuid import uuid4
 from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
 from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Raised
-from paretune.execution.remote import BEGAN, Connect, Task, own_jobs
+from paretune.execution.messages import Event, Lost, Preempted, Raised
+from paretune.execution.remote import BEGAN, PREEMPTED, Connect, Task, own_jobs
 
 RESIZE_SECONDS = 2.0
 # How long the threads that receive reports and results get to catch up, before a trial counts as overdue.
@@ -54,6 +54,8 @@ class _Attempt:
 class ExecutorPool:
     """Keeps `size` tasks submitted, so that each trial is proposed with the latest results in view."""
 
+    relays_sigterm = False
+
     def __init__(self, job: Job, backend: Backend, size: int | None, trial_timeout: float | None) -> None:
         self._name = name = type(backend.executor).__name__
         if job.stopper and not backend.has_channel:
@@ -81,6 +83,7 @@ class ExecutorPool:
         self._connect: Connect | None = None
         self._fetch_job: Callable[[], bytes] | None = None
         self._is_job_light = False
+        self._is_preempted = False
         self._is_closed = Flag()
         self._channel_error: Exception | None = None
 
@@ -118,6 +121,9 @@ class ExecutorPool:
                 self._finish(key, events)
             elif sent == BEGAN:
                 self._begin(key, events)
+            elif sent == PREEMPTED:
+                self._backend.answer(key, False)
+                events.append((self._drop(key).number, Preempted()))
             else:
                 self._receive_report(key, sent, events)
         if self._trial_timeout < math.inf:
@@ -126,6 +132,17 @@ class ExecutorPool:
     def answer(self, number: int, may_continue: bool) -> None:
         if self._connect is not None and number in self._keys:
             self._resume(self._keys[number], may_continue)
+
+    def preempt(self, events: list[Event]) -> None:
+        # Threads see this. Tasks with a channel hear it in their next verdict, and the others cannot.
+        self._is_preempted = True
+        is_threaded = isinstance(self._backend.executor, ThreadPoolExecutor)
+        if self._connect is None:
+            own_jobs.pop(self._token, None)
+        for key, attempt in list(self._attempts.items()):
+            is_listening = attempt.has_begun or (is_threaded and attempt.future.running())
+            if not (is_listening or attempt.future.done()):
+                events.append((self._drop(key).number, Preempted()))
 
     def abort(self, events: list[Event]) -> None:
         for attempt in self._attempts.values():
@@ -164,9 +181,10 @@ class ExecutorPool:
     def _begin(self, key: str, events: list[Event]) -> None:
         attempt = self._attempts[key]
         if attempt.has_begun:
-            # Dask has moved the task off a dead worker. The study has to start the trial's curve anew.
+            # Dask has moved the task off a worker that is gone. The study has to say where it goes on from.
+            loss = self._backend.read_move(key)
             self._backend.answer(key, False)
-            events.append((self._drop(key).number, Lost("its worker died")))
+            events.append((self._drop(key).number, loss))
             return
         attempt.has_begun = True
         self._resume(key, True)
@@ -206,7 +224,9 @@ class ExecutorPool:
             messages = [crash]
         if isinstance(messages, WorkerError):
             raise messages
-        if messages is None:
+        if messages is None and self._is_preempted:
+            events.append((attempt.number, Preempted()))
+        elif messages is None:
             self._share_job()
             self._start(attempt.number, attempt.packed, with_job=True)
         else:

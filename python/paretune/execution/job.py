@@ -4,15 +4,18 @@ import pickle
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from typing import Any, TypeAlias
 
-from paretune.errors import WorkerError
+from paretune.arguments import suggestion
+from paretune.errors import MetricError, WorkerError
 from paretune.execution.evaluate import Objective, describe_error, evaluate
-from paretune.execution.messages import Raised, Reported, Returned
+from paretune.execution.messages import Preempted, Raised, Reported, Returned
 from paretune.execution.pickling import by_value
-from paretune.execution.work import DetachedBatch, unpack
-from paretune.history import DetachedTrial, Goal
+from paretune.execution.sigterm import guard
+from paretune.execution.work import DetachedBatch, WorkerTrial, unpack
+from paretune.history import Goal
 from paretune.history.metrics import read_columns, read_metrics, read_step
 
 #: Carries a report to the study, and brings back whether the trial should go on.
@@ -27,6 +30,8 @@ class Job:
     goal: Goal
     #: The name of the stopper, if one judges the reports, so that a trial has to wait for each verdict.
     stopper: str | None
+    #: The metric that holds the step, if any.
+    step: str | None
 
     def pickled(self) -> bytes:
         """Return the job as bytes, with any closure or notebook function in it by value."""
@@ -53,34 +58,61 @@ class Job:
             ) from None
         return job
 
-    def attempt(self, packed: bytes, channel: Channel) -> Returned | Raised:
+    def attempt(self, packed: bytes, channel: Channel) -> Returned | Raised | Preempted:
         """Evaluate a trial or a batch. Metrics become floats here, so that no tensor travels to the study."""
+        if guard.has_come():
+            return Preempted()
         try:
             work = unpack(packed)
             if isinstance(work, DetachedBatch):
-                return Returned(self._columns(work))
-            return Returned(self._metrics(work, channel))
-        except (Exception, KeyboardInterrupt) as error:
-            return Raised(error, describe_error(error))
+                outcome: Returned | Preempted = Returned(self._columns(work))
+            else:
+                outcome = self._evaluate(work, channel)
         except BaseException as error:
+            if guard.has_come():
+                # The same signal has most likely ended what the objective depends on.
+                return Preempted()
+            if isinstance(error, Exception | KeyboardInterrupt):
+                return Raised(error, describe_error(error))
             return Raised(WorkerError(f"the objective raised {error!r}"), describe_error(error))
+        return Preempted() if guard.was_intercepted() else outcome
 
-    def _metrics(self, trial: DetachedTrial, channel: Channel) -> dict[str, Any] | None:
-        turn, is_open = Lock(), True
+    def _evaluate(self, trial: WorkerTrial, channel: Channel) -> Returned | Preempted:
+        turn = Lock()
+        is_open = True
+        is_cut_short = False
+        has_step = trial.start_step > 0
+        guard.can_save |= trial.resumable
 
-        def report(metrics: Any, step: float | None) -> bool:
-            trial.metrics = read_metrics(metrics, self.goal)
+        def report(metrics: Any, step: float | None, is_late: bool = False) -> bool:
+            nonlocal is_cut_short, has_step
+            row = read_metrics(metrics, self.goal)
+            if step is None and self.step is not None:
+                step = row.get(self.step)
+                if step is None and not has_step:
+                    raise MetricError(
+                        f"the report lacks the metric {self.step!r}, which holds the step; "
+                        f"{suggestion(self.step, row)}"
+                    )
+            message = Reported(row, None if step is None else read_step(step), is_late)
+            trial.metrics = row
+            has_step = guard.can_save = True
             # The objective's threads share the channel, and one that outlives the trial must keep off it.
             with turn:
-                return is_open and channel(Reported(trial.metrics, None if step is None else read_step(step)))
+                may_continue = is_open and channel(message)
+                is_cut_short = guard.has_come()
+            return may_continue and not is_cut_short
 
         trial.channel = report
+        trial.report_late = partial(report, is_late=True)
         try:
             result = evaluate(self.objective, trial)
         finally:
             with turn:
                 is_open = False
-        return None if result is None else read_metrics(result, self.goal)
+        if is_cut_short:
+            return Preempted()
+        return Returned(None if result is None else read_metrics(result, self.goal))
 
     def _columns(self, batch: DetachedBatch) -> dict[str, Any]:
         # The study checks that none is missing, once it has added those that a formula gives.

@@ -3,6 +3,7 @@
 import logging
 import math
 import multiprocessing
+import os
 import pickle
 import signal
 import socket
@@ -19,8 +20,9 @@ from loky.backend.process import LokyProcess
 from paretune.errors import WorkerError
 from paretune.execution import watchdog
 from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Raised, Reported
+from paretune.execution.messages import Event, Lost, Preempted, Raised, Reported
 from paretune.execution.shares import environments
+from paretune.execution.sigterm import RELAY, TERMINATED
 from paretune.execution.worker import BOOTED, CONTINUE, EXIT, READY, STOP, serve
 
 # Windows waits on at most 63 pipes; elsewhere each worker takes two of the usual 1,024 open files.
@@ -78,6 +80,8 @@ class _Slot:
 class LocalPool:
     """Runs each trial in one of `size` processes, which are started by loky and get the objective once."""
 
+    relays_sigterm = RELAY is not None
+
     def __init__(self, job: Job, size: int, devices: list[str] | None, trial_timeout: float | None) -> None:
         if size > MAX_WORKERS:
             raise ValueError(f"workers must be at most {MAX_WORKERS}, not {size:,}; for more, use executor=")
@@ -133,6 +137,17 @@ class LocalPool:
             slot = self._busy[number]
             slot.send(CONTINUE if may_continue else STOP)
             self._set_deadline(slot)
+
+    def preempt(self, events: list[Event]) -> None:
+        for slot in self._slots:
+            if slot.is_ready and RELAY is not None:
+                with suppress(ProcessLookupError):
+                    os.kill(slot.process.pid, RELAY)
+            elif slot.process is not None:
+                self._kill(slot, events)
+                if slot.number is not None:
+                    events.append((slot.number, Preempted()))
+                    self._release(slot)
 
     def abort(self, events: list[Event]) -> None:
         for slot in self._slots:
@@ -249,11 +264,13 @@ class LocalPool:
     def _remove_worker(self, slot: _Slot, events: list[Event], failure: Raised | None = None) -> None:
         """Clear away a worker that has died or whose trial is overdue, and say what became of the trial."""
         was_ready = slot.is_ready
-        ending = _describe_exit(self._kill(slot, events))
+        code = self._kill(slot, events)
+        ending = _describe_exit(code)
         if not was_ready:
             self._start_again(slot, f"a worker process cannot start: it {ending}", events)
         elif slot.number is not None:
-            events.append((slot.number, failure or Lost(f"its worker {ending}")))
+            loss = Preempted() if code in TERMINATED else Lost(f"its worker {ending}")
+            events.append((slot.number, failure or loss))
             self._release(slot)
 
     def _start_again(self, slot: _Slot, reason: str, events: list[Event]) -> None:

@@ -20,9 +20,11 @@ class Reported:
 
     metrics: dict[str, Any]
     step: float | None = None
+    #: It is not to be judged, since the trial has gone past it without waiting for a verdict.
+    is_late: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reported, (_packed(self.metrics), self.step)
+        return Reported, (_packed(self.metrics), self.step, self.is_late)
 
 
 @dataclass(slots=True)
@@ -63,7 +65,12 @@ class Lost:
     reason: str
 
 
-Message: TypeAlias = Reported | Returned | Raised | Lost
+@dataclass(slots=True)
+class Preempted:
+    """The trial's worker was told to go, which is not the trial's doing."""
+
+
+Message: TypeAlias = Reported | Returned | Raised | Lost | Preempted
 #: A trial's number, and the news of it.
 Event: TypeAlias = tuple[int, Message]
 

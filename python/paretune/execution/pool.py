@@ -12,6 +12,10 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many trials it runs at once."""
 
+    @property
+    def relays_sigterm(self) -> bool:
+        """Whether `preempt` reaches trials that make no reports."""
+
     def open(self, most: int) -> None:
         """Get ready for at most so many trials at once. A pool that was closed can be opened again."""
 
@@ -29,6 +33,9 @@ class Pool(Protocol):
 
     def answer(self, number: int, may_continue: bool) -> None:
         """Give the verdict on a trial's report."""
+
+    def preempt(self, events: list[Event]) -> None:
+        """Pass SIGTERM on to the running trials. Their news goes on arriving."""
 
     def abort(self, events: list[Event]) -> None:
         """End the running trials, and add to `events` what they had already sent."""

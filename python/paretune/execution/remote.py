@@ -2,20 +2,24 @@
 
 import pickle
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from threading import Lock
 from typing import TypeAlias
 
 from paretune.errors import WorkerError
 from paretune.execution.job import Job
-from paretune.execution.messages import Message, Reported
+from paretune.execution.messages import Message, Preempted, Reported
+from paretune.execution.sigterm import guard
 from paretune.execution.stopwatch import Stopwatch
 
-#: Opens the channel of the task with a given key. It sends bytes to the study and returns its verdict.
-Connect: TypeAlias = Callable[[str], AbstractContextManager[Callable[[bytes], bool]]]
+#: Opens the channel of the task with a given key. It sends bytes to the study and returns its verdict,
+#: or None once the cluster is retiring the worker.
+Connect: TypeAlias = Callable[[str], AbstractContextManager[Callable[[bytes], bool | None]]]
 #: What a task sends when it begins, which may be long after it was submitted.
 BEGAN = b""
+#: What it sends last if its worker got SIGTERM, and so may not live to return anything.
+PREEMPTED = b"preempted"
 # A worker may serve several studies in turn, but must not hoard their objectives.
 KEPT_JOBS = 2
 
@@ -46,21 +50,38 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
         return error
     if job is None:
         return None
+    if task.connect is not None:
+        with task.connect(task.key) as send, guard:
+            return _attempt_connected(job, task.packed, send)
     messages: list[Message] = []
-    with task.connect(task.key) if task.connect else nullcontext() as send:
+    may_continue = True
 
-        def channel(report: Reported) -> bool:
-            if send is not None:
-                with stopwatch as seconds:
-                    return send(pickle.dumps((report, seconds)))
-            messages.append(report)
-            # A thread cannot be killed, but it can see that its search has ended.
-            return own_job is None or task.token in own_jobs
+    def channel(report: Reported) -> bool:
+        nonlocal may_continue
+        messages.append(report)
+        # A thread cannot be killed, but it can see that its search has ended.
+        may_continue = own_job is None or task.token in own_jobs
+        return may_continue
 
-        if send is None or send(BEGAN):
-            stopwatch = Stopwatch()
-            messages.append(job.attempt(task.packed, channel))
-    return messages
+    outcome = job.attempt(task.packed, channel)
+    return [*messages, outcome if may_continue else Preempted()]
+
+
+def _attempt_connected(job: Job, packed: bytes, send: Callable[[bytes], bool | None]) -> list[Message]:
+    def channel(report: Reported) -> bool:
+        nonlocal verdict
+        with stopwatch as seconds:
+            verdict = send(pickle.dumps((report, seconds)))
+        return bool(verdict)
+
+    messages: list[Message] = []
+    verdict = send(BEGAN)
+    if verdict:
+        stopwatch = Stopwatch()
+        messages.append(job.attempt(packed, channel))
+    if guard.has_come():
+        send(PREEMPTED)
+    return [Preempted()] if verdict is None else messages
 
 
 def _received_job(task: Task) -> Job | None:

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
@@ -34,8 +35,7 @@ def kill_tree(pid: int | None, tag: str, grace_seconds: float = 0) -> None:
             with suppress(psutil.Error):
                 process.terminate()
         deadline = time.monotonic() + grace_seconds
-        while any(map(_is_alive, members)) and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
+        _wait(members, lambda: time.monotonic() >= deadline)
         members += _members(None, tag)
     # The root goes first, or it might report the death of a child as its trial's own failure.
     for process in members:
@@ -43,6 +43,11 @@ def kill_tree(pid: int | None, tag: str, grace_seconds: float = 0) -> None:
             process.kill()
     if pid is not None:
         kill_group(pid)
+
+
+def wait_for_tree(pid: int | None, tag: str, is_over: Callable[[], bool]) -> None:
+    """Wait until a process and its descendants have ended, or `is_over` says so."""
+    _wait(_members(pid, tag), is_over)
 
 
 def kill_group(pid: int) -> None:
@@ -75,6 +80,11 @@ def _members(pid: int | None, tag: str) -> list[Any]:
     return list(members)
 
 
+def _wait(members: list[Any], is_over: Callable[[], bool]) -> None:
+    while any(map(_is_alive, members)) and not is_over():
+        time.sleep(POLL_SECONDS)
+
+
 def _is_alive(process: Any) -> bool:
     import psutil
 
@@ -85,7 +95,8 @@ def _is_alive(process: Any) -> bool:
 
 
 def _watch() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     living: set[str] = set()
     # A line comes once when its worker starts, and again when it has ended.
     for line in takewhile(str.strip, sys.stdin):

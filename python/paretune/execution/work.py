@@ -1,14 +1,24 @@
 """A trial or a batch on its way to a worker. Both travel as plain tuples, which pickle fastest."""
 
 import pickle
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from paretune.errors import WorkerError
 from paretune.execution.pickling import by_value
 from paretune.history import Batch, DetachedTrial, Trial
 from paretune.kernels.arrays import Indices
 from paretune.space import Column
+
+
+@dataclass
+class WorkerTrial(DetachedTrial):
+    """A trial in a worker. Until it reports, `metrics` are those of the step that it goes on from."""
+
+    #: Records a step that was taken before the verdict to pause could take hold.
+    report_late: Callable[[Any, float | None], bool] = field(init=False, repr=False, compare=False)
 
 
 @dataclass
@@ -30,7 +40,8 @@ def pack(work: Trial | Batch) -> bytes:
     else:
         trial = work.detach()
         terms = trial.start_step, trial.resumable, trial.metric_names
-        parts = trial.number, trial.seed, trial.params, str(trial.folder), *terms
+        last = _plain(trial.metrics) if trial.start_step else {}
+        parts = trial.number, trial.seed, trial.params, str(trial.folder), last, *terms
     try:
         return by_value(parts)
     except Exception as error:
@@ -40,10 +51,14 @@ def pack(work: Trial | Batch) -> bytes:
         ) from error
 
 
-def unpack(packed: bytes) -> DetachedTrial | DetachedBatch:
+def unpack(packed: bytes) -> WorkerTrial | DetachedBatch:
     """Undo `pack`."""
     number, seed, params, *rest = pickle.loads(packed)
     if not rest:
         return DetachedBatch(number, seed, params)
-    folder, *terms = rest
-    return DetachedTrial(number, params, seed, Path(folder), {}, "running", None, *terms)
+    folder, last, *terms = rest
+    return WorkerTrial(number, params, seed, Path(folder), last, "running", None, *terms)
+
+
+def _plain(metrics: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in metrics.items() if type(value) in (float, str)}

@@ -15,6 +15,7 @@ from paretune.errors import WorkerError
 from paretune.execution.gpu_state import GpuState
 from paretune.execution.job import Job
 from paretune.execution.messages import Raised, Reported
+from paretune.execution.sigterm import guard
 from paretune.execution.stopwatch import Stopwatch
 
 # What a worker says before its first trial: that it waits for the job, and that it has loaded it.
@@ -27,6 +28,7 @@ ORPHAN_SECONDS = 10
 def serve(connection: Connection, start_method: str | None, has_gpus: bool) -> None:
     """Load the job, and then evaluate the trials that arrive until told to exit."""
     _initialize(connection, start_method)
+    guard.install()
     with suppress(EOFError, ConnectionError):
         _send(connection, BOOTED)
         try:
@@ -50,11 +52,13 @@ def serve(connection: Connection, start_method: str | None, has_gpus: bool) -> N
 
         while (request := connection.recv_bytes()) != EXIT:
             stopwatch = Stopwatch()
-            outcome = job.attempt(request, channel)
-            # The worker may be killed during its next trial, and this one's printing with it.
-            with suppress(AttributeError, OSError, ValueError):
-                sys.stdout.flush()
-            _send(connection, outcome, is_usable=gpu_state.clean_up(type(outcome) is Raised))
+            with guard:
+                outcome = job.attempt(request, channel)
+                # The worker may be killed during its next trial, and this one's printing with it.
+                with suppress(AttributeError, OSError, ValueError):
+                    sys.stdout.flush()
+                is_usable = not guard.has_come() and gpu_state.clean_up(type(outcome) is Raised)
+                _send(connection, outcome, is_usable=is_usable)
             # An error's traceback holds the trial's model.
             del outcome
 

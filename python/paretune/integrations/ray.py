@@ -16,6 +16,7 @@ from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
 from paretune.execution.messages import Lost
 from paretune.execution.remote import Connect
+from paretune.execution.sigterm import guard
 from paretune.extras import needs_extra
 
 with needs_extra("ray", "RayExecutor"):
@@ -212,4 +213,5 @@ def _fetch(reference: Any) -> bytes:
 
 
 def _connect(exchange: Any, key: str) -> AbstractContextManager[Callable[[bytes], bool]]:
+    guard.install()
     return nullcontext(lambda data: bool(ray.get(exchange.ask.remote(key, data))))

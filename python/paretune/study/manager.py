@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paretune.errors import ExhaustedError
-from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES
+from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
 from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne
 from paretune.history.metric_table import MetricRows, Row
@@ -35,6 +35,8 @@ class TrialManager:
     def __init__(self, scheduler: Scheduler, store: "Journal | None", step: str | None) -> None:
         self.history = history = scheduler.history
         self.scheduler = scheduler
+        #: The metric that holds the step, if any.
+        self.step = step
         self.resumable = scheduler.resumable
         #: None for a study in memory.
         self.store = store
@@ -108,6 +110,14 @@ class TrialManager:
             return [
                 is_recorded and self._may_continue(number, row) for is_recorded, (number, row, _) in pairs
             ]
+
+    def record_late(self, reports: Sequence[tuple[int, Any, float | None]]) -> None:
+        """Record steps that trials have already gone past, without judging them."""
+        rows = [(number, self._outcomes.report(number, metrics), step) for number, metrics, step in reports]
+        with self._lock, self.journal.reporting():
+            for number, row, step in rows:
+                if self.history.halted.get(number) != STOPPED:
+                    self._record(number, row, step)
 
     def finish_one(self, number: int, result: Any) -> int | None:
         """End a run with what its objective returned, and return the state that this gives its trial.

@@ -4,18 +4,26 @@ import logging
 import math
 from collections import Counter
 from contextlib import suppress
-from time import monotonic
+from itertools import groupby
+from time import monotonic, sleep
 
 from paretune.errors import MetricError
 from paretune.execution.interrupts import InterruptGate
-from paretune.execution.messages import Event, Lost, Raised, Reported, Returned
+from paretune.execution.messages import Event, Lost, Preempted, Raised, Reported, Returned
 from paretune.execution.pool import Pool
+from paretune.execution.sigterm import grace_seconds
 from paretune.execution.work import pack
 from paretune.study.run import Run
 from paretune.study.work_queue import BatchQueue, TrialQueue
 
-# A trial whose worker dies this often is taken to be the cause.
+# A trial whose worker dies this often while it gets no further is taken to be the cause.
 MAX_ATTEMPTS = 3
+# The same for SIGTERM, which is also how some systems answer a lack of memory.
+MAX_PREEMPTIONS = 100
+# A SIGTERM that is meant for every process has reached the workers by then.
+SIGNAL_SECONDS = 0.1
+# Of the grace period, so much is the trials'. The rest is for storing what they have sent.
+GRACE_SHARE = 0.9
 # How often to look for a trial to retry while a worker has nothing to do.
 POLL_SECONDS = 0.5
 
@@ -30,6 +38,7 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     if unfinished <= 0:
         return
     dispatcher = _Dispatcher(run, BatchQueue(run, pool.size) if vectorized else TrialQueue(run), pool)
+    run.relays_sigterm = pool.relays_sigterm
     with InterruptGate().installed() as gate:
         try:
             pool.open(int(min(pool.size, unfinished)))
@@ -37,6 +46,9 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
                 pool.wait(POLL_SECONDS)
                 with gate:
                     dispatcher.take_news()
+            if run.manager.is_preempted:
+                with gate:
+                    dispatcher.salvage()
         except BaseException:
             with gate:
                 dispatcher.salvage()
@@ -52,10 +64,15 @@ class _Dispatcher:
         self._run, self._work, self._pool = run, work, pool
         self._events: list[Event] = []
         self._crashes: Counter[int] = Counter()
+        self._preemptions: Counter[int] = Counter()
+        self._furthest_steps: dict[int, float] = {}
         self._next_ask = 0.0
+        self._deadline = math.inf
 
     def fill(self) -> bool:
         """Start work while there is room, and return whether there is anything to wait for."""
+        if self._run.manager.is_preempted:
+            return bool(self._work.out) and monotonic() < self._deadline
         while self._pool.has_room() and monotonic() >= self._next_ask:
             if (taken := self._work.take()) is None:
                 self._next_ask = monotonic() + POLL_SECONDS
@@ -66,6 +83,10 @@ class _Dispatcher:
 
     def take_news(self) -> None:
         """Record what has arrived."""
+        if self._run.manager.is_preempted and self._deadline == math.inf:
+            self._deadline = monotonic() + GRACE_SHARE * grace_seconds()
+            sleep(SIGNAL_SECONDS)
+            self._pool.preempt(self._events)
         self._pool.collect(self._events)
         for number, may_continue in self._record_reports():
             self._pool.answer(number, may_continue)
@@ -74,15 +95,15 @@ class _Dispatcher:
             self._next_ask = 0.0
             if isinstance(message, Returned):
                 self._work.returned(number, message.metrics)
-            elif isinstance(message, Lost):
-                self._retry(number, message.reason)
+            elif isinstance(message, Lost | Preempted):
+                self._retry(number, message)
             elif isinstance(message, Raised):
                 if isinstance(message.error, KeyboardInterrupt):
                     raise message.error
                 self._work.raised(number, message)
 
     def salvage(self) -> None:
-        """After Ctrl-C or an error, end the running work and keep every result that had been sent."""
+        """After a signal or an error, end the running work and keep every result that had been sent."""
         try:
             self._pool.abort(self._events)
             self._record_reports()
@@ -99,15 +120,37 @@ class _Dispatcher:
         if not reports:
             return []
         self._events = [event for event in self._events if not isinstance(event[1], Reported)]
-        verdicts = self._run.manager.report_all(
-            [(number, sent.metrics, sent.step) for number, sent in reports]
-        )
+        manager = self._run.manager
+        verdicts: list[bool] = []
+        for is_late, group in groupby(reports, lambda report: report[1].is_late):
+            rows = [(number, sent.metrics, sent.step) for number, sent in group]
+            if is_late:
+                manager.record_late(rows)
+                verdicts += [number not in manager.history.halted for number, _, _ in rows]
+            else:
+                verdicts += manager.report_all(rows)
         return [(number, verdict) for (number, _), verdict in zip(reports, verdicts, strict=True)]
 
-    def _retry(self, number: int, reason: str) -> None:
-        self._crashes[number] += 1
-        if self._crashes[number] < MAX_ATTEMPTS:
-            logger.warning("trial %d will be run again: %s", number, reason)
+    def _retry(self, number: int, loss: Lost | Preempted) -> None:
+        """Release a trial that was cut off, or fail it if it seems to be the cause."""
+        manager = self._run.manager
+        if (step := manager.history.curves.last_step(number)) > self._furthest_steps.get(number, 0):
+            self._furthest_steps[number] = step
+            self._crashes[number] = self._preemptions[number] = 0
+        failure = None if manager.is_preempted else self._count(number, loss)
+        if failure is None:
             self._work.retry(number)
         else:
-            self._work.raised(number, Raised.because(f"the trial crashed {MAX_ATTEMPTS} times: {reason}"))
+            self._work.raised(number, Raised.because(failure))
+
+    def _count(self, number: int, loss: Lost | Preempted) -> str | None:
+        if isinstance(loss, Preempted):
+            self._preemptions[number] += 1
+            if self._preemptions[number] >= MAX_PREEMPTIONS:
+                return f"the trial got SIGTERM {MAX_PREEMPTIONS} times, and no further"
+            return None
+        self._crashes[number] += 1
+        if self._crashes[number] >= MAX_ATTEMPTS:
+            return f"the trial crashed {MAX_ATTEMPTS} times: {loss.reason}"
+        logger.warning("trial %d will be run again: %s", number, loss.reason)
+        return None

@@ -7,20 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from paretune.arguments import positive_number
-
-# Slurm and Kubernetes both kill a job 30 s after SIGTERM, by default.
-DEFAULT_GRACE_SECONDS = 25
-EXIT_STATUS = 128 + signal.SIGTERM
-
-
-def grace_seconds() -> float:
-    """Return how long trials get to reach their next report."""
-    text = os.environ.get("PARETUNE_GRACE_SECONDS", DEFAULT_GRACE_SECONDS)
-    try:
-        return positive_number(float(text), "PARETUNE_GRACE_SECONDS")
-    except ValueError:
-        raise ValueError(f"PARETUNE_GRACE_SECONDS must be a number above 0, not {text!r}") from None
+from paretune.execution.sigterm import EXIT_STATUS, grace_seconds
 
 
 @contextmanager

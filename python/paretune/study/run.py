@@ -39,6 +39,8 @@ class Run:
         self._on_progress = on_progress
         #: Once set, no further trial starts.
         self.is_stopped = False
+        #: Whether SIGTERM is passed on to workers, which know for themselves if their trials can save.
+        self.relays_sigterm = False
         self.exhaustion: ExhaustedError | None = None
         self._request = Request(budget)
         self._failures = Failures(manager)
@@ -73,7 +75,7 @@ class Run:
         """Wind the run down, and tell whether a running trial may reach a report, and so save its work."""
         manager, history = self.manager, self.manager.history
         self.is_stopped = manager.is_preempted = True
-        return manager.scheduler.resumable or history.curves.count > 0
+        return self.relays_sigterm or manager.scheduler.resumable or history.curves.count > 0
 
     def is_over(self) -> bool:
         """Tell whether the call has been stopped or its time is up."""

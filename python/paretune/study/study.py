@@ -182,7 +182,7 @@ class Study(EditableStudy):
             raise ValueError(
                 "give trials=, budget=, timeout= or a callback; otherwise the search would never end"
             )
-        pool = pool_for(objective, self.goal, stopper, workers, gpus, executor, trial_timeout)
+        pool = pool_for(objective, self.goal, stopper, manager.step, workers, gpus, executor, trial_timeout)
         limits = Budget(total, cost, pool.size if pool else 1, vectorized)
         with ExitStack() as stack:
             is_shown = is_watched() if progress is None else flag(progress, "progress")
