@@ -68,6 +68,8 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
 
 
 def _attempt_connected(job: Job, packed: bytes, send: Callable[[bytes], bool | None]) -> list[Message]:
+    verdict = send(BEGAN)
+
     def channel(report: Reported) -> bool:
         nonlocal verdict
         with stopwatch as seconds:
@@ -75,7 +77,6 @@ def _attempt_connected(job: Job, packed: bytes, send: Callable[[bytes], bool | N
         return bool(verdict)
 
     messages: list[Message] = []
-    verdict = send(BEGAN)
     if verdict:
         stopwatch = Stopwatch()
         messages.append(job.attempt(packed, channel))
