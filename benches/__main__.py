@@ -7,7 +7,7 @@ from benches.timing import use_one_thread
 
 # Each is a module of this package with `main(arguments: list[str])`.
 QUICK = ["imports", "grid", "approximate", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
-SLOW = ["scale", "control", "quality", "population", "stopping", "training"]
+SLOW = ["scale", "control", "quality", "population", "stopping", "training", "forecaster"]
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ from benches.timing import duration, print_table
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "nmt_learning_curves" / "nmtlc.jsonl"
 RUNS = 100
-STOPPERS = ("Halving", "Hyperband", "Median")
+STOPPERS = ("Auto", "Halving", "Hyperband", "Median")
 PRUNERS = ("SuccessiveHalvingPruner", "HyperbandPruner", "MedianPruner")
 # The reference lies this far beyond the largest model, in the natural log of the parameter count.
 SIZE_MARGIN = 0.1

@@ -51,9 +51,10 @@ class LightGbm:
         import lightgbm
 
         train, valid = _lightgbm_data(dataset)
-        objective = "binary" if split(dataset, ROWS).classes else "l2"
+        metrics = ["binary", "binary_error"] if split(dataset, ROWS).classes else ["l2", "l1"]
         fixed = {"bagging_freq": 1, "num_threads": 1, "force_col_wise": True, "verbose": -1}
-        self.booster = lightgbm.Booster(params | fixed | {"objective": objective, "seed": seed}, train)
+        fixed |= {"objective": metrics[0], "metric": metrics, "seed": seed}
+        self.booster = lightgbm.Booster(params | fixed, train)
         self.booster.add_valid(valid, "valid")
         self.leaves = params["num_leaves"]
         self.round = 0
@@ -63,6 +64,9 @@ class LightGbm:
             self.booster.update()
             self.round += 1
         return float(self.booster.eval_valid()[0][2]), math.log(self.leaves * step)
+
+    def other_loss(self) -> float:
+        return float(self.booster.eval_valid()[1][2])
 
 
 @cache
@@ -94,5 +98,9 @@ class XgBoost:
             self.booster.predict(self.valid, output_margin=True, validate_features=False),
             self.data.y_valid,
         )
+        self.errors = (margin > 0) != y if self.data.classes else np.abs(margin - y)
         losses = np.logaddexp(0, margin) - y * margin if self.data.classes else (margin - y) ** 2
         return float(losses.mean()), math.log(self.leaves * step)
+
+    def other_loss(self) -> float:
+        return float(self.errors.mean())

@@ -90,7 +90,9 @@ class Convolution(Dense):
 
 
 class Network:
-    """Layers trained by SGD with momentum. Subclasses give the schedule and the validation loss."""
+    """Layers trained by SGD with momentum. Subclasses give the schedule."""
+
+    counts_errors = False
 
     def __init__(self, layers: list[Dense], data: Split, params: Params, seed: int, size: float) -> None:
         self.layers, self.data, self.params = layers, data, params
@@ -108,9 +110,6 @@ class Network:
     def rate(self) -> float:
         raise NotImplementedError
 
-    def loss(self, predicted: np.ndarray) -> float:
-        raise NotImplementedError
-
     def advance(self, step: int) -> tuple[float, float]:
         with np.errstate(all="ignore"):
             while self.epoch < step and np.isfinite(self.weights).all():
@@ -119,9 +118,23 @@ class Network:
                 for start in range(0, max(len(x) - batch, 0) + 1, batch):
                     self._update(x[start : start + batch], targets[start : start + batch])
                 self.epoch += 1
-            predicted = self._predict(self.data.x_valid, None)
-            loss = self.loss(predicted) if np.isfinite(predicted).all() else math.nan
-        return (loss if math.isfinite(loss) else math.nan), self.log_size
+            self.predicted = self._predict(self.data.x_valid, None)
+        return self._loss(self.counts_errors), self.log_size
+
+    def other_loss(self) -> float:
+        return self._loss(not self.counts_errors)
+
+    def _loss(self, counts_errors: bool) -> float:
+        predicted, y = self.predicted, self.data.y_valid
+        with np.errstate(all="ignore"):
+            if not self.data.classes:
+                losses = np.abs(predicted[:, 0] - y) ** (1 if counts_errors else 2)
+            elif counts_errors:
+                losses = predicted.argmax(axis=1) != y
+            else:
+                losses = -np.log(predicted[np.arange(len(y)), y] + 1e-12)
+            loss = float(losses.mean())
+        return loss if math.isfinite(loss) and np.isfinite(predicted).all() else math.nan
 
     def _predict(self, x: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         for layer in self.layers:
@@ -156,15 +169,11 @@ class Perceptron(Network):
     def rate(self) -> float:
         return SCHEDULES[self.params["schedule"]](self.epoch / PERCEPTRON_EPOCHS)
 
-    def loss(self, predicted: np.ndarray) -> float:
-        y = self.data.y_valid
-        if self.data.classes:
-            return float(-np.log(predicted[np.arange(len(y)), y] + 1e-12).mean())
-        return float(np.mean((predicted[:, 0] - y) ** 2))
-
 
 class Cnn(Network):
     """Its loss is the error rate, and its size OPAL's cost."""
+
+    counts_errors = True
 
     def __init__(self, dataset: str, params: Params, seed: int) -> None:
         def options(layer: int) -> tuple[float, float, float]:
@@ -186,6 +195,3 @@ class Cnn(Network):
 
     def rate(self) -> float:
         return 1 / (1 + self.params["lr_decay"] * self.updates)
-
-    def loss(self, predicted: np.ndarray) -> float:
-        return float(np.mean(predicted.argmax(axis=1) != self.data.y_valid))

@@ -9,7 +9,7 @@ from benches.training.search import Job, Search
 def study_of(arguments: str, search: Search, **more: Any) -> pt.Study:
     """`arguments` are those of `Study`, as text. They may use `samplers`, `stoppers` and a run's `steps`."""
     names = {"samplers": pt.samplers, "stoppers": pt.stoppers, "steps": search.task.steps}
-    options = eval(f"dict({arguments})", names) | more
+    options = eval(f"dict({arguments})", names) | more | ({"cost": "steps"} if search.mode.by_steps else {})
     return pt.Study(search.task.space, minimize=list(search.mode.objectives), seed=search.seed, **options)
 
 
@@ -26,14 +26,16 @@ def run(arguments: str, search: Search, **more: Any) -> pt.Study:
             if not search.mode.by_steps:
                 study.tell(trial, metrics(values))
                 return False
-            goes_on = trial.report(metrics(values)) and step < steps
+            goes_on = trial.report(metrics(values) | {"steps": step}, step=step) and step < steps
             if not goes_on:
                 study.tell(trial)
             return goes_on
 
-        return Job(trial.number, trial.params, report, search.first_report)
+        return Job(trial.number, trial.params, report, trial.start_step + search.first_report)
 
     if search.mode.by_steps or search.workers > 1:
+        limit = {"budget": search.budget} if search.mode.by_steps else {"trials": search.budget // steps}
+        study.plan(**limit, workers=search.workers)
         search.run(ask)
     else:
         study.optimize(

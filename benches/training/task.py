@@ -13,6 +13,9 @@ class Training(Protocol):
     def advance(self, step: int) -> tuple[float, float]:
         """Train up to `step`, and return the validation loss, NaN if it diverged, and the log of the size."""
 
+    def other_loss(self) -> float:
+        """Return another measure of the model as it stands, such as the error rate beside a cross-entropy."""
+
 
 @dataclass(frozen=True)
 class Task:

@@ -82,14 +82,18 @@ class LcBench:
         self.numbers = [params[name] for name in LCBENCH]
         widths = params["max_units"] * np.linspace(1, 0, params["num_layers"], endpoint=False)
         self.log_size = math.log(100 * widths[0] + widths[:-1] @ widths[1:])
-        self.errors: dict[int, float] = {}
+        self.outputs: dict[int, np.ndarray] = {}
 
     def advance(self, step: int) -> tuple[float, float]:
-        if step not in self.errors:
+        if step not in self.outputs:
             epochs = range(step, min(step + PIECE, LCBENCH_EPOCHS + 1))
             outputs = _predict("lcbench", self.categories, [[epoch, *self.numbers] for epoch in epochs])
-            self.errors.update(zip(epochs, (1 - outputs[:, 1] / 100).tolist(), strict=True))
-        return self.errors[step], self.log_size
+            self.outputs.update(zip(epochs, outputs, strict=True))
+        self.latest = self.outputs[step]
+        return float(1 - self.latest[1] / 100), self.log_size
+
+    def other_loss(self) -> float:
+        return float(self.latest[2])
 
 
 class Rbv2:

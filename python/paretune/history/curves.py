@@ -73,14 +73,6 @@ class Curves(Mapping[int, list[Row]]):
         rows = self._rows.get(self._trial_items[row], ())
         return (position := bisect_left(rows, row)) < len(rows) and rows[position] == row
 
-    def values_at(self, number: int, name: str, steps: Floats) -> Floats:
-        """Return a trial's metric at any steps, between reports by a straight line; NaN if it has none."""
-        rows = self.rows_of(number)
-        values = self.metrics.numbers(name, rows)
-        if not (is_known := ~np.isnan(values)).any():
-            return np.full(len(steps), np.nan)
-        return np.asarray(np.interp(steps, self.steps[rows][is_known], values[is_known]))
-
     def append_row(self, number: int, step: float, kind: int, seconds: float, metrics: Row) -> None:
         row = self.count
         if row == len(self.steps):

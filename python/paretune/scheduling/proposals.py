@@ -36,12 +36,14 @@ class ProposalQueue:
         seed: int | None = None,
         candidates: Cells | None = None,
         repeats: bool = False,
+        max_steps: float | None = None,
     ) -> None:
         check_known(check_sampler(sampler).known, history.goal)
         self._history = history
         self.prototype = sampler
         self._budget = budget
         self._seed = seed
+        self._max_steps = max_steps
         self.candidates = candidates
         self.repeats = repeats
         #: Whether `checkpoint` has something new to say.
@@ -184,7 +186,7 @@ class ProposalQueue:
         self._fingerprinted = None, 0
         if (header.get("fingerprint"), header.get("amendments")) != (self._fingerprint(), history.amendments):
             saved, header = None, {}
-        observations = Observations(history, self._budget, header.get("position", 0))
+        observations = Observations(history, self._budget, header.get("position", 0), self._max_steps)
         problem = problem_of(observations, self.prototype.known, self.candidates, self.repeats)
         tried = history.cells[: history.count]
         problem.untried.add(

@@ -62,11 +62,17 @@ class Scheduler:
         #: What the sampler and the stopper are told. The limits that hold are passed to each call.
         self.budget = Budget()
         self.spending = Spending(history)
-        self.proposals = ProposalQueue(
-            history, sampler, lambda: self.budget, seed=seed, candidates=candidates, repeats=repeats
-        )
         self.verdicts = (
             None if stopper is None else Verdicts(history, stopper, lambda: self.budget, resumable)
+        )
+        self.proposals = ProposalQueue(
+            history,
+            sampler,
+            lambda: self.budget,
+            seed=seed,
+            candidates=candidates,
+            repeats=repeats,
+            max_steps=None if stopper is None else stopper.max_steps,
         )
 
     @contextmanager

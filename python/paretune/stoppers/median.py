@@ -2,8 +2,9 @@
 
 from math import floor
 
-from paretune.stoppers.ranking import RankingStopper, step_argument
+from paretune.stoppers.ranking import RankingStopper
 from paretune.stoppers.rung import RungKey
+from paretune.stoppers.stopper import step_argument
 
 # A report that leaps over more rungs than this enters only the last of them.
 MAX_RUNGS_AT_ONCE = 8

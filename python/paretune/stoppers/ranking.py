@@ -1,21 +1,19 @@
 """What the built-in stoppers share: ranking a run among those that reached the same step."""
 
-import logging
 from abc import abstractmethod
 from math import inf, isclose
 from typing import Any
 
 import numpy as np
 
-from paretune.arguments import positive_number, whole_number
+from paretune.arguments import whole_number
 from paretune.history import FAILED, PAUSED, STOPPED
 from paretune.history.curves import UNALIGNED
-from paretune.history.views import plain_step
 from paretune.kernels.arrays import Floats
 from paretune.stoppers.lengths import Lengths
 from paretune.stoppers.rung import Rung, RungKey, is_within_share
 from paretune.stoppers.scores import STEP_TOLERANCE, Scorer
-from paretune.stoppers.stopper import Decision, Stopper
+from paretune.stoppers.stopper import Decision, Stopper, step_argument
 
 # The very first reports say more about how fast a run starts than about where it ends. By default judging
 # begins at this report, sooner in short runs, and later in very long ones.
@@ -26,12 +24,6 @@ WARM_SHARE = 0.01
 REPLAN_FACTOR = 1.5
 # So many of a rung's best paused runs are tried for a place there.
 MAX_CONTENDERS = 8
-
-logger = logging.getLogger("paretune")
-
-
-def step_argument(step: float | None, name: str) -> float | None:
-    return None if step is None else plain_step(positive_number(step, name))
 
 
 class RankingStopper(Stopper):
@@ -55,7 +47,6 @@ class RankingStopper(Stopper):
 
     def start(self) -> None:
         self._lengths = Lengths(self.history, self.max_steps)
-        self._has_warned = False
         # The steps between reports, in the runs that report least often. Default rungs are multiples of it.
         self._interval = 0.0
         self._observed_to: dict[int, float] = {}
@@ -182,7 +173,8 @@ class RankingStopper(Stopper):
         is_absent = np.isnan(scores)
         if is_absent.any():
             is_rival &= ~(is_absent & ~is_absent[row]).any(axis=1)
-            self._warn_of_absent(is_absent[row].tolist())
+            lacking = zip(self.goal.objectives, is_absent[row], strict=False)
+            self.warn_of_absent([name for name, absent in lacking if absent])
             # What this run has not reported decides nothing: it is the same for all.
             scores = np.where(is_absent[row], -np.inf, scores)
         if np.count_nonzero(is_rival) < len(scores):
@@ -207,17 +199,6 @@ class RankingStopper(Stopper):
         misses, is_approached = np.maximum(excesses, 0), self._scorer.approached_limits()
         losses = np.column_stack([scores[:, :first], misses[is_approached].sum(axis=0)])
         return losses, misses[~is_approached].sum(axis=0)
-
-    def _warn_of_absent(self, is_absent: list[bool]) -> None:
-        names = [name for name, absent in zip(self.goal.objectives, is_absent, strict=False) if absent]
-        if names and not self._has_warned:
-            self._has_warned = True
-            logger.warning(
-                "the reports lack %s, so %s judges trials without it and may stop some that belong on the "
-                "front; put it in the reports, if only as an estimate",
-                " and ".join(map(repr, names)),
-                type(self).__name__,
-            )
 
     def __repr__(self) -> str:
         shown = vars(self).keys() - {"history", "goal", "budget", "resumable"}

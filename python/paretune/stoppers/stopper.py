@@ -1,13 +1,22 @@
 """What a rule for early stopping implements."""
 
 import copy
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum
 from typing import Any, Self
 
+from paretune.arguments import positive_number
 from paretune.history import Goal, TrialColumns
 from paretune.history.budget import Budget
+from paretune.history.views import plain_step
+
+logger = logging.getLogger("paretune")
+
+
+def step_argument(step: float | None, name: str) -> float | None:
+    return None if step is None else plain_step(positive_number(step, name))
 
 
 class Decision(Enum):
@@ -27,6 +36,9 @@ class Stopper(ABC):
     resumable: bool
     #: Returns how the study is being run now.
     budget: Callable[[], Budget]
+    #: The last step of a whole run, if the user has given it. The sampler's forecasts reach to it.
+    max_steps: float | None = None
+    _has_warned = False
 
     def started(self, history: TrialColumns, budget: Callable[[], Budget], resumable: bool) -> Self:
         """Return a copy that serves one study."""
@@ -63,3 +75,14 @@ class Stopper(ABC):
         Unless `may_start`, no new trial is possible, and None lets the paused trials end as stopped.
         """
         return None
+
+    def warn_of_absent(self, objectives: list[str]) -> None:
+        """Say, once, that trials are judged without these objectives."""
+        if objectives and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "the reports lack %s, so %s judges trials without it and may stop some that belong on the "
+                "front; put it in the reports, if only as an estimate",
+                " and ".join(map(repr, objectives)),
+                type(self).__name__,
+            )

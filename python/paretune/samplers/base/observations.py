@@ -9,15 +9,24 @@ from paretune.history.budget import Budget
 from paretune.history.spending import Spending
 from paretune.kernels.arrays import Indices
 from paretune.samplers.base.observed import GrowingResults, Results, results_of
+from paretune.samplers.base.projection import with_final_limits
+from paretune.surrogates.learning_curves.forecaster import Forecaster
 
 
 class Observations:
     """Follows a history for one sampler, until the history is amended. The scheduler moves it on."""
 
-    def __init__(self, history: History, budget: Callable[[], Budget], position: int = 0) -> None:
+    def __init__(
+        self,
+        history: History,
+        budget: Callable[[], Budget],
+        position: int = 0,
+        max_steps: float | None = None,
+    ) -> None:
         self.history = history
         self.budget = budget
         self.spending = Spending(history)
+        self.forecaster = Forecaster(history, max_steps)
         self._shown = Cursor(history)
         self._shown.seek(position)
         self._kept: GrowingResults | None = None
@@ -46,7 +55,7 @@ class Observations:
     def results(self) -> Results:
         if self._kept is None:
             self._kept = GrowingResults(self.results_of(self.history.order[: self.position].copy()))
-        return self._kept.view()
+        return with_final_limits(self.forecaster, self.history.goal, self._kept.view())
 
     def results_of(self, numbers: Indices) -> Results:
         history = self.history

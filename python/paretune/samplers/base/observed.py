@@ -7,11 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.history import COMPLETE, FAILED, Goal, TrialColumns
-from paretune.history.curves import UNALIGNED
 from paretune.kernels.arrays import Floats, Indices, Mask
-
-# How many of the latest complete curves say what a stopped trial would have gained.
-GUIDE_CURVES = 9
 
 
 @dataclass(frozen=True)
@@ -64,24 +60,6 @@ def results_of(history: TrialColumns, goal: Goal, numbers: Indices) -> Results:
     unit = history.space.encode(history.cells.take(numbers, axis=0))
     excesses = goal.excesses(history.metrics, numbers)
     return Results(numbers, unit, losses, excesses, violations, failed, stopped, steps)
-
-
-def projected_losses(history: TrialColumns, goal: Goal, results: Results) -> Floats:
-    """Return the losses with which the trials would have ended, so that all compare whatever their length."""
-    if not results.stopped.any():
-        return results.losses
-    losses = results.losses.copy()
-    curves, stopped = history.curves, np.flatnonzero(results.stopped)
-    whole = np.flatnonzero((results.steps > 0) & ~results.stopped & ~results.failed)[-GUIDE_CURVES:]
-    guides = [row for row in whole.tolist() if curves.step_kind(results.numbers.item(row)) != UNALIGNED]
-    for index, name in enumerate(goal.objectives if guides else ()):
-        at_steps = [
-            curves.values_at(results.numbers.item(row), name, results.steps[stopped]) for row in guides
-        ]
-        with np.errstate(invalid="ignore", over="ignore"):
-            gains = results.losses[guides, index, None] - goal.signs[index] * np.array(at_steps)
-            losses[stopped, index] += np.median(np.where(np.isfinite(gains), gains, 0), axis=0)
-    return losses
 
 
 class GrowingResults:

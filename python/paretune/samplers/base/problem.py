@@ -14,7 +14,8 @@ from paretune.history.curves import Curves
 from paretune.history.events import Noted, Redefined
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.samplers.base.observations import Observations
-from paretune.samplers.base.observed import Results, projected_losses
+from paretune.samplers.base.observed import Results
+from paretune.samplers.base.projection import final_losses
 from paretune.samplers.base.untried import Untried
 from paretune.space import Cells, Setting, Space
 
@@ -83,8 +84,8 @@ class Problem:
         return self._history.costs(numbers)
 
     def final_losses(self, results: Results) -> Floats:
-        """Return the losses, those of stopped trials moved by what complete ones gained after that step."""
-        return projected_losses(self._history, self.goal, results)
+        """Return the losses, with forecasts of their ends for the trials that were stopped or paused."""
+        return final_losses(self.observations.forecaster, self.goal, results)
 
     def running(self, latest: int | None = None) -> Floats:
         """Return the unit codes of the running trials that have no result yet, or of the `latest` few."""

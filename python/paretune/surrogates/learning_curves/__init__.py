@@ -1,0 +1,1 @@
+"""Forecasts of where unfinished training runs will end."""
