@@ -71,8 +71,10 @@ class Observations:
         history = self.history
         with self._started as changes:
             earlier = self._running[: 0 if changes.is_reset else None]
-            numbers = np.concatenate([earlier, np.arange(changes.started.start, changes.started.stop)])
-            self._running = numbers[history.states[numbers] == RUNNING]
+            numbers: Indices = np.concatenate(
+                [earlier, np.arange(changes.started.start, changes.started.stop)]
+            )
+            self._running = numbers.compress(history.states[numbers] == RUNNING)
         if not history.interim:
             return self._running
         return np.array([n for n in self._running.tolist() if n not in history.interim], dtype=np.int64)
