@@ -17,7 +17,7 @@ from paretune.kernels.hypervolume import (
 from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_rank
 from paretune.kernels.rbf import CubicRBF
 from paretune.kernels.threads import get_num_threads, set_num_threads
-from paretune.space import Choice, Float, Int, Ordinal
+from paretune.space import Choice, Float, Int, Ordinal, Weight
 
 __all__ = [
     "CMA",
@@ -31,6 +31,7 @@ __all__ = [
     "ParetuneError",
     "Study",
     "Trial",
+    "Weight",
     "__version__",
     "crowding_distance",
     "errors",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from paretune.history.curves import Curves
 from paretune.history.goal import Goal
 from paretune.history.metric_table import MetricTable, Row
+from paretune.history.sources import Source
 from paretune.kernels.arrays import Floats, Indices
 from paretune.space import Cells, Space
 
@@ -71,6 +72,12 @@ class TrialColumns:
         self.dequeued = 0
         #: Events of the study as a whole, each plain data with a "kind".
         self.notes: list[dict[str, Any]] = []
+        #: The latest note of each kind.
+        self.latest_notes: dict[str, dict[str, Any]] = {}
+        #: For each trial that repeats a finalist, that finalist.
+        self.reruns: dict[int, int] = {}
+        #: The earlier studies that guide this one.
+        self.sources: tuple[Source, ...] = ()
         #: Where the trials' directories have been made.
         self.folders: list[str] = []
         #: Whether some trial may lie outside the space, as after an import or a change of ranges.

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from paretune.history.budget import Budget
 from paretune.history.goal import Goal
 from paretune.history.metric_table import MetricRows, Row
+from paretune.history.sources import Source
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.space import Cells, Space
 
@@ -157,6 +158,21 @@ class Noted:
 
 
 @dataclass(slots=True)
+class Repeated:
+    """Trials that have just started are reruns of earlier ones."""
+
+    numbers: Indices
+    originals: Indices
+
+
+@dataclass(slots=True)
+class Learned:
+    """These earlier studies guide the search from now on, in place of any before."""
+
+    sources: tuple[Source, ...]
+
+
+@dataclass(slots=True)
 class Filed:
     """The trials' directories are being made in this folder."""
 
@@ -188,7 +204,9 @@ class Cleared:
 
 
 TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended
-StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Filed | Optimizing
+StoredEvent: TypeAlias = (
+    TrialEvent | Enqueued | Started | Redefined | Noted | Repeated | Learned | Filed | Optimizing
+)
 Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
 
 #: It carries nothing, so one object serves every ask.

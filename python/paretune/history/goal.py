@@ -82,6 +82,14 @@ class Goal:
             merged.update({name: stricter(bound, merged.get(name, bound)) for name, bound in added.items()})
         return Goal(self.minimize, self.maximize, upper, lower, self.cost)
 
+    def sign_of(self, metric: str) -> float:
+        """Return 1 if less of an objective or a limited metric is better, and -1 if more is."""
+        return (
+            1.0
+            if metric in self.minimize or (metric in self.at_most and metric not in self.maximize)
+            else -1.0
+        )
+
     def losses(self, metrics: MetricColumns, rows: Indices) -> Floats:
         """Return the rows' objectives as (n, m), all to be minimised; NaN where one is absent."""
         losses = np.empty((len(rows), len(self.objectives)))

@@ -260,7 +260,14 @@ class History(TrialColumns):
         self.space, self.goal, self.may_stray = space, goal, True
 
     def _note(self, event: events.Noted) -> None:
+        self.latest_notes.update({note["kind"]: note for note in event.notes})
         self.notes.extend(event.notes)
+
+    def _repeat(self, event: events.Repeated) -> None:
+        self.reruns.update(zip(event.numbers.tolist(), event.originals.tolist(), strict=True))
+
+    def _learn(self, event: events.Learned) -> None:
+        self.sources = event.sources
 
     def _file(self, event: events.Filed) -> None:
         if event.folder not in self.folders:
@@ -338,6 +345,8 @@ _HANDLERS: dict[type, Callable[[History, Any], None]] = {
     events.Amended: History._amend,
     events.Redefined: History._redefine,
     events.Noted: History._note,
+    events.Repeated: History._repeat,
+    events.Learned: History._learn,
     events.Filed: History._file,
     events.Optimizing: History._optimize,
     events.Cleared: History._clear,

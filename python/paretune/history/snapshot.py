@@ -49,3 +49,7 @@ def snapshot(history: TrialColumns) -> Iterator[events.StoredEvent]:
     yield events.Amended(discarded.numbers, "discard")
     yield events.Amended(np.array(sorted(history.excused), dtype=np.int64), "excuse")
     yield events.Noted(history.notes)
+    if history.reruns:
+        yield events.Repeated(np.array(list(history.reruns)), np.array(list(history.reruns.values())))
+    if history.sources:
+        yield events.Learned(history.sources)

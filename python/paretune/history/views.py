@@ -7,7 +7,8 @@ from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 
-from paretune.history.columns import STATE_NAMES, TrialColumns
+from paretune.history.columns import COMPLETE, STATE_NAMES, TrialColumns
+from paretune.history.estimates import estimates_of
 from paretune.history.readonly import ReadOnlyMetrics
 from paretune.kernels.arrays import Indices
 from paretune.space import Column
@@ -53,8 +54,25 @@ class Trial:
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """What the objective returned or last reported."""
-        return ReadOnlyMetrics(self._owner.history.metrics_of(self.number))
+        """What the objective returned or last reported; for a finalist, the means of its reruns."""
+        history = self._owner.history
+        row = history.metrics_of(self.number)
+        # Only a complete trial can be a finalist, and a running one must not pay for the means.
+        if history.reruns and history.states[self.number] == COMPLETE:
+            row |= estimates_of(history).means(self.number)
+        return ReadOnlyMetrics(row)
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """For a finalist, the 95% interval of each mean in `metrics`."""
+        history = self._owner.history
+        return estimates_of(history).intervals(self.number) if history.reruns else {}
+
+    @property
+    def reruns(self) -> "Trials":
+        """The trials that `rerun_finalists` has made of it."""
+        numbers = [number for number, own in self._owner.history.reruns.items() if own == self.number]
+        return Trials(self._owner, np.array(numbers, dtype=np.int64))
 
     @property
     def state(self) -> str:

@@ -20,6 +20,7 @@ MARKERS: dict[Role, dict[str, Any]] = {
     Role.FRONT: {"color": BLUE, "size": 9, "line": {"color": "white", "width": 1}},
     Role.PICK: {"color": ORANGE, "size": 19, "symbol": "star", "line": {"color": "white", "width": 1.5}},
 }
+BASELINE = {"color": INK, "size": 15, "symbol": "diamond-open", "line": {"width": 1.5}}
 # Past this many, markers shrink and lose their rim, which would hide their neighbours.
 CROWD = 150
 MAX_HOVER_METRICS = 12
@@ -111,6 +112,10 @@ class Canvas:
                     {"mode": "markers", "name": view.role_name(role), **points, **hovered(view.rows[own])},
                     panel,
                 )
+        if len(own := at[view.rows[at] == view.results.picks.baseline]):
+            self.add(
+                {"mode": "markers", "name": "Baseline", "x": x[own], "y": y[own], "marker": BASELINE}, panel
+            )
 
     def rule(self, letter: str, value: float, text: str, color: str, panel: int = 0) -> None:
         """Draw a labelled line across a panel, at a value of its "x" or "y" axis."""

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from paretune.kernels.arrays import Floats
-from paretune.report.variables import Variable, shortened, suits_log
+from paretune.report.variables import Variable, shortened
 from paretune.report.view import Role, View
+from paretune.results.scales import is_logarithmic, suits_log
 
 # plotly.js drops values near the largest float.
 LARGEST = 1e300
@@ -115,7 +116,8 @@ class Scale:
 def objective_scale(view: View, name: str, near_front: bool = False) -> Scale:
     values = view.metric(name)
     drawn, front = values[view.roles <= Role.STOPPED], values[view.roles <= Role.FRONT]
-    scale = Scale.of(f"{plain(name)} {'↑' if name in view.goal.maximize else '↓'}", drawn).around_bulk(
+    log = is_logarithmic(view.results.metrics[name], view.results.complete, drawn)
+    scale = Scale.of(f"{plain(name)} {'↑' if name in view.goal.maximize else '↓'}", drawn, log).around_bulk(
         drawn, front
     )
     return scale.around_front(front, values[view.roles <= Role.DOMINATED]) if near_front else scale

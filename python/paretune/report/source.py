@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from paretune.errors import NoResultError
 from paretune.history import COMPLETE, Goal, TrialColumns
 from paretune.history.curves import Curves
+from paretune.history.estimates import mean_metrics
 from paretune.history.goal import Limits, Names
 from paretune.history.metrics import fail_nan_rows
 from paretune.kernels.arrays import Floats, Indices
@@ -18,6 +19,7 @@ from paretune.report.variables import Variable, variable_of_column, variable_of_
 from paretune.results.best import best_of
 from paretune.results.edges import Edge, open_edges_of
 from paretune.results.front import front_of, within_limits
+from paretune.results.picks import Picks, picks_of
 from paretune.results.view import StudyView
 from paretune.space import Column
 from paretune.tables import read_table
@@ -42,13 +44,15 @@ class Results:
     durations: Floats | None = None
     curves: Curves = field(default_factory=lambda: Curves(()))
     notes: Sequence[Mapping[str, Any]] = ()
+    picks: Picks = field(default_factory=Picks)
 
     def __len__(self) -> int:
         return len(self.states)
 
     @cached_property
     def complete(self) -> Indices:
-        return np.flatnonzero(self.states == COMPLETE)
+        rows = np.flatnonzero(self.states == COMPLETE)
+        return np.setdiff1d(rows, self.picks.reruns) if self.picks.reruns else rows
 
     @cached_property
     def eligible(self) -> Indices:
@@ -59,8 +63,12 @@ class Results:
     def pick(self) -> int | NoResultError:
         """The recommended trial, or why there is none."""
         try:
-            return best_of(
-                self.goal, self.metrics, self.front if len(self.front) else self.complete, None, self.noun
+            rows = self.front if len(self.front) else self.complete
+            best = self.picks.best
+            return (
+                best_of(self.goal, self.metrics, rows, None, self.noun, self.complete)
+                if best is None
+                else best
             )
         except NoResultError as error:
             return error
@@ -82,9 +90,9 @@ def results_of(source: Source) -> Results:
 def from_history(history: TrialColumns, front: Indices) -> Results:
     """Return the trials as they are now. The study may go on while the report is made."""
     count, space, cells, goal = history.count, history.space, history.cells, history.goal
-    extras = history.metrics.extras
+    extras, means = history.metrics.extras, mean_metrics(history)
     metrics = {name: np.full(count, np.nan) for name in goal.required}
-    metrics |= {name: column[:count] for name, column in history.metrics.columns.items()}
+    metrics |= {name: means[name][:count] for name in history.metrics.columns}
 
     def settings(rows: Indices) -> list[Variable]:
         columns = zip(space.settings.items(), cells.take(rows, axis=0).T.copy(), strict=True)
@@ -112,6 +120,7 @@ def from_history(history: TrialColumns, front: Indices) -> Results:
         durations=history.durations[:count],
         curves=history.curves.frozen(),
         notes=list(history.notes),
+        picks=picks_of(history, front),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from paretune.report.markup import Html, joined, tag
 from paretune.report.source import Results
 from paretune.report.variables import Variable, shortened, text_of
 from paretune.report.view import Role, View, spread
+from paretune.results.best import extremes_of
+from paretune.results.picks import listed
 from paretune.results.summary import describe_note
 
 DIGITS = 6
@@ -44,6 +47,8 @@ def counts(results: Results) -> list[tuple[str, str]]:
         found["on the front"] = len(results.front)
     if states[COMPLETE] < len(results):
         found |= {name: count for name, count in zip(STATE_NAMES, states, strict=True) if count}
+    if results.picks.reruns:
+        found["reruns"] = len(results.picks.reruns)
     if beyond := len(results.complete) - len(results.eligible):
         found["beyond limits"] = beyond
     return [(f"{count:,}", label) for label, count in found.items()]
@@ -54,6 +59,17 @@ def warnings(results: Results) -> list[str]:
     if not isinstance(results.pick, int):
         return [f"No result: {results.pick}."]
     return [f"{edge}; a wider one may do better." for edge in results.edges(results.pick)[:MAX_NOTES]]
+
+
+def picks(results: Results) -> Sequence[str]:
+    """Describe the best in each objective, and for a study its baseline and reruns."""
+    if results.picks.lines:
+        return results.picks.lines
+    required, metrics = results.goal.required, results.metrics
+    return [
+        f"Best {name}: {results.noun} {row}, {listed({own: metrics[own].item(row) for own in required})}"
+        for name, row in extremes_of(results.goal, metrics, results.front).items()
+    ]
 
 
 def events(results: Results) -> list[str]:
@@ -68,8 +84,13 @@ def card(view: View) -> Html:
     (at,) = np.flatnonzero(view.roles == Role.PICK).tolist()
 
     def listing(variables: list[Variable], kind: str) -> Html:
+        intervals = {} if kind == "setting" else view.results.picks.intervals.get(view.rows.item(at), {})
         pairs = (
-            tag("div", tag("dt", variable.name), _value("dd", variable.values[at]))
+            tag(
+                "div",
+                tag("dt", variable.name),
+                _value("dd", variable.values[at], intervals.get(variable.name)),
+            )
             for variable in variables
             if variable.values[at] != ""
         )
@@ -83,6 +104,7 @@ def card(view: View) -> Html:
         listing(view.metrics[:width], "objective"),
         listing(view.settings, "setting"),
         listing(view.metrics[width:], "metric"),
+        *(tag("p", line, class_="hint") for line in picks(view.results)),
         id="card",
         class_="pick",
         data_noun=view.noun.capitalize(),
@@ -103,13 +125,15 @@ def table(view: View) -> Html:
     header += [
         tag("th", tag("button", own.name), scope="col", class_=kind) for kind in kinds for own in kinds[kind]
     ]
-    columns = [variable.values for variables in kinds.values() for variable in variables]
+    columns = [("" if kind == "setting" else own.name, own.values) for kind in kinds for own in kinds[kind]]
     first_losses = view.goal.losses(view.results.metrics, view.rows)[:, 0]
     rows = []
     for at in np.lexsort((first_losses, view.roles)).tolist():
         role, number = Role(view.roles[at]), view.rows[at]
-        outcome = tag("td", view.role_name(role), data_order=role.value)
-        cells = (_value("td", column[at]) for column in columns)
+        is_baseline = number == view.results.picks.baseline
+        outcome = tag("td", view.role_name(role) + ", baseline" * bool(is_baseline), data_order=role.value)
+        intervals = view.results.picks.intervals.get(number, {})
+        cells = (_value("td", column[at], intervals.get(metric)) for metric, column in columns)
         rows.append(
             tag("tr", tag("td", str(number)), outcome, *cells, id=f"row-{number}", class_=role.name.lower())
         )
@@ -151,6 +175,7 @@ def notebook_summary(results: Results) -> str:
         ", ".join(map(" ".join, counts(results))),
         goal_line(results),
         *warnings(results),
+        *picks(results),
         *events(results)[-5:],
     ]
     parts = [tag("p", tag("b", lines[0]), *(joined(Html("<br>"), line) for line in lines[1:]))]
@@ -174,8 +199,12 @@ def notebook_summary(results: Results) -> str:
     return tag("div", *parts, class_="tex2jax_ignore mathjax_ignore")
 
 
-def _value(name: str, value: float | str) -> Html:
+def _value(name: str, value: float | str, interval: tuple[float, float] | None = None) -> Html:
     """Show a float rounded, with its exact value as the tooltip and the key to sort by."""
     text = text_of(value, DIGITS)
+    if interval is not None and interval[1] > interval[0]:
+        return tag(
+            name, f"{text_of(value)} ± {text_of(interval[1] / 2 - interval[0] / 2, 2)}", title=repr(value)
+        )
     is_rounded = isinstance(value, float) and math.isfinite(value) and float(text) != value
     return tag(name, text, title=repr(value)) if is_rounded else tag(name, text)

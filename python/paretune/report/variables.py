@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from paretune.kernels.arrays import Floats
+from paretune.results.scales import suits_log
 from paretune.space import INACTIVE, Cells, Column, Int, Ordinal, Setting
 from paretune.space.listed import Listed, identity
 from paretune.space.numeric import Range
@@ -18,9 +19,6 @@ from paretune.values import is_blank
 MAX_TEXT = 200
 # An `Int` or a table's column with no more values than this is drawn like an `Ordinal`.
 FEW_VALUES = 8
-# Positive values that span this factor, and crowd at the low end, are drawn on a log scale.
-LOG_SPAN = 30
-LOG_CROWDING = 0.15
 
 
 @dataclass(frozen=True)
@@ -62,13 +60,6 @@ def variable_of_column(name: str, column: Column) -> Variable:
     index = {identity(level): position for position, level in enumerate(levels)}
     positions = np.array([index.get(identity(value), np.nan) for value in values], dtype=np.float64)
     return _listed(name, positions, levels, is_numeric)
-
-
-def suits_log(values: Floats) -> bool:
-    finite = values[np.isfinite(values)]
-    if not len(finite) or finite.min() <= 0:
-        return False
-    return bool(finite.max() / LOG_SPAN > finite.min() and np.median(finite) < LOG_CROWDING * finite.max())
 
 
 def text_of(value: Any, digits: int = 4) -> str:

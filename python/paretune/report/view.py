@@ -30,6 +30,7 @@ class Role(IntEnum):
     RUNNING = 6
     PAUSED = 7
     DISCARDED = 8
+    RERUN = 9
 
 
 class View:
@@ -111,6 +112,7 @@ def _roles(results: Results) -> Indices:
     for state, name in enumerate(STATE_NAMES):
         if state != COMPLETE:
             roles[results.states == state] = Role[name.upper()]
+    roles[[row for row in results.picks.reruns if results.states[row] == COMPLETE]] = Role.RERUN
     roles[results.eligible], roles[results.front] = Role.DOMINATED, Role.FRONT
     if isinstance(results.pick, int):
         roles[results.pick] = Role.PICK
@@ -121,6 +123,7 @@ def _chosen(results: Results, roles: Indices, limit: int) -> Indices:
     if len(roles) <= limit:
         return np.arange(len(roles))
     is_chosen, front = roles == Role.PICK, results.front
+    is_chosen[[row for row in (results.picks.baseline,) if row is not None]] = True
     if len(front):
         is_chosen[front[results.goal.losses(results.metrics, front).argmin(axis=0)]] = True
         is_chosen[spread(front, max(limit // 2, limit - (len(roles) - len(front))))] = True

@@ -7,7 +7,11 @@ from paretune.errors import NoResultError
 from paretune.history import COMPLETE, Goal, TrialColumns
 from paretune.history.goal import Limits, MetricColumns
 from paretune.kernels.arrays import Floats, Indices
+from paretune.results.contenders import contenders_of
 from paretune.results.front import finite_ends, front_of, within_limits
+from paretune.results.scales import is_logarithmic
+
+MAX_EXTREMES = 10
 
 
 def best_trial(
@@ -15,18 +19,29 @@ def best_trial(
 ) -> int:
     """Like `best_of` under further limits, for a history whose front is known."""
     metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)
+    complete = history.numbers_in(COMPLETE) if len(goal.objectives) > 1 else front
+    if history.reruns:
+        return best_of(narrowed, *contenders_of(history, narrowed), metric, complete=complete)
     # Limits on the bad side of objectives only cut the front. Others can bring dominated trials onto it.
     is_cut = set(at_most or ()) <= set(goal.minimize) and set(at_least or ()) <= set(goal.maximize)
     if is_cut and metric in (None, *goal.objectives) and len(rows := within_limits(narrowed, metrics, front)):
         rows = _least_in(metric, goal, metrics, rows)
-        return int(rows[knee(goal.losses(metrics, rows))])
+        return int(rows[knee(_as_drawn(goal, metrics, rows, complete))])
     return best_of(narrowed, metrics, history.numbers_in(COMPLETE), metric)
 
 
 def best_of(
-    goal: Goal, metrics: MetricColumns, rows: Indices, metric: str | None, noun: str = "trial"
+    goal: Goal,
+    metrics: MetricColumns,
+    rows: Indices,
+    metric: str | None,
+    noun: str = "trial",
+    complete: Indices | None = None,
 ) -> int:
-    """Return the row within the limits that is best in `metric`, or the knee of the front without one."""
+    """Return the row within the limits that is best in `metric`, or the knee of the front without one.
+
+    `complete` are the rows that a plot of the front would show, if there are more than `rows`.
+    """
     if metric is not None and metric not in goal.objectives:
         raise ValueError(f"{metric!r} is not an objective; {suggestion(metric, goal.objectives)}")
     if not len(rows):
@@ -40,7 +55,13 @@ def best_of(
     if not len(eligible):
         raise NoResultError(_nearest_miss(goal, metrics, rows, noun))
     front = front_of(goal, metrics, _least_in(metric, goal, metrics, eligible))
-    return int(front[knee(goal.losses(metrics, front))])
+    return int(front[knee(_as_drawn(goal, metrics, front, rows if complete is None else complete))])
+
+
+def extremes_of(goal: Goal, metrics: MetricColumns, front: Indices) -> dict[str, int]:
+    """Return the best of a front in each of its first objectives, if there is a trade-off."""
+    names = goal.objectives[:MAX_EXTREMES] if len(goal.objectives) > 1 and len(front) > 1 else []
+    return {name: best_of(goal, metrics, _least_in(name, goal, metrics, front), name) for name in names}
 
 
 def knee(front: Floats) -> int:
@@ -57,6 +78,15 @@ def knee(front: Floats) -> int:
     total, worst = scaled.sum(axis=1).round(12), scaled.max(axis=1)
     least_sum = _least(total, worst)
     return least_sum if worst[least_sum] < 1 else _least(worst, total)
+
+
+def _as_drawn(goal: Goal, metrics: MetricColumns, front: Indices, complete: Indices) -> Floats:
+    """Return the losses on the scales of the report's axes, so that the knee is the one that users see."""
+    losses = goal.losses(metrics, front)
+    for index, name in enumerate(goal.objectives if len(front) > 2 else ()):
+        if is_logarithmic(metrics[name], complete, values := metrics[name][front]):
+            losses[:, index] = goal.signs[index] * np.log(values)
+    return losses
 
 
 def _least(values: Floats, tie_breakers: Floats) -> int:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from paretune.space import Cells, Choice, Setting, Space
+from paretune.space import Cells, Choice, Setting, Space, Weight
 from paretune.space.listed import Listed
 
 EDGE_SHARE = 0.1
@@ -27,7 +27,7 @@ def edges_of(space: Space, row: Cells) -> list[Edge]:
     edges = []
     for index, (name, setting) in enumerate(space.settings.items()):
         # With two values, every choice is an end, and says nothing.
-        if name in params and not isinstance(setting, Choice) and setting.size > 2:
+        if name in params and not isinstance(setting, Choice | Weight) and setting.size > 2:
             if unit[index] <= max(EDGE_SHARE, ends[0, index]):
                 edges.append(Edge(name, "low", params[name]))
             elif unit[index] >= min(1 - EDGE_SHARE, ends[1, index]):

@@ -8,6 +8,7 @@ from paretune.history import Goal, TrialColumns
 from paretune.kernels.arrays import Indices
 from paretune.results.best import best_trial
 from paretune.results.edges import open_edges_of
+from paretune.results.picks import describe_trial, listed, pick_lines
 
 
 def summary_of(
@@ -25,13 +26,13 @@ def summary_of(
     else:
         if len(goal.objectives) > 1:
             size = "1 trial" if len(front) == 1 else f"{len(front):,} trials"
-            lines.append(f"Front: {size}; hypervolume reference {_listed(reference)}")
-        metrics = history.metrics_of(best)
+            lines.append(f"Front: {size}; hypervolume reference {listed(reference)}")
         label = "Best" if len(goal.objectives) == 1 else "Recommended"
-        lines.append(f"{label}: trial {best}, {_listed({name: metrics[name] for name in goal.required})}")
-        lines.append(f"  {_listed(history.space.params(history.cells, best))}")
+        lines.append(f"{label}: {describe_trial(history, best)}")
+        lines.append(f"  {listed(history.space.params(history.cells, best))}")
         edges = open_edges_of(history.space, history.cells[best : best + 1])
         lines += [f"Edge: {edge}; a wider one may do better" for edge in edges]
+    lines += pick_lines(history, front)
     return "\n".join(lines + [line for note in history.notes if (line := describe_note(note))])
 
 
@@ -46,9 +47,11 @@ def describe_note(note: Mapping[str, Any]) -> str | None:
     if note["kind"] == "final":
         again = f" (use {note['use']} of the test set)" if note["use"] > 1 else ""
         return (
-            f"Final score{again}: trial {note['trial']}, {_listed(note['metrics'])}; "
+            f"Final score{again}: trial {note['trial']}, {listed(note['metrics'])}; "
             f"the search took {note['trials']:,} trials and {note['seconds']:.4g} s"
         )
+    if note["kind"] == "require":
+        return f"Rules: {'; '.join(note['rules'] + note['functions']) or 'none any more'}"
     if note["kind"] == "note":
         subject = f" on trial {note['trial']}" if "trial" in note else ""
         return f"Note{subject}: {note['text']}"
@@ -58,11 +61,3 @@ def describe_note(note: Mapping[str, Any]) -> str | None:
     if note["kind"] == "objective":
         return f"Added: the objective {', '.join(note['metrics'])}, after {note['trials']:,} trials"
     return None
-
-
-def _listed(values: Mapping[str, Any]) -> str:
-    shown = (
-        f"{name} = {f'{value:.4g}' if isinstance(value, float) else repr(value)}"
-        for name, value in values.items()
-    )
-    return ", ".join(shown)

@@ -1,10 +1,13 @@
 """Trials as a dict of columns."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 
 from paretune.history import STATE_NAMES, Goal, TrialColumns
+from paretune.history.baseline import baseline_number, baseline_params
+from paretune.history.estimates import estimates_of, mean_metrics
 from paretune.kernels.arrays import Indices
 from paretune.results.gaps import with_gaps
 from paretune.space import Column
@@ -26,6 +29,7 @@ def table_of(history: TrialColumns, goal: Goal, numbers: Indices, times: bool = 
     if history.curves:
         steps = {number: history.curves.length_of(number) for number in history.curves}
         after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)
+    after |= _marks(history, goal, numbers)
     if times:
         after |= {"started": history.started[numbers], "duration": history.durations[numbers]}
     return {
@@ -35,10 +39,28 @@ def table_of(history: TrialColumns, goal: Goal, numbers: Indices, times: bool = 
     }
 
 
+def _marks(history: TrialColumns, goal: Goal, numbers: Indices) -> dict[str, Column]:
+    """Return which trial is the baseline and which are reruns, and the finalists' intervals."""
+    marks: dict[str, Column] = {}
+    if baseline_params(history) is not None:
+        marks["baseline"] = numbers == baseline_number(history)
+    if history.reruns:
+        estimates = estimates_of(history)
+        marks["rerun_of"] = with_gaps(_sparse(history.reruns, history, numbers))
+        counts = {number: len(runs) for number, runs in estimates.runs.items()}
+        marks["reruns"] = _sparse(counts, history, numbers, 0).astype(np.int64)
+        intervals = {number: estimates.intervals(number) for number in counts}
+        for name, (end, side) in product(goal.required, enumerate(("low", "high"))):
+            ends = {number: own[name][end] for number, own in intervals.items() if name in own}
+            marks[f"{name}_{side}"] = _sparse(ends, history, numbers, np.nan).astype(np.float64)
+    return marks
+
+
 def _metric_columns(history: TrialColumns, goal: Goal, numbers: Indices) -> dict[str, Column]:
     """Return every metric that any trial has, the objectives first."""
     columns = {name: np.full(len(numbers), np.nan) for name in goal.required}
-    columns |= {name: column[numbers] for name, column in history.metrics.columns.items()}
+    means = mean_metrics(history)
+    columns |= {name: means[name][numbers] for name in history.metrics.columns}
     others: dict[str, dict[int, object]] = {}
     for number, extras in history.metrics.extras.items():
         for name, value in extras.items():

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal, Trial, TrialColumns, Trials
+from paretune.history import Goal, Trial, TrialColumns, Trials
+from paretune.history.baseline import baseline_number
+from paretune.history.estimates import mean_metrics
 from paretune.history.goal import Limits
 from paretune.history.readonly import ReadOnlyNotes
 from paretune.history.spending import Spending
@@ -14,6 +16,7 @@ from paretune.history.views import TrialOwner
 from paretune.kernels import hypervolume as volumes
 from paretune.kernels.arrays import Floats, Indices
 from paretune.results.best import best_trial
+from paretune.results.contenders import front_after_reruns, original_trials
 from paretune.results.front import FrontTracker, within_limits
 from paretune.results.reference import Reference, ReferenceTracker, reference_losses
 from paretune.results.summary import summary_of
@@ -29,7 +32,7 @@ class StudyView:
         #: The trials as arrays, which only the study writes. They hold still inside `with study.reading():`.
         self.columns: TrialColumns = owner.history
         self.reading = reading
-        self._front = FrontTracker(self.columns)
+        self._tracked_front = FrontTracker(self.columns)
         self._default_reference = ReferenceTracker(self.columns)
         self._spending = Spending(self.columns)
 
@@ -64,13 +67,20 @@ class StudyView:
     def front(self) -> Trials:
         """The complete trials within the limits that no other dominates, ordered by the first objective."""
         with self.reading():
-            return Trials(self._owner, self._front.numbers())
+            return Trials(self._owner, self._front())
 
     @property
     def notes(self) -> list[dict[str, Any]]:
         """Events, each with a "kind": a new sampler, a broken objective, an edit, a final test."""
         with self.reading():
             return ReadOnlyNotes(map(dict, self.columns.notes))
+
+    @property
+    def baseline(self) -> Trial | None:
+        """The trial with the settings of `baseline=`; None until it has started."""
+        with self.reading():
+            number = baseline_number(self.columns)
+        return None if number is None else Trial(self._owner, number)
 
     def best(self, metric: str | None = None, *, at_most: Limits = None, at_least: Limits = None) -> Trial:
         """Return the trial that is best in an objective; without one, the knee of the front.
@@ -79,7 +89,7 @@ class StudyView:
         the nearest miss.
         """
         with self.reading():
-            number = best_trial(self.columns, self.goal, self._front.numbers(), metric, at_most, at_least)
+            number = best_trial(self.columns, self.goal, self._front(), metric, at_most, at_least)
         return Trial(self._owner, number)
 
     def table(self, trials: Iterable[Trial] | None = None, *, times: bool = False) -> dict[str, Column]:
@@ -103,23 +113,26 @@ class StudyView:
         Give it as a dict, or as a list in the order of `objectives`. To compare studies, give each the same.
         """
         with self.reading():
-            losses = self.goal.losses(self.columns.metrics, self._front.numbers())
+            losses = self.goal.losses(mean_metrics(self.columns), self._front())
             return volumes.hypervolume(losses, self._reference(reference))
 
     def hypervolume_history(self, reference: Reference | None = None) -> Floats:
         """Return the hypervolume of the first 1, 2, ... trials, all against one reference."""
         with self.reading():
-            numbers = within_limits(self.goal, self.columns.metrics, self.columns.numbers_in(COMPLETE))
+            numbers = within_limits(self.goal, mean_metrics(self.columns), original_trials(self.columns))
             values = np.zeros(self.columns.count)
-            losses = self.goal.losses(self.columns.metrics, numbers)
+            losses = self.goal.losses(mean_metrics(self.columns), numbers)
             values[numbers] = volumes.hypervolume_history(losses, self._reference(reference))
         return np.maximum.accumulate(values)
 
     def summary(self) -> str:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self.reading():
-            front, reference = self._front.numbers(), self._default_reference.point()
+            front, reference = self._front(), self._default_reference.point()
             return summary_of(self.columns, self.goal, front, reference, self._spending.spent())
+
+    def _front(self) -> Indices:
+        return front_after_reruns(self.columns) if self.columns.reruns else self._tracked_front.numbers()
 
     def _numbers_of(self, trials: Iterable[Trial]) -> Indices:
         if isinstance(trials, Trials) and trials._owner is self._owner:
@@ -132,5 +145,5 @@ class StudyView:
     def _reference(self, reference: Reference | None) -> Floats:
         if reference is None:
             return self._default_reference.losses()
-        front = self.goal.losses(self.columns.metrics, self._front.numbers())
+        front = self.goal.losses(mean_metrics(self.columns), self._front())
         return reference_losses(self.goal, reference, front)

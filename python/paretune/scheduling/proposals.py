@@ -18,6 +18,7 @@ from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.problem import Problem, check_known, problem_of
 from paretune.samplers.base.sampler import Sampler, State, check_sampler, nested, part
 from paretune.space import Cells, Space
+from paretune.space.region import Region
 
 
 class ProposalQueue:
@@ -46,6 +47,8 @@ class ProposalQueue:
         self._max_steps = max_steps
         self.candidates = candidates
         self.repeats = repeats
+        #: What the study's rules allow; None if it has none.
+        self.region: Region | None = None
         #: Whether `checkpoint` has something new to say.
         self.has_changed = False
         #: A checkpoint to continue from, if it was made by the same search.
@@ -186,8 +189,12 @@ class ProposalQueue:
         self._fingerprinted = None, 0
         if (header.get("fingerprint"), header.get("amendments")) != (self._fingerprint(), history.amendments):
             saved, header = None, {}
+        region = self.region = self.region and self.region.of(history.space)
+        # A rule that is a function may have changed since the queue was saved.
+        if saved is not None and region is not None and not region.contains(saved["queue"]).all():
+            saved, header = None, {}
         observations = Observations(history, self._budget, header.get("position", 0), self._max_steps)
-        problem = problem_of(observations, self.prototype.known, self.candidates, self.repeats)
+        problem = problem_of(observations, self.prototype.known, self.candidates, self.repeats, region)
         tried = history.cells[: history.count]
         problem.untried.add(
             tried[history.states[: history.count] != DISCARDED] if history.discarded else tried
@@ -266,5 +273,6 @@ class ProposalQueue:
         source = "candidate" if self.candidates is not None else f"setting that {self.prototype!r} offers"
         known = self.prototype.known or ()
         limits = [str(limit) for limit in self._history.goal.limits if limit.metric in known]
+        limits += [] if self.region is None else self.region.rules.texts + self.region.rules.function_names
         within = f" with {' and '.join(limits)}" if limits else ""
         return f"every {source}{within} has been tried; allow_repeats=True tries settings again"

@@ -11,12 +11,14 @@ import numpy as np
 
 from paretune.errors import ExhaustedError
 from paretune.history import PAUSED, RUNNING, STOPPED, History
+from paretune.history.baseline import has_baseline_settings
 from paretune.history.budget import Budget
-from paretune.history.events import STARTED_ONE, Started
+from paretune.history.events import STARTED_ONE, Repeated, Started
 from paretune.history.metric_table import Row
 from paretune.history.spending import Spending
 from paretune.kernels.arrays import Indices
 from paretune.samplers import Sampler
+from paretune.scheduling.finalists import Finalists
 from paretune.scheduling.proposals import ProposalQueue
 from paretune.scheduling.verdicts import Verdicts
 from paretune.space import Cells
@@ -24,6 +26,7 @@ from paretune.stoppers import Decision, Stopper
 
 # Ten trials that cost 0.1 use up a budget of 1, although their floats add up to less.
 COST_TOLERANCE = 1e-9
+RERUN_BATCH = 4
 STATE_AFTER = {Decision.CONTINUE: RUNNING, Decision.PAUSE: PAUSED, Decision.STOP: STOPPED}
 
 
@@ -62,6 +65,9 @@ class Scheduler:
         #: What the sampler and the stopper are told. The limits that hold are passed to each call.
         self.budget = Budget()
         self.spending = Spending(history)
+        #: While this is set, only reruns start.
+        self.finalists: Finalists | None = None
+        self._reruns: list[int] = []
         self.verdicts = (
             None if stopper is None else Verdicts(history, stopper, lambda: self.budget, resumable)
         )
@@ -96,6 +102,9 @@ class Scheduler:
         room = min(affordable, self._trials_left(limits))
         # Underflow is routine in the models, whatever the program has told NumPy.
         with np.errstate(all="ignore"):
+            if self.finalists is not None:
+                self._reruns = self.finalists.choose(int(min(count or RERUN_BATCH, room)))
+                return Start(len(self._reruns)) if self._reruns else None
             if (resume := self._resume(count, may_start=room > 0)) is not None or room <= 0:
                 return resume
             try:
@@ -111,7 +120,12 @@ class Scheduler:
         count = int(min(count, self._affordable(limits), self._trials_left(limits)))
         if count <= 0:
             return np.empty(0, dtype=np.int64)
-        if rows := history.enqueued[history.dequeued : history.dequeued + count]:
+        if self.finalists is not None:
+            originals = np.array(self._reruns[:count])
+            times = np.full(len(originals), time())
+            history.apply(Started(first, history.cells[originals], times, history.dequeued, False))
+            history.apply(Repeated(np.arange(first, history.count), originals))
+        elif rows := history.enqueued[history.dequeued : history.dequeued + count]:
             cells = np.concatenate(rows)
             may_stray = not history.space.contains(cells).all()
             history.apply(
@@ -129,10 +143,13 @@ class Scheduler:
 
     def state_after(self, number: int, metrics: Row) -> int:
         """Judge a running trial by its last report: it stays `RUNNING`, or is to be `PAUSED` or `STOPPED`."""
-        if self.verdicts is None:
+        history = self.history
+        if self.verdicts is None or number in history.reruns:
             return RUNNING
         with np.errstate(all="ignore"):
-            return STATE_AFTER[self.verdicts.decide(number, self.history.curves.last_step(number), metrics)]
+            state = STATE_AFTER[self.verdicts.decide(number, history.curves.last_step(number), metrics)]
+        # Nothing can be compared with a baseline that did not reach its end.
+        return RUNNING if state != RUNNING and has_baseline_settings(history, number) else state
 
     def is_spent(self, limits: Budget) -> bool:
         """Tell whether `limits` let no trial start or resume."""

@@ -4,5 +4,6 @@ from paretune.space.listed import Choice, Ordinal
 from paretune.space.numeric import Float, Int
 from paretune.space.setting import INACTIVE, Cells, Column, Setting
 from paretune.space.space import Space
+from paretune.space.weights import Weight
 
-__all__ = ["INACTIVE", "Cells", "Choice", "Column", "Float", "Int", "Ordinal", "Setting", "Space"]
+__all__ = ["INACTIVE", "Cells", "Choice", "Column", "Float", "Int", "Ordinal", "Setting", "Space", "Weight"]

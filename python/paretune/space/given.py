@@ -9,8 +9,12 @@ from numpy.typing import NDArray
 from paretune.arguments import suggestion
 from paretune.space.setting import INACTIVE, Cells, Column
 from paretune.space.space import Space
+from paretune.space.weights import WeightGroup
 
 Mask = NDArray[np.bool_]
+
+# People write a third as 0.333.
+ROUNDED_SUM_TOLERANCE = 0.005
 
 
 def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
@@ -30,9 +34,22 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
         name = space.names[index]
         raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {space.settings[name]!r}")
     row = space.apply_conditions(row)
+    for group in space.weights.values():
+        _complete_weights(group, params, row)
     for name in params.keys() - space.params(row, 0).keys():
         raise ValueError(f"setting {name!r} exists only when {space.settings[name].when}; leave it out")
     return row
+
+
+def _complete_weights(group: WeightGroup, params: Mapping[str, Any], row: Cells) -> None:
+    """Let the weights that were left out share the rest."""
+    if np.isnan(weights := group.weights(row)).any():
+        return
+    given = np.where([name in params for name in group.names], weights, np.nan)
+    weights = group.shared_out(np.ones(given.shape), given)
+    if abs((total := weights.sum()) - 1) > ROUNDED_SUM_TOLERANCE:
+        raise ValueError(f"the weights {', '.join(map(repr, group.names))} must sum to 1, not {total:g}")
+    row[:, group.columns] = weights.view(np.int64)
 
 
 def cells_of_columns(space: Space, columns: Mapping[str, Column], count: int) -> Cells:

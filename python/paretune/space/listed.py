@@ -12,7 +12,7 @@ import numpy as np
 from paretune._core.space import Axis
 from paretune.errors import TooLargeError
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
-from paretune.values import is_missing, safe_str
+from paretune.values import MAX_EXACT_FLOAT, is_missing, safe_str
 
 MAX_VALUES = 1_000_000
 
@@ -70,6 +70,14 @@ class Listed(Setting):
         padding = np.nan if self._array.dtype.kind == "f" else None
         padded = np.fromiter((*self.known, padding), dtype=object if padding is None else np.float64)
         return padded[np.where(inactive, -1, cells)]
+
+    @cached_property
+    def holds_numbers(self) -> bool:
+        """Whether every value is a number that a float holds exactly."""
+        return all(
+            isinstance(value, float) or (isinstance(value, int) and abs(value) <= MAX_EXACT_FLOAT)
+            for value in self.known
+        )
 
     @cached_property
     def _array(self) -> Column:

@@ -21,6 +21,7 @@ from paretune.space.conditions import accepted_ranges, parents_first
 from paretune.space.listed import Choice, Listed
 from paretune.space.numeric import Float
 from paretune.space.setting import INACTIVE, Cells, Column, Setting
+from paretune.space.weights import weight_groups
 
 Floats = NDArray[np.float64]
 
@@ -47,6 +48,7 @@ class Space:
         self.positions = {name: index for index, name in enumerate(settings)}
         #: The settings' positions, each after those that its condition names.
         self.order = [self.positions[name] for name in parents_first(settings)]
+        self.weights = weight_groups(settings)
         self._codec = Codec(
             [setting.axis() for setting in settings.values()],
             [
@@ -82,15 +84,21 @@ class Space:
 
     def decode(self, unit: Floats) -> Cells:
         """Return the settings at unit codes. Codes outside [0, 1] are clipped, and NaN means the middle."""
-        return self._codec.decode(np.ascontiguousarray(unit, dtype=np.float64))
+        cells = self._codec.decode(unit := np.ascontiguousarray(unit, dtype=np.float64))
+        for group in self.weights.values():
+            group.decode(unit, cells)
+        return cells
 
     def encode(self, cells: Cells) -> Floats:
         """Return unit codes: NaN for an inactive setting, outside [0, 1] for a value outside its range."""
-        return self._codec.encode(np.ascontiguousarray(cells))
+        unit = self._codec.encode(np.ascontiguousarray(cells))
+        for group in self.weights.values():
+            group.encode(cells, unit)
+        return unit
 
     def snap(self, unit: Floats) -> Floats:
         """Return the codes of the settings that `unit` stands for."""
-        return self._codec.encode(self.decode(unit))
+        return self.encode(self.decode(unit))
 
     def contains(self, cells: Cells) -> NDArray[np.bool_]:
         """Tell which rows have every value within its range."""
@@ -181,4 +189,6 @@ def _check(settings: object) -> None:
         if not isinstance(name, str) or not name:
             raise TypeError(f"the names in a space must be text, not {name!r}")
         if not isinstance(setting, Setting):
-            raise TypeError(f"space[{name!r}] must be a Float, Int, Ordinal or Choice, not {setting!r}")
+            raise TypeError(
+                f"space[{name!r}] must be a Float, Int, Ordinal, Choice or Weight, not {setting!r}"
+            )

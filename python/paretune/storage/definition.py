@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from paretune.history import Goal
-from paretune.space import Choice, Float, Int, Ordinal, Setting, Space
+from paretune.space import Choice, Float, Int, Ordinal, Setting, Space, Weight
 from paretune.space.listed import Listed, identity
 from paretune.storage.log import Record
 from paretune.storage.plain import pack, to_plain, unpack
 
-KINDS: dict[str, type[Setting]] = {kind.__name__: kind for kind in (Float, Int, Ordinal, Choice)}
+KINDS: dict[str, type[Setting]] = {kind.__name__: kind for kind in (Weight, Float, Int, Ordinal, Choice)}
 
 
 @dataclass(frozen=True)

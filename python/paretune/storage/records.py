@@ -1,6 +1,6 @@
 """Events as records, and records as events. docs/storage.md describes the format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ from paretune.history import Goal, History, events
 from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
 from paretune.history.metric_table import MetricRows
+from paretune.history.sources import Source
 from paretune.kernels.arrays import Indices
 from paretune.space import Cells, Space
 from paretune.storage.definition import Definition
@@ -82,6 +83,10 @@ class Encoder:
                 yield "amend", {"change": change, "metrics": row}, {"numbers": numbers}
             case events.Noted(notes):
                 yield "note", {"notes": notes}, {}
+            case events.Repeated(numbers, originals):
+                yield "rerun", {}, {"numbers": numbers, "originals": originals}
+            case events.Learned(sources):
+                yield _sources_to_plain(sources)
             case events.Filed(folder):
                 yield "folder", {"folder": folder}, {}
             case events.Optimizing():
@@ -138,6 +143,10 @@ class Decoder:
                 yield events.Amended(arrays["numbers"], fields["change"], fields["metrics"])
             case "note":
                 yield from map(self._note, fields["notes"])
+            case "rerun":
+                yield events.Repeated(arrays["numbers"], arrays["originals"])
+            case "sources":
+                yield events.Learned(tuple(_sources_from_plain(fields, arrays)))
             case "folder":
                 yield events.Filed(fields["folder"])
             case "optimize":
@@ -188,6 +197,22 @@ def _metrics_to_plain(metrics: MetricRows, span: slice, keys: Indices) -> tuple[
 def _metrics_from_plain(fields: dict[str, Any], arrays: Arrays, keys: Indices) -> MetricRows:
     columns = dict(zip(fields["metrics"], arrays["values"], strict=True))
     return MetricRows(columns, _by_position(fields.get("extras", ()), keys))
+
+
+def _sources_to_plain(sources: Sequence[Source]) -> Content:
+    """Each source's array has a row for each of its settings, and then for each of its metrics."""
+    described = [
+        own._asdict() | {"settings": list(own.settings), "metrics": list(own.metrics)} for own in sources
+    ]
+    arrays = [np.array([*own.settings.values(), *own.metrics.values()]) for own in sources]
+    return "sources", {"sources": described}, {str(index): array for index, array in enumerate(arrays)}
+
+
+def _sources_from_plain(fields: dict[str, Any], arrays: Arrays) -> Iterator[Source]:
+    for index, plain in enumerate(fields["sources"]):
+        rows = iter(arrays[str(index)])
+        columns = {part: {name: next(rows) for name in plain[part]} for part in ("settings", "metrics")}
+        yield Source(**(plain | columns))
 
 
 def _handover(handover: Any, arrays: Arrays) -> events.Resumed | events.Released:

@@ -15,7 +15,7 @@ def expected_front(history: TrialColumns, goal: Goal) -> dict[str, Column]:
     numbers = numbers[space.contains(history.cells[numbers])]
     cells, expected = history.cells[numbers], {}
     for name in goal.required:
-        sign = -1 if name in goal.maximize or (name in goal.at_least and name not in goal.minimize) else 1
+        sign = goal.sign_of(name)
         values = history.metrics[name][numbers] if len(numbers) else np.empty(0)
         expected[name] = sign * denoised(space, space.encode(cells), sign * values)
     rows = front_of(goal, expected, np.unique(cells, axis=0, return_index=True)[1])

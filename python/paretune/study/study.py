@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from paretune.arguments import flag, positive_number, real_number, whole_number
-from paretune.errors import StorageError
+from paretune.errors import NoResultError, StorageError
 from paretune.execution.choice import pool_for
 from paretune.execution.devices import Gpus
 from paretune.execution.evaluate import Objective, describe_error
-from paretune.history import RUNNING, Batch, Goal, History, Trial
+from paretune.history import COMPLETE, RUNNING, Batch, Goal, History, Trial
 from paretune.history.budget import Budget
 from paretune.history.events import Noted
 from paretune.history.goal import Limits, Names, metric_name
@@ -23,13 +23,23 @@ from paretune.history.history import MAX_CELLS
 from paretune.history.metrics import read_metrics
 from paretune.samplers import Auto, Random, Sampler
 from paretune.scheduling import Scheduler
+from paretune.scheduling.finalists import Finalists
 from paretune.space import Column, Setting, Space
+from paretune.space.rules import Rule
 from paretune.stoppers import Stopper
 from paretune.study.additions import HandPicked, Imports
 from paretune.study.diagnostics import require_objective
 from paretune.study.edits import EditableStudy, TrialOrNumber
 from paretune.study.expected import expected_front
 from paretune.study.imports import candidate_cells, read_trials
+from paretune.study.knowledge import (
+    check_baseline,
+    check_hand_picked,
+    keep_baseline,
+    keep_rules,
+    region_of,
+    stored_region,
+)
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.manager import TrialManager
 from paretune.study.preemption import handling_sigterm
@@ -61,6 +71,9 @@ class Study(EditableStudy):
         seed: Makes the search repeatable.
         allow_repeats: Lets the same settings be tried again, for noisy objectives.
         candidates: A table of settings. Samplers then choose only among its rows.
+        require: Rules that every proposal meets: text such as "width % heads == 0", or functions of the
+            params. Text is stored with the study, and holds until other rules are given.
+        baseline: The settings to beat. They run first, and the summary says what was gained over them.
     """
 
     def __init__(
@@ -81,6 +94,8 @@ class Study(EditableStudy):
         seed: int | None = None,
         allow_repeats: bool = False,
         candidates: Any = None,
+        require: Rule | Iterable[Rule] | None = None,
+        baseline: Mapping[str, Any] | None = None,
     ) -> None:
         checked, goal = Space(space), Goal(minimize, maximize, at_most, at_least, cost)
         step = metric_name(step, "step")
@@ -99,6 +114,8 @@ class Study(EditableStudy):
         scheduler = scheduler_for(
             History(checked, goal, int.from_bytes(os.urandom(4)) if seed is None else seed)
         )
+        region = None if require is None else region_of(require, checked)
+        whole_baseline = None if baseline is None else check_baseline(checked, region, baseline)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         journal = None
         if storage is not None:
@@ -110,6 +127,17 @@ class Study(EditableStudy):
             scheduler = scheduler_for(history)
             scheduler.proposals.saved = checkpoint
         self._assemble(TrialManager(scheduler, journal, step), name)
+        history = self._history
+        scheduler.proposals.region = stored_region(history) if require is None else region
+        if require is not None or baseline is not None:
+            with self._manager.journal.transaction(keeps_changes=False):
+                keep_rules(history, scheduler.proposals.region)
+                if whole_baseline and (
+                    params := keep_baseline(
+                        history, whole_baseline, baseline or (), scheduler.proposals.region
+                    )
+                ):
+                    self._hand_picked.enqueue(params)
 
     @classmethod
     def load(cls, storage: "Storage", name: str | None = None) -> "Study":
@@ -199,6 +227,28 @@ class Study(EditableStudy):
                 run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))
             self.exhausted = run.exhaustion is not None
 
+    def rerun_finalists(self, objective: Objective, *, trials: int = 20, **options: Any) -> None:
+        """Run the best trials again with fresh seeds, the close calls most often, to take the luck out.
+
+        Afterwards `best`, `front`, the summary and the report use the reruns' means, with intervals.
+
+        Args:
+            trials: The study's total of reruns. Fewer are made if the objective turns out to have no noise.
+            options: As for `optimize`, such as `workers` and `timeout`.
+        """
+        finalists = Finalists(self._history, whole_number(trials, "trials", 0))
+        scheduler, exhausted = self._scheduler, self.exhausted
+        with self.reading():
+            if not len(self._history.numbers_in(COMPLETE)):
+                raise NoResultError("no trial is complete yet; call optimize before rerun_finalists")
+            total = self._history.counted + finalists.left
+            self._history.unstage()
+            scheduler.finalists = finalists
+        try:
+            self.optimize(objective, trials=total, **options)
+        finally:
+            scheduler.finalists, self.exhausted = None, exhausted
+
     def plan(self, *, trials: int | None = None, budget: float | None = None, workers: int = 1) -> None:
         """Tell the sampler and the stopper how your loop of `ask` and `tell` will run. It limits nothing."""
         self._scheduler.budget = Budget(
@@ -256,6 +306,8 @@ class Study(EditableStudy):
 
         If they were enqueued before and their trial raised an error, it is retried.
         """
+        if (region := self._scheduler.proposals.region) is not None:
+            check_hand_picked(self._history.space, region, params)
         with self._manager.journal.transaction(keeps_changes=False):
             self._hand_picked.enqueue(params)
 

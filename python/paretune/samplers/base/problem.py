@@ -18,6 +18,7 @@ from paretune.samplers.base.observed import Results
 from paretune.samplers.base.projection import final_losses
 from paretune.samplers.base.untried import Untried
 from paretune.space import Cells, Setting, Space
+from paretune.space.region import Region
 
 Known: TypeAlias = Mapping[str, Callable[[dict[str, Any]], float]] | None
 
@@ -113,11 +114,15 @@ class Problem:
         self.untried.forget_enumeration()
 
 
-def problem_of(observations: Observations, known: Known, candidates: Cells | None, repeats: bool) -> Problem:
+def problem_of(
+    observations: Observations, known: Known, candidates: Cells | None, repeats: bool, region: Region | None
+) -> Problem:
     history = observations.history
     has_known_limits = any(limit.metric in (known or ()) for limit in history.goal.limits)
     is_affordable = partial(_meets_known_limits, observations, known) if has_known_limits else None
-    return Problem(observations, history.goal, known, Untried(history, candidates, repeats, is_affordable))
+    return Problem(
+        observations, history.goal, known, Untried(history, candidates, repeats, is_affordable, region)
+    )
 
 
 def _meets_known_limits(observations: Observations, known: Known, cells: Cells) -> Mask:

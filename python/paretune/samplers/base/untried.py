@@ -1,4 +1,4 @@
-"""Which settings may still be proposed: no repeats, only candidates, and none that a formula rules out."""
+"""Which settings may still be proposed: no repeats, only candidates, and only within the rules."""
 
 from collections.abc import Callable
 
@@ -9,6 +9,7 @@ from paretune.history import TrialColumns
 from paretune.kernels.arrays import Indices, Mask
 from paretune.samplers.base.table import Table, chosen
 from paretune.space import Cells
+from paretune.space.region import Region
 
 # Draws at random give up after this many, and the space is then listed in full if it is small enough.
 MAX_FRUITLESS_DRAWS = 20_000
@@ -17,6 +18,9 @@ MIN_LISTED = 200_000
 FIRST_STEP = 0.002
 NEAR_ROUNDS = 8
 DRAWS_PER_ROUND = 32
+# A proposal that breaks a rule is moved to the rule's border, by so many halvings of the way.
+PROPOSAL_HALVINGS = 20
+CANDIDATE_HALVINGS = 3
 
 
 class Untried:
@@ -28,22 +32,35 @@ class Untried:
         candidates: Cells | None,
         allow_repeats: bool,
         is_affordable: Callable[[Cells], Mask] | None,
+        region: Region | None = None,
     ) -> None:
-        self._history, self.allow_repeats, self._is_affordable = history, allow_repeats, is_affordable
+        self._history = history
+        self.allow_repeats = allow_repeats
+        self._region = region
+        # Each tells which rows are allowed.
+        self._checks: list[Callable[[Cells], Mask]] = [
+            group.sums_to_one for group in history.space.weights.values() if candidates is None
+        ]
+        self._checks += [self._meets_rules] if region is not None else []
+        self._checks += [is_affordable] if is_affordable is not None else []
         self._seen = Seen(len(history.space))
         self._listed: Cells | None = None
-        if candidates is not None and is_affordable is not None:
-            candidates = candidates[is_affordable(candidates)]
+        for check in self._checks:
+            candidates = None if candidates is None else candidates[check(candidates)]
         #: The lookup table; None if the whole space may be searched.
         self.table = None if candidates is None else Table(history.space, candidates, allow_repeats)
 
     def mask(self, cells: Cells) -> Mask:
-        """Tell which rows are new, the first of their equals, and within the limits on known metrics."""
+        """Tell which rows are new, the first of their equals, and allowed by rules and known metrics."""
         cells = np.ascontiguousarray(cells)
         mask = np.ones(len(cells), dtype=bool) if self.allow_repeats else self._seen.find_new(cells)
-        if self._is_affordable is not None:
-            mask[mask] = self._is_affordable(cells[mask])
+        for check in self._checks:
+            mask[mask] = check(cells[mask])
         return mask
+
+    def within_rules(self, cells: Cells) -> Cells:
+        """Return the rows, each that breaks a rule replaced by one nearby that does not."""
+        return cells if self._region is None else self._region.repair(cells, CANDIDATE_HALVINGS)
 
     def uniform(self, count: int, rng: "np.random.Generator") -> Cells:
         """Draw `count` distinct rows at random from what is left; fewer if no more are."""
@@ -52,7 +69,10 @@ class Untried:
             return self.table.draw(count, rng)
         found, draws, fruitless = np.empty((0, len(space)), dtype=np.int64), count, 0
         while len(found) < count and fruitless < MAX_FRUITLESS_DRAWS:
-            drawn = space.decode(rng.random((draws, len(space))))
+            if self._region is None:
+                drawn = space.decode(rng.random((draws, len(space))))
+            else:
+                drawn = self._region.draw(draws, rng)
             drawn = np.concatenate([found, drawn]) if len(found) else drawn
             mask, before = self.mask(drawn), len(found)
             found = drawn if mask.all() else drawn[mask]
@@ -80,7 +100,7 @@ class Untried:
             claimed = self.table.claim_nearest(cells)
             self.add(claimed)
             return claimed, (claimed == cells[: len(claimed)]).all(axis=1)
-        if self.allow_repeats or self._is_affordable is not None:
+        if self.allow_repeats or self._checks:
             is_kept = self.mask(cells)
             self.add(cells[is_kept])
         else:
@@ -88,7 +108,7 @@ class Untried:
         if is_kept.all():
             return cells, is_kept
         cells = cells.copy()
-        missing = self._move_nearby(cells, np.flatnonzero(~is_kept), rng)
+        missing = self._move_nearby(cells, self._move_within_rules(cells, np.flatnonzero(~is_kept)), rng)
         anywhere = self.uniform(len(missing), rng)
         self.add(anywhere)
         cells[missing[: len(anywhere)]] = anywhere
@@ -101,6 +121,21 @@ class Untried:
     def forget_enumeration(self) -> None:
         """Drop what depends on the ranges, which have changed."""
         self._listed = None
+        if self._region is not None:
+            self._region = self._region.of(self._history.space)
+
+    def _meets_rules(self, cells: Cells) -> Mask:
+        assert self._region is not None
+        return self._region.contains(cells)
+
+    def _move_within_rules(self, cells: Cells, missing: Indices) -> Indices:
+        """Overwrite the rows `missing` with ones that meet the rules, and return those still ruled out."""
+        if self._region is None:
+            return missing
+        cells[missing] = self._region.repair(cells[missing], PROPOSAL_HALVINGS)
+        is_usable = self.mask(cells[missing])
+        self.add(cells[missing[is_usable]])
+        return missing[~is_usable]
 
     def _move_nearby(self, cells: Cells, missing: Indices, rng: "np.random.Generator") -> Indices:
         """Overwrite the rows `missing` with untried neighbours, and return those that found none."""

@@ -18,7 +18,7 @@ class CandidatePool(NamedTuple):
 
 def pool_near(problem: Problem, unit: Floats) -> CandidatePool:
     """Snap unit codes to settings, and keep those that are untried and within the known limits."""
-    cells = problem.space.decode(unit)
+    cells = problem.untried.within_rules(problem.space.decode(unit))
     cells = cells[problem.untried.mask(cells)]
     return CandidatePool(cells, problem.space.encode(cells))
 

@@ -1,0 +1,43 @@
+"""What a study has gained over its baseline, in words."""
+
+import math
+
+import numpy as np
+
+from paretune.history import Goal
+from paretune.history.goal import MetricColumns
+from paretune.kernels.arrays import Indices
+from paretune.results.front import within_limits
+
+MAX_OBJECTIVES = 10
+# A maximised metric that grows by less than this factor, as an accuracy does, is given as a difference.
+MIN_FACTOR = 1.5
+
+
+def gains_over(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices) -> list[str]:
+    """For each objective, describe the trial that gains most in it and loses in no other."""
+    losses, own = goal.losses(metrics, front), goal.losses(metrics, np.array([baseline]))[0]
+    rivals = np.flatnonzero((losses <= own).all(axis=1))
+    lines = []
+    for index, name in enumerate(goal.objectives[:MAX_OBJECTIVES] if len(rivals) else ()):
+        best = rivals[losses[rivals, index].argmin()]
+        if losses[best, index] < own[index]:
+            others = [other for other in goal.objectives if other != name]
+            kept = " and ".join(others) if len(others) < 4 else "results otherwise"
+            joint, change = _change(name, metrics[name].item(front[best]), metrics[name].item(baseline))
+            same = f"the same {kept} or better, {joint} " if others else ""
+            lines.append(f"trial {front[best]} has {same}{change}")
+    if lines:
+        return lines
+    if not len(within_limits(goal, metrics, np.array([baseline]))):
+        return ["none; it breaks a limit, and no trial within the limits is better in every objective"]
+    return ["none; no trial is better" + " in one objective and as good in the rest" * (len(own) > 1)]
+
+
+def _change(name: str, value: float, before: float) -> tuple[str, str]:
+    factor = value / before if 0 < value < math.inf and 0 < before < math.inf else 1.0
+    if factor < 1 or factor >= MIN_FACTOR:
+        # So many digits that 0.997 is not rounded to 1.
+        digits = 2 if abs(factor - 1) > 0.05 else 1 - math.floor(math.log10(1 - factor))
+        return "at", f"{float(f'{factor:.{digits}g}'):.12g} times the {name}"
+    return "with", f"{name} {'higher' if value > before else 'lower'} by {abs(value - before):.3g}"

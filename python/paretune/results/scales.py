@@ -1,0 +1,22 @@
+"""Which metrics are judged, and drawn, on a log scale."""
+
+import numpy as np
+
+from paretune.kernels.arrays import Floats, Indices
+
+# Positive values that span this factor, and crowd at the low end, suit a log scale.
+LOG_SPAN = 30
+LOG_CROWDING = 0.15
+MAX_JUDGED = 4000
+
+
+def suits_log(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    if not len(finite) or finite.min() <= 0:
+        return False
+    return bool(finite.max() / LOG_SPAN > finite.min() and np.median(finite) < LOG_CROWDING * finite.max())
+
+
+def is_logarithmic(column: Floats, complete: Indices, shown: Floats) -> bool:
+    """Judge a metric by the `complete` trials, provided that a log scale can hold the `shown` values."""
+    return not (shown <= 0).any() and suits_log(column[complete[:: len(complete) // MAX_JUDGED + 1]])
