@@ -66,6 +66,11 @@ class Curves(Mapping[int, list[Row]]):
         """Return the step of a trial's latest report; 0 if it has made none."""
         return self._step_items[self._rows[number][-1]] if number in self._rows else 0.0
 
+    def last_report(self, number: int) -> tuple[int, float, int]:
+        """Return the row, the step and the kind of step of a trial that has reported."""
+        row = self._rows[number][-1]
+        return row, self._step_items[row], self._kind_items[row]
+
     def step_kind(self, number: int) -> int | None:
         return self._kind_items[self._rows[number][-1]] if number in self._rows else None
 
@@ -73,23 +78,28 @@ class Curves(Mapping[int, list[Row]]):
         rows = self._rows.get(self._trial_items[row], ())
         return (position := bisect_left(rows, row)) < len(rows) and rows[position] == row
 
-    def append_row(self, number: int, step: float, kind: int, seconds: float, metrics: Row) -> None:
-        row = self.count
-        if row == len(self.steps):
+    def append_row(self, number: int, step: float | None, kind: int, seconds: float, metrics: Row) -> None:
+        row, rows = self.count, self._rows.get(number)
+        if row == self._capacity:
             self._grow(2 * row)
+        last_step = 0.0 if rows is None else self._step_items[rows[-1]]
+        step = last_step + 1 if step is None else step
         self.metrics.write_row(row, metrics)
         self._trial_items[row] = number
         self._step_items[row] = step
         self._kind_items[row] = kind
         self._second_items[row] = seconds
         self.count = row + 1
-        self._link(number, row, step)
+        if rows is not None and last_step < step:
+            rows.append(row)
+        else:
+            self._link(number, row, step)
 
     def append(
         self, numbers: Indices, steps: Floats, kinds: NDArray[np.uint8], seconds: Floats, metrics: MetricRows
     ) -> None:
         first, end = self.count, self.count + len(numbers)
-        if end > len(self.steps):
+        if end > self._capacity:
             self._grow(max(end, 2 * first))
         self.metrics.write(np.arange(first, end), metrics)
         self.trials[first:end] = numbers
@@ -109,8 +119,6 @@ class Curves(Mapping[int, list[Row]]):
         rows, steps = self._rows.get(number), self._step_items
         if rows is None:
             self._rows[number] = array("q", (row,))
-        elif steps[rows[-1]] < step:
-            rows.append(row)
         else:
             rows[bisect_left(rows, step, key=steps.__getitem__) :] = array("q", (row,))
 
@@ -123,3 +131,4 @@ class Curves(Mapping[int, list[Row]]):
         # No call lies between these two lines, so Ctrl-C cannot part them.
         self.trials, self.steps, self.step_kinds, self.seconds = columns
         self._trial_items, self._step_items, self._kind_items, self._second_items = views
+        self._capacity = capacity

@@ -67,14 +67,15 @@ class Reported:
 @dataclass(slots=True)
 class ReportedOne:
     number: int
-    step: float
+    #: None for one more than the trial's last.
+    step: float | None
     step_kind: int
     metrics: Row
 
 
 @dataclass(slots=True)
 class Halted:
-    """Running trials have been told not to go on. When their objective returns, they take this state."""
+    """A running trial has been told not to go on. When its objective returns, it takes this state."""
 
     numbers: Indices
     state: int
@@ -123,7 +124,7 @@ class Finished:
 
 @dataclass(slots=True)
 class FinishedOne:
-    """Only for a trial that has never been paused."""
+    """Only for a trial in its first attempt."""
 
     number: int
     state: int

@@ -43,20 +43,31 @@ class History(TrialColumns):
 
     def apply(self, event: events.Event) -> None:
         """Carry out an event."""
-        if (short_form := _SHORT_FORMS.get(type(event))) is not None:
-            short_form(self, event)
+        # The short forms come first and stand here in full, since a call costs as much as their work.
+        if event is events.STARTED_ONE:
+            self._started_items[self.count] = time()
+            self.count += 1
+        elif type(event) is events.FinishedOne:
+            number = event.number
+            if self.halted or self.parked:
+                self._end_attempts([number])
+            self.metrics.write_row(number, event.metrics)
+            if event.error is not None:
+                self.errors[number] = event.error
+            self._duration_items[number] = time() - self._started_items[number]
+            self._order_items[self.ended] = number
+            self.state_items[number] = event.state
+            self.ended += 1
+        elif type(event) is events.ReportedOne:
+            number = event.number
+            seconds = time() - self._started_items[number]
+            if self.earlier_seconds:
+                seconds += self.earlier_seconds.get(number, 0.0)
+            self.curves.append_row(number, event.step, event.step_kind, seconds, event.metrics)
         elif self.log is None:
             _HANDLERS[type(event)](self, event)
         else:
             self.log.record(event, _HANDLERS[type(event)])
-
-    def is_first_silent_run(self, number: int) -> bool:
-        """Tell whether a trial runs for the first time, and has made no report."""
-        return (
-            self.state_items[number] == RUNNING
-            and number not in self.earlier_seconds
-            and not (self.curves.count and number in self.curves)
-        )
 
     def stage(self, cells: Cells) -> None:
         """Put rows into the spare room after the last trial. They become trials through `StartedOne`."""
@@ -71,29 +82,6 @@ class History(TrialColumns):
         wanted = min(total, MAX_RESERVED_CELLS // len(self.space), MAX_RESERVED_TRIALS)
         if wanted > self._capacity:
             self._grow(wanted)
-
-    def _start_one(self, _: events.StartedOne) -> None:
-        self._started_items[self.count] = time()
-        self.count += 1
-
-    def _report_one(self, event: events.ReportedOne) -> None:
-        number = event.number
-        seconds = time() - self._started_items[number] + self.earlier_seconds.get(number, 0.0)
-        self.curves.append_row(number, event.step, event.step_kind, seconds, event.metrics)
-
-    def _finish_one(self, event: events.FinishedOne) -> None:
-        number = event.number
-        seconds = time() - self._started_items[number]
-        if self.earlier_seconds or self.halted or self.parked:
-            seconds += self.earlier_seconds.get(number, 0.0)
-            self._end_attempts([number])
-        self.metrics.write_row(number, event.metrics)
-        if event.error is not None:
-            self.errors[number] = event.error
-        self._duration_items[number] = seconds
-        self._order_items[self.ended] = number
-        self.state_items[number] = event.state
-        self.ended += 1
 
     def _enqueue(self, event: events.Enqueued) -> None:
         self.unstage()
@@ -119,8 +107,9 @@ class History(TrialColumns):
         self.curves.append(numbers, steps, kinds, event.seconds[keep], event.metrics.where(keep))
 
     def _halt(self, event: events.Halted) -> None:
-        running = event.numbers[self.states[event.numbers] == RUNNING]
-        self.halted.update(dict.fromkeys(running.tolist(), event.state))
+        for number in event.numbers.tolist():
+            if self.state_items[number] == RUNNING:
+                self.halted[number] = event.state
 
     def _release(self, event: events.Released) -> None:
         self.unstage()
@@ -327,11 +316,6 @@ class History(TrialColumns):
         self._capacity = capacity
 
 
-_SHORT_FORMS: dict[type, Callable[[History, Any], None]] = {
-    events.StartedOne: History._start_one,
-    events.ReportedOne: History._report_one,
-    events.FinishedOne: History._finish_one,
-}
 _HANDLERS: dict[type, Callable[[History, Any], None]] = {
     events.Enqueued: History._enqueue,
     events.Started: History._start,

@@ -247,7 +247,7 @@ class Batch:
 
 def plain_step(step: float) -> float:
     """Return a whole step as an int, as `range` needs it."""
-    return int(step) if float(step).is_integer() else step
+    return step if step % 1 else int(step)
 
 
 def _seeds(study_seed: int, numbers: _Numbers) -> _Numbers:

@@ -27,7 +27,6 @@ from paretune.stoppers import Decision, Stopper
 # Ten trials that cost 0.1 use up a budget of 1, although their floats add up to less.
 COST_TOLERANCE = 1e-9
 RERUN_BATCH = 4
-STATE_AFTER = {Decision.CONTINUE: RUNNING, Decision.PAUSE: PAUSED, Decision.STOP: STOPPED}
 
 
 class Start(NamedTuple):
@@ -146,10 +145,11 @@ class Scheduler:
         history = self.history
         if self.verdicts is None or number in history.reruns:
             return RUNNING
-        with np.errstate(all="ignore"):
-            state = STATE_AFTER[self.verdicts.decide(number, history.curves.last_step(number), metrics)]
+        decision = self.verdicts.decide(number, metrics)
         # Nothing can be compared with a baseline that did not reach its end.
-        return RUNNING if state != RUNNING and has_baseline_settings(history, number) else state
+        if decision is Decision.CONTINUE or has_baseline_settings(history, number):
+            return RUNNING
+        return PAUSED if decision is Decision.PAUSE else STOPPED
 
     def is_spent(self, limits: Budget) -> bool:
         """Tell whether `limits` let no trial start or resume."""

@@ -25,32 +25,33 @@ class Verdicts:
         self._cursor = Cursor(history)
         self.stopper = self._started()
 
-    def decide(self, number: int, step: float, metrics: Row) -> Decision:
+    def decide(self, number: int, metrics: Row) -> Decision:
         """Judge a trial by its latest report, which has been recorded."""
-        curves = self._history.curves
-        self._catch_up(curves.last_row(number), metrics)
-        if curves.step_kind(number) == UNALIGNED:
+        row, step, kind = self._history.curves.last_report(number)
+        step = plain_step(step)
+        if kind == UNALIGNED:
             return Decision.CONTINUE
-        decision = self.stopper.decide(number, plain_step(step), metrics)
+        if self._cursor.passes_only(row):
+            self.stopper.observe(number, step, metrics)
+        else:
+            self._catch_up()
+        decision = self.stopper.decide(number, step, metrics)
         return Decision.STOP if decision is Decision.PAUSE and not self._resumable else decision
 
     def next_to_resume(self, may_start: bool) -> int | None:
-        self._catch_up(None, {})
+        self._catch_up()
         number = self.stopper.next_to_resume(may_start)
         if number is not None and number not in self._history.paused:
             raise ValueError(f"{self.stopper!r} would resume trial {number!r}, which is not paused")
         return number
 
-    def _catch_up(self, known_row: int | None, known_metrics: Row) -> None:
+    def _catch_up(self) -> None:
         history, curves = self._history, self._history.curves
         with self._cursor as changes:
             if changes.is_reset:
                 self.stopper = self._started()
             for row in changes.reports:
                 number = curves.trials.item(row)
-                is_shown = row == known_row or (
-                    curves.is_current(row) and history.states[number] != DISCARDED
-                )
-                if is_shown and curves.step_kinds.item(row) != UNALIGNED:
-                    metrics = known_metrics if row == known_row else curves.metrics.row(row)
-                    self.stopper.observe(number, plain_step(curves.steps.item(row)), metrics)
+                is_comparable = curves.step_kinds.item(row) != UNALIGNED and curves.is_current(row)
+                if is_comparable and history.states[number] != DISCARDED:
+                    self.stopper.observe(number, plain_step(curves.steps.item(row)), curves.metrics.row(row))

@@ -58,6 +58,8 @@ class Journal:
         self._is_group_open = False
         self._due = 0.0
         self._full = 0
+        # When the reports that wait for a commit are due.
+        self._reports_due = 0.0
         # Whether others have gone on past the group. Its trials then end in memory before they are saved.
         self._is_detached = False
         self._committed_at = self._read_at = 0.0
@@ -83,6 +85,10 @@ class Journal:
     def is_grouping(self, starts: int) -> bool:
         """Tell whether an event that starts so many trials needs no transaction, as part of a group."""
         return self._history.count + starts <= self._full and time() < self._due
+
+    def is_deferring(self) -> bool:
+        """Tell whether a report needs no transaction, since a commit is on its way."""
+        return time() < (self._due or self._reports_due)
 
     @contextmanager
     def transaction(self, *, keeps_changes: bool = True, starts: int = 0) -> Iterator[None]:
@@ -116,6 +122,7 @@ class Journal:
             with nullcontext() if is_deferred else self.transaction():
                 yield
             if is_deferred:
+                self._reports_due = due
                 self._background.flush_at(due)
 
     @contextmanager
@@ -313,7 +320,7 @@ class Journal:
         replica = self.replica
         if self._is_detached:
             return
-        self._due = 0.0
+        self._due = self._reports_due = 0.0
         size = self._group_size() if may_group else 0
         if bool(size) != self._is_group_open:
             replica.announce("open" if size else "close")

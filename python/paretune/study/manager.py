@@ -9,9 +9,10 @@ import numpy as np
 from paretune.errors import ExhaustedError
 from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
+from paretune.history.curves import COUNTED
 from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne
 from paretune.history.metric_table import MetricRows, Row
-from paretune.history.metrics import is_plain
+from paretune.history.metrics import is_floats, is_plain
 from paretune.kernels.arrays import Indices
 from paretune.scheduling import Scheduler
 from paretune.space import Column
@@ -44,6 +45,8 @@ class TrialManager:
         self.files = TemporaryFiles() if store is None else StoredFiles(store, history)
         self._lock = self.journal.lock
         self._outcomes = Outcomes(history, scheduler.proposals.prototype.known)
+        self._has_formulas = bool(self._outcomes.known)
+        self._counts_steps = step is None
         self._steps = Steps(history, step, scheduler.resumable)
         self._starter = Starter(scheduler, self.journal, self.files, self._steps, self._outcomes)
         #: While this is set, each trial that reports is told not to go on, and is released when it returns.
@@ -91,14 +94,24 @@ class TrialManager:
 
     def report(self, number: int, metrics: Any, step: float | None) -> bool:
         """Record a step of a running trial, and return whether it should go on."""
-        row = self._outcomes.report(number, metrics)
+        history = self.history
+        row = (
+            metrics
+            if is_floats(metrics) and not self._has_formulas
+            else self._outcomes.report(number, metrics)
+        )
         with self._lock:
-            if self.store is None or self.store.is_grouping(0):
-                is_recorded = self._record(number, row, step)
-            else:
+            if self.store is not None and not self.store.is_deferring():
                 with self.store.reporting():
                     is_recorded = self._record(number, row, step)
-            return is_recorded and self._may_continue(number, row)
+            elif step is None and self._counts_steps and number not in history.resumed:
+                if is_recorded := history.state_items[number] == RUNNING:
+                    history.apply(ReportedOne(number, None, COUNTED, row))
+            else:
+                is_recorded = self._record(number, row, step)
+            if self.scheduler.verdicts is None and not self.is_preempted:
+                return is_recorded
+            return is_recorded and self._may_continue(number, dict(row))
 
     def report_all(self, reports: Sequence[tuple[int, Any, float | None]]) -> list[bool]:
         """Like `report` for each, in one commit."""
@@ -128,8 +141,8 @@ class TrialManager:
         with self._lock:
             if (
                 is_plain(result, history.goal.recorded)
-                and history.is_first_silent_run(number)
-                and not self._outcomes.known
+                and history.state_items[number] == RUNNING
+                and not (history.curves.count or history.earlier_seconds or self._has_formulas)
                 and (self.store is None or self.store.is_grouping(0))
             ):
                 history.apply(FinishedOne(number, COMPLETE, result, None))
@@ -200,7 +213,7 @@ class TrialManager:
     def _record(self, number: int, row: Row, step: float | None) -> bool:
         if self.history.state_items[number] != RUNNING:
             return False
-        step, kind = self._steps.place(number, row, step)
+        step, kind, row = self._steps.place(number, row, step)
         self.history.apply(ReportedOne(number, step, kind, row))
         return True
 

@@ -57,30 +57,27 @@ class Steps:
         is_abandoned = attempt is not None and not (attempt.has_reported or self._resumable)
         return None if row is None or is_abandoned else curves.metrics.row(row)
 
-    def place(self, number: int, row: Row, step: Any) -> tuple[float, int]:
-        """Return a report's step and its kind. One that lacks the step metric gains the last row's values."""
+    def place(self, number: int, row: Row, step: Any) -> tuple[float | None, int, Row]:
+        """Return a report's step, None for the next by count; the kind of step; and the row to record."""
+        curves = self._history.curves
         if step is None and self._metric is not None:
-            step = self._step_in(number, row, self._metric)
+            step = row.get(self._metric)
+            if step is None:
+                step, row = curves.last_step(number), self._joined_to_last(number, row, self._metric)
         given = None if step is None else read_step(step)
-        curves, attempt = self._history.curves, self._attempts.get(number)
-        is_first = attempt is not None and not attempt.has_reported
-        if attempt is not None:
+        attempt = self._attempts.get(number)
+        if attempt is not None and not attempt.has_reported:
             attempt.has_reported = True
-        if given is not None:
-            return given, GIVEN
-        if attempt is not None and is_first and not self._resumable:
-            return 1.0, UNALIGNED if self._seems_to_go_on(attempt, row) else COUNTED
-        return curves.last_step(number) + 1, curves.step_kind(number) or COUNTED
+            if given is None and not self._resumable:
+                return 1.0, UNALIGNED if self._seems_to_go_on(attempt, row) else COUNTED, row
+        return given, GIVEN if given is not None else curves.step_kind(number) or COUNTED, row
 
-    def _step_in(self, number: int, row: Row, metric: str) -> Any:
-        if metric in row:
-            return row[metric]
+    def _joined_to_last(self, number: int, row: Row, metric: str) -> Row:
+        """A report without the step metric, such as a latency measured at the end, adds to the last step."""
         if (last := self.last_row(number)) is None:
-            raise MetricError(
-                f"the report lacks the metric {metric!r}, which holds the step; {suggestion(metric, row)}"
-            )
-        row.update(last | row)
-        return self._history.curves.last_step(number)
+            hint = suggestion(metric, row)
+            raise MetricError(f"the report lacks the metric {metric!r}, which holds the step; {hint}")
+        return last | row
 
     def _seems_to_go_on(self, attempt: _Attempt, row: Row) -> bool:
         """Tell whether a run that should start afresh may have loaded a checkpoint of its own.
