@@ -8,6 +8,7 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
+from paretune._core.metrics import write_floats
 from paretune.history.growth import grown, items_of
 from paretune.history.metric_table import MetricRows, MetricTable, Row
 from paretune.kernels.arrays import Floats, Indices
@@ -84,7 +85,8 @@ class Curves(Mapping[int, list[Row]]):
             self._grow(2 * row)
         last_step = 0.0 if rows is None else self._step_items[rows[-1]]
         step = last_step + 1 if step is None else step
-        self.metrics.write_row(row, metrics)
+        if not write_floats(self.metrics.columns, row, metrics):
+            self.metrics.write_row(row, metrics)
         self._trial_items[row] = number
         self._step_items[row] = step
         self._kind_items[row] = kind

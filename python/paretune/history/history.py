@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paretune._core.metrics import write_floats
 from paretune.errors import TooLargeError
 from paretune.history import events
 from paretune.history.columns import DISCARDED, PAUSED, RUNNING, TrialColumns
@@ -51,7 +52,8 @@ class History(TrialColumns):
             number = event.number
             if self.halted or self.parked:
                 self._end_attempts([number])
-            self.metrics.write_row(number, event.metrics)
+            if not write_floats(self.metrics.columns, number, event.metrics):
+                self.metrics.write_row(number, event.metrics)
             if event.error is not None:
                 self.errors[number] = event.error
             self._duration_items[number] = time() - self._started_items[number]

@@ -25,26 +25,6 @@ from paretune.values import (
 )
 
 
-def is_plain(result: Any, required: tuple[str, ...]) -> bool:
-    """Tell whether a result needs no reading: a dict of just the required metrics, as floats and none NaN."""
-    if type(result) is not dict or len(result) != len(required):
-        return False
-    for name in required:  # noqa: SIM110 (a generator takes twice as long)
-        if type(value := result.get(name)) is not float or value != value:
-            return False
-    return True
-
-
-def is_floats(report: Any) -> bool:
-    """Tell whether a report needs no reading: a dict of floats."""
-    if type(report) is not dict:
-        return False
-    for name, value in report.items():  # noqa: SIM110 (a generator takes twice as long)
-        if type(value) is not float or type(name) is not str:
-            return False
-    return True
-
-
 def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
     """Return one trial's result as a new dict, in which every single number is a float."""
     metrics = dict(result if type(result) is dict else _named(result, goal))

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from paretune._core.metrics import is_floats, is_plain
 from paretune.errors import ExhaustedError
 from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
 from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne
 from paretune.history.metric_table import MetricRows, Row
-from paretune.history.metrics import is_floats, is_plain
 from paretune.kernels.arrays import Indices
 from paretune.scheduling import Scheduler
 from paretune.space import Column

@@ -71,8 +71,8 @@ class Starter:
                 again = np.array([choice.number])
             else:
                 new = self._start_new(choice.trials, started, request)
-                count, started = choice.trials - len(new), np.append(started, new)
-                request.given = started
+                count = choice.trials - len(new)
+                request.given = started = _joined(started, new)
                 continue
             if self._run_again(again, request):
                 return
@@ -100,7 +100,7 @@ class Starter:
             if journal.has_other_starts:
                 self._scheduler.proposals.diverge()
             if journal.may_start():
-                request.given = np.append(started, np.arange(history.count, history.count + count))
+                request.given = _joined(started, np.arange(history.count, history.count + count))
                 new = self._scheduler.start(count, request.limits)
         return new if journal.dropped_starts == dropped else NO_TRIALS
 
@@ -155,3 +155,7 @@ class Starter:
         ]
         states = {number: scheduler.state_after(number, history.metrics_of(number)) for number in cut_off}
         return {number: state for number, state in states.items() if state != RUNNING}
+
+
+def _joined(first: Indices, second: Indices) -> Indices:
+    return np.concatenate([first, second]) if len(first) else second

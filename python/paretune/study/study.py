@@ -329,7 +329,7 @@ class Study(EditableStudy):
         with self.reading(), np.errstate(all="ignore"):
             return expected_front(self._history, self.goal)
 
-    def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
+    def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
         """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
         from paretune.report import write
 

@@ -8,6 +8,7 @@ mod fitness;
 mod gp;
 mod hypervolume;
 mod lbfgs;
+mod metrics;
 mod pareto;
 mod rbf;
 mod space;
@@ -29,6 +30,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("gp", gp::register),
     ("hypervolume", hypervolume::register),
     ("lbfgs", lbfgs::register),
+    ("metrics", metrics::register),
     ("pareto", pareto::register),
     ("rbf", rbf::register),
     ("space", space::register),
