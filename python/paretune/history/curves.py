@@ -85,7 +85,7 @@ class Curves(Mapping[int, list[Row]]):
             self._grow(2 * row)
         last_step = 0.0 if rows is None else self._step_items[rows[-1]]
         step = last_step + 1 if step is None else step
-        if not write_floats(self.metrics.columns, row, metrics):
+        if not write_floats(self.metrics.views, row, metrics):
             self.metrics.write_row(row, metrics)
         self._trial_items[row] = number
         self._step_items[row] = step

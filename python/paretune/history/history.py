@@ -52,7 +52,7 @@ class History(TrialColumns):
             number = event.number
             if self.halted or self.parked:
                 self._end_attempts([number])
-            if not write_floats(self.metrics.columns, number, event.metrics):
+            if not write_floats(self.metrics.views, number, event.metrics):
                 self.metrics.write_row(number, event.metrics)
             if event.error is not None:
                 self.errors[number] = event.error

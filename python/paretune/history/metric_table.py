@@ -61,7 +61,8 @@ class MetricTable(Mapping[str, Floats]):
         #: By row: what is no number, and the numbers that have no column.
         self.extras: dict[int, Row] = {}
         self._required = set(required)
-        self._items: dict[str, Any] = {}
+        #: The columns again, as views that are quicker for single items.
+        self.views: dict[str, Any] = {}
         self._rare: dict[str, set[int]] = {}
         self._capacity = 0
 
@@ -86,7 +87,7 @@ class MetricTable(Mapping[str, Floats]):
         """Return one row as a new dict."""
         numbers = {
             name: value
-            for name, items in self._items.items()
+            for name, items in self.views.items()
             if (value := items[row]) == value or is_present(self.columns[name][row : row + 1])[0]
         }
         return numbers | self.extras[row] if row in self.extras else numbers
@@ -105,7 +106,7 @@ class MetricTable(Mapping[str, Floats]):
 
     def write_row(self, row: int, metrics: Mapping[str, Any]) -> None:
         """Fill a row that lacks these metrics. Numbers must be floats."""
-        items = self._items
+        items = self.views
         for name, value in metrics.items():
             if type(value) is float and (name in items or self._takes_column(name, 1, row)):
                 items[name][row] = value
@@ -141,7 +142,7 @@ class MetricTable(Mapping[str, Floats]):
     def grow(self, capacity: int) -> None:
         columns = {name: grown(column, capacity, ABSENT) for name, column in self.columns.items()}
         items = {name: items_of(column) for name, column in columns.items()}
-        self.columns, self._items, self._capacity = columns, items, capacity
+        self.columns, self.views, self._capacity = columns, items, capacity
 
     def _write_extra(self, row: int, name: str, value: Any) -> None:
         self.extras.setdefault(row, {})[name] = value
@@ -158,7 +159,7 @@ class MetricTable(Mapping[str, Floats]):
 
     def _add_column(self, name: str) -> None:
         column = self[name] if name in self._rare else np.full(self._capacity, ABSENT)
-        self.columns[name], self._items[name] = column, items_of(column)
+        self.columns[name], self.views[name] = column, items_of(column)
         for row in self._rare.pop(name, ()):
             del self.extras[row][name]
             if not self.extras[row]:

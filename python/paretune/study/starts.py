@@ -1,6 +1,6 @@
 """Choosing the next trials, and starting them under the store's lock."""
 
-import math
+import sys
 from itertools import islice
 from time import time
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ class Request:
         self.limits = limits
         #: Up to this many trials in all, a staged one can start without the scheduler.
         self.unchecked = (
-            0 if limits.cost is not None else math.inf if limits.trials is None else limits.trials
+            0 if limits.cost is not None else sys.maxsize if limits.trials is None else limits.trials
         )
         #: Set before the trials start, so that they are known even if Ctrl-C comes before they are returned.
         self.given: int | Indices = NO_TRIALS

@@ -1,7 +1,5 @@
 //! One trial's dict of metrics. A loop over it in Python would cost as much as the rest of a `tell`.
 
-use numpy::{PyArray1, PyArrayMethods};
-use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
 
@@ -33,16 +31,16 @@ fn is_floats(report: &Bound<'_, PyAny>) -> bool {
 
 /// Writes metrics into a row of their columns. Gives up, with `false`, at one that is no float or has none.
 #[pyfunction]
-fn write_floats(columns: &Bound<'_, PyDict>, row: usize, metrics: &Bound<'_, PyDict>) -> PyResult<bool> {
+fn write_floats(
+    columns: &Bound<'_, PyDict>,
+    row: &Bound<'_, PyAny>,
+    metrics: &Bound<'_, PyDict>,
+) -> PyResult<bool> {
     for (name, value) in metrics.iter() {
-        let (Some(column), Ok(value)) = (columns.get_item(name)?, value.cast_exact::<PyFloat>()) else {
-            return Ok(false);
-        };
-        // SAFETY: the interpreter's lock is held, and the reference ends before any other code runs.
-        let Some(cell) = (unsafe { column.cast::<PyArray1<f64>>()?.get_mut(row) }) else {
-            return Err(PyIndexError::new_err("the row lies past the end of its column"));
-        };
-        *cell = value.value();
+        match columns.get_item(name)? {
+            Some(column) if value.is_exact_instance_of::<PyFloat>() => column.set_item(row, value)?,
+            _ => return Ok(false),
+        }
     }
     Ok(true)
 }
