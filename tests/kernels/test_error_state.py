@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import paretune as pt
+from paretune.samplers import ppe_score
 
 BASE = np.random.default_rng(0).random((12, 3))
+SIGNALLING_NAN = np.array([0x7F800001], np.uint32).view(np.float32)
 with np.errstate(all="ignore"):
     INPUTS = {
         "tiny": BASE * 1e-310,
@@ -17,7 +19,10 @@ with np.errstate(all="ignore"):
         "all scales": BASE * np.logspace(-320, 308, 12)[:, None],
         "infinite": np.where(BASE > 0.8, np.inf, np.where(BASE < 0.1, -np.inf, BASE)),
         "nan": np.where(BASE > 0.8, np.nan, BASE),
+        "signalling nan": np.where(BASE > 0.8, SIGNALLING_NAN, BASE.astype(np.float32)),
         "half": (BASE * 1e-6).astype(np.float16),
+        "tiny long": BASE.astype(np.longdouble) * 1e-300 * 1e-300,
+        "huge long": BASE.astype(np.longdouble) * 1e300 * 1e300,
         "integers": (BASE * 2.0**64).astype(np.uint64),
     }
 MAXIMIZE = [True, False, True]
@@ -51,6 +56,8 @@ KERNELS = {
     "rbf": rbf,
     "cma": cma,
     "cma start": lambda points: pt.CMA(points[0], points[1], bounds=(None, points.max(axis=0)), seed=0).ask(),
+    "ppe": lambda points: ppe_score(points[:6], 0.01, points[6:]),
+    "ppe deviations": lambda points: ppe_score(BASE[:6], points[:6], BASE[6:], points[6:]),
 }
 
 

@@ -192,16 +192,13 @@ class History(TrialColumns):
                 row = self.metrics.row(number) | event.metrics
                 self.metrics.clear(np.array([number]))
                 self.metrics.write_row(number, row)
-            self.notes.append({"kind": "annotate", "numbers": listed, "metrics": list(event.metrics)})
             if event.metrics.keys().isdisjoint(self.goal.recorded):
                 return
         elif event.change == "excuse":
             self.excused.update(listed)
-            self.notes.append({"kind": "broken", "trials": len(listed)})
         else:
             self._withdraw(numbers)
             (self._discard if event.change == "discard" else self._reopen)(numbers)
-            self.notes.append({"kind": event.change, "numbers": listed})
         self.amendments += 1
         self._revise()
 

@@ -25,7 +25,8 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
         array = as_array(values)
         if array.dtype.kind not in "fiubO":
             raise TypeError(f"its type is {array.dtype}")
-        array = np.asarray(array, dtype=np.float64, order="C")
+        with np.errstate(all="ignore"):
+            array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if tie := find_rounding_tie(values, array):

@@ -1,7 +1,7 @@
 """The reading half of a study: its trials, its front, and the pick among them."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,17 @@ class StudyView:
         self._owner = owner
         #: The trials as arrays, which only the study writes. They hold still inside `with study.reading():`.
         self.columns: TrialColumns = owner.history
-        self.reading = reading
+        self._reading = reading
         self._tracked_front = FrontTracker(self.columns)
         self._default_reference = ReferenceTracker(self.columns)
         self._spending = Spending(self.columns)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Catch up with the store, and keep other threads from changing the study during the block."""
+        # Results must not depend on what the program has told NumPy to do at an underflow.
+        with self._reading(), np.errstate(all="ignore"):
+            yield
 
     @property
     def goal(self) -> Goal:

@@ -34,7 +34,7 @@ class Plateau:
         history = study.columns
         if history is not self._history:
             self._history, self._cursor = history, Cursor(history)
-        with self._cursor as changes:
+        with self._cursor as changes, np.errstate(all="ignore"):
             if changes.is_reset:
                 objectives = len(history.goal.objectives)
                 # A column per improvement so far, and how far another must beat it in some objective.

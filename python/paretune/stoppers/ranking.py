@@ -163,6 +163,7 @@ class RankingStopper(Stopper):
             WARM_STEP * self.interval * (1 - STEP_TOLERANCE), WARM_SHARE * self._lengths.mean
         )
 
+    @np.errstate(all="ignore")
     def _passes(self, number: int, rung: Rung) -> bool:
         if (row := rung.rows.get(number)) is None:
             return True

@@ -41,20 +41,26 @@ class Encoder:
         if space is not self.definition.space or goal is not self.definition.goal:
             self.adopt(self.definition.changed(space, goal, self._history.fills), None)
 
-    def encode(self, event: events.StoredEvent, owner: str) -> Iterator[Record]:
+    def encode(self, event: events.StoredEvent, owner: str) -> list[Record]:
+        """Return an event's records. Pass them to `confirm` once they are sure to be written."""
         if isinstance(event, events.Redefined):
             self.follow(event.space, event.goal)
-        if self._key is None and isinstance(event, events.Redefined | events.Enqueued | events.Started):
-            self._key = (record := self.definition.record(owner)).checksum()
-            yield record
-        for kind, fields, arrays in self._contents(event):
-            yield Record(kind, owner, *pack(fields, arrays))
+        is_undefined = self._key is None and isinstance(
+            event, events.Redefined | events.Enqueued | events.Started
+        )
+        records = [self.definition.record(owner)] if is_undefined else []
+        contents = self._contents(event, records[0].checksum() if records else self._key)
+        return records + [Record(kind, owner, *pack(fields, arrays)) for kind, fields, arrays in contents]
 
-    def _contents(self, event: events.StoredEvent) -> Iterator[Content]:
+    def confirm(self, records: list[Record]) -> None:
+        if records and records[0].kind == "define":
+            self._key = records[0].checksum()
+
+    def _contents(self, event: events.StoredEvent, key: int | None) -> Iterator[Content]:
         match event:
             case events.Started(first, cells, times, dequeued):
                 for span in _spans(len(cells), cells.shape[1]):
-                    fields = {"definition": self._key, "first": first + span.start, "dequeued": dequeued}
+                    fields = {"definition": key, "first": first + span.start, "dequeued": dequeued}
                     yield "start", fields, {"cells": cells[span], "started": times[span]}
             case events.Finished(numbers, states, seconds, metrics, errors):
                 for span in _spans(len(numbers), len(metrics.columns) + 3):
@@ -71,7 +77,7 @@ class Encoder:
                 fields, values = _metrics_to_plain(metrics, slice(0, len(numbers)), numbers)
                 yield "pause", fields, {"numbers": numbers, "durations": seconds} | values
             case events.Enqueued(first, cells):
-                yield "enqueue", {"definition": self._key, "first": first}, {"cells": cells}
+                yield "enqueue", {"definition": key, "first": first}, {"cells": cells}
             case events.Halted(numbers, state):
                 yield "halt", {"state": state}, {"numbers": numbers}
             case events.Released(numbers, reason, seconds):
@@ -82,7 +88,7 @@ class Encoder:
             case events.Amended(numbers, change, row):
                 yield "amend", {"change": change, "metrics": row}, {"numbers": numbers}
             case events.Noted(notes):
-                yield "note", {"notes": notes}, {}
+                yield "note", {"notes": notes, "format": 2}, {}
             case events.Repeated(numbers, originals):
                 yield "rerun", {}, {"numbers": numbers, "originals": originals}
             case events.Learned(sources):
@@ -100,13 +106,11 @@ class Decoder:
         self._history = history
         self._spaces: dict[int, Space] = {}
         self._translations: dict[int, Translation] = {}
-        self._began_in_format_1 = False
 
     def learn(self, record: Record) -> Definition:
         """Read a `define` record, which later records refer to by its checksum."""
         definition = Definition.of_record(record)
         self._spaces[record.checksum()] = definition.space
-        self._began_in_format_1 = definition.identity is None
         return definition
 
     def decode(self, record: Record) -> Iterator[events.StoredEvent]:
@@ -142,7 +146,7 @@ class Decoder:
             case "amend":
                 yield events.Amended(arrays["numbers"], fields["change"], fields["metrics"])
             case "note":
-                yield from map(self._note, fields["notes"])
+                yield from self._notes(fields["notes"], is_format_1="format" not in fields)
             case "rerun":
                 yield events.Repeated(arrays["numbers"], arrays["originals"])
             case "sources":
@@ -154,12 +158,13 @@ class Decoder:
             case _:
                 raise ValueError(f"a record has the unknown kind {record.kind!r}")
 
-    def _note(self, note: dict[str, Any]) -> events.Noted | events.Amended:
+    def _notes(self, notes: list[dict[str, Any]], *, is_format_1: bool) -> Iterator[events.StoredEvent]:
         history = self._history
-        if note["kind"] == "broken" and self._began_in_format_1:
-            # Format 1 had only this note to say that the first finished trials were a broken objective's.
-            return events.Amended(history.order[: min(note["trials"], history.ended)].copy(), "excuse")
-        return events.Noted([note])
+        yield events.Noted(notes)
+        for note in notes if is_format_1 else ():
+            if note["kind"] == "broken":
+                # Format 1 had only this note to say that the first finished trials were a broken objective's.
+                yield events.Amended(history.order[: min(note["trials"], history.ended)].copy(), "excuse")
 
     def _translated(self, key: int, cells: Cells) -> Cells:
         history, translation = self._history, self._translations.get(key)

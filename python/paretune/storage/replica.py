@@ -103,13 +103,14 @@ class Replica:
         """Move the history's new events into the outbox."""
         pending = self._events.pending()
         while pending:
-            records = list(self.encoder.encode(pending[0], self.owner))
+            records = self.encoder.encode(pending[0], self.owner)
             for record in records:
                 if record.kind == "define":
                     self._decoder.learn(record)
             self._follow_owners(pending[0], self.owner)
             self._outbox += records
             del pending[0]
+            self.encoder.confirm(records)
 
     def reload(self, definition: Definition | None = None) -> None:
         """Read the whole study again, and number this process's uncommitted trials after the others'."""

@@ -5,8 +5,10 @@ import os
 import sqlite3
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import sqlalchemy as sql
@@ -17,6 +19,8 @@ from paretune.storage.location import Location
 
 # SQLite's own waiting ignores Ctrl-C and backs off until it starves, so each try is kept short.
 BUSY_SECONDS = 0.003
+# Deleting the journal is what commits, and only EXTRA makes that outlast a power cut.
+SYNCHRONOUS = "EXTRA"
 
 
 class File:
@@ -43,6 +47,10 @@ class File:
             # Through a stale descriptor, SQLite would take a new file's journal for its own and delete it.
             raise self._gone()
         if held is not None:
+            driver: Any = held.connection.driver_connection
+            if not driver.in_transaction:
+                # SQLite trusts its cache by a counter, which a file that was copied over this one may share.
+                driver.execute("PRAGMA shrink_memory")
             return held
         if self._unpin is None and hasattr(os, "O_PATH"):
             # Keeps a new file from getting the same inode number between connections. Unlike any other
@@ -90,11 +98,32 @@ class File:
         return StoreGoneError(f"{self._location} was deleted, moved or replaced while in use")
 
 
+class _Connection(sqlite3.Connection):
+    """Gives up its locks when it is closed. SQLite keeps them while a cursor lives, as in a traceback."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: weakref.WeakSet[sqlite3.Cursor] = weakref.WeakSet()
+
+    def cursor(self, *arguments: Any) -> Any:  # type: ignore[override]
+        cursor = super().cursor(*arguments)
+        self._cursors.add(cursor)
+        return cursor
+
+    def close(self) -> None:
+        with suppress(sqlite3.Error):
+            for cursor in list(self._cursors):
+                cursor.close()
+            self.rollback()
+        super().close()
+
+
 def _connect(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False)
+    connection = sqlite3.connect(
+        uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False, factory=_Connection
+    )
     try:
-        # Deleting the journal is what commits, and only EXTRA makes that outlast a power cut.
-        connection.execute("PRAGMA synchronous = EXTRA")
+        connection.execute(f"PRAGMA synchronous = {SYNCHRONOUS}")
     except BaseException:
         connection.close()
         raise

@@ -16,6 +16,7 @@ from paretune.history.events import Amended, Enqueued, Finished, Started
 from paretune.history.metric_table import MetricRows
 from paretune.space import Cells, Column
 from paretune.space.given import cells_of_params
+from paretune.study.endings import amend
 from paretune.study.imports import ImportedTrials
 
 
@@ -43,7 +44,7 @@ class HandPicked:
         if is_new:
             history.apply(Enqueued(len(history.enqueued), row))
         elif key in self._queued and (number := self._raised.pop(key, None)) is not None:
-            history.apply(Amended(np.array([number]), "retry"))
+            amend(history, Amended(np.array([number]), "retry"))
 
     def _catch_up(self) -> None:
         history = self._history

@@ -24,6 +24,7 @@ from paretune.kernels.arrays import Indices
 from paretune.results.view import StudyView
 from paretune.space import Setting, Space
 from paretune.space.listed import Listed
+from paretune.study.endings import amend
 from paretune.study.manager import TrialManager
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class EditableStudy(StudyView):
         numbers = self._numbers_of_any(trial)
         with self._manager.journal.transaction(keeps_changes=False):
             if len(numbers := numbers[self._history.states[numbers] != DISCARDED]):
-                self._history.apply(Amended(numbers, "discard"))
+                amend(self._history, Amended(numbers, "discard"))
 
     def retry(self, trials: TrialOrNumber | Iterable[TrialOrNumber] | None = None) -> int:
         """Have failed or stopped trials run anew, by default all the failed ones, and return how many.
@@ -64,7 +65,7 @@ class EditableStudy(StudyView):
                 state = STATE_NAMES[history.states[number]]
                 raise ValueError(f"trial {number} is {state}; only failed and stopped trials can be retried")
             if len(numbers):
-                history.apply(Amended(numbers, "retry"))
+                amend(history, Amended(numbers, "retry"))
         return len(numbers)
 
     def annotate(self, trial: TrialOrNumber, metrics: Mapping[str, Any]) -> None:
@@ -78,7 +79,7 @@ class EditableStudy(StudyView):
         with self._manager.journal.transaction(keeps_changes=False):
             if (state := history.states[number]) in (RUNNING, PAUSED, DISCARDED):
                 raise ValueError(f"trial {number} is {STATE_NAMES[state]}; only finished trials take metrics")
-            history.apply(Amended(np.array([number]), "annotate", row))
+            amend(history, Amended(np.array([number]), "annotate", row))
 
     def add_note(self, text: str, trial: TrialOrNumber | None = None) -> None:
         """Keep a remark on the study or on a trial. It shows in `notes`, the summary and the report."""

@@ -1,4 +1,4 @@
-"""The events that end a trial's run. Callers hold the transaction."""
+"""The events that end a trial's run, or amend it. Callers hold the transaction."""
 
 import numpy as np
 
@@ -35,3 +35,14 @@ def release(history: History, numbers: Indices, is_batch: bool) -> None:
     if len(numbers):
         seconds = history.seconds_until_now(numbers, sharing=len(numbers) if is_batch else 1)
         history.apply(events.Released(numbers, "release", seconds))
+
+
+def amend(history: History, event: events.Amended) -> None:
+    """Change trials after the fact, and leave a note of it."""
+    numbers = event.numbers.tolist()
+    history.apply(event)
+    if event.change == "excuse":
+        history.apply(events.Noted([{"kind": "broken", "trials": len(numbers)}]))
+    else:
+        metrics = {"metrics": list(event.metrics)} if event.metrics else {}
+        history.apply(events.Noted([{"kind": event.change, "numbers": numbers, **metrics}]))

@@ -10,13 +10,14 @@ from paretune.errors import MetricError, ParetuneError
 from paretune.history import COMPLETE, FAILED, PAUSED, STOPPED
 from paretune.history.events import Amended
 from paretune.kernels.arrays import Indices
+from paretune.study.endings import amend
 from paretune.study.manager import TrialManager
 
 # So many failures in a row can end the call: the objective is broken, not the settings.
 MAX_ERRORS_IN_A_ROW = 10
 MAX_NANS_IN_A_ROW = 50
-# Where failures have been common, it takes a run that would come about by this chance.
-CHANCE_OF_A_RUN = 1e-6
+# After some successes it takes a run that chance would bring, in a whole search, about this rarely.
+FALSE_ALARMS = 0.01
 # A run that has been put down to its settings is looked at again when it is this much longer.
 RECHECK_FACTOR = 1.5
 MAX_COMPARED = 1000
@@ -104,7 +105,7 @@ class Failures:
                 [history.metrics.numbers(name, numbers) for name in history.goal.required]
             )
             if len(numbers := numbers[(history.states[numbers] == FAILED) & lacks_metric.any(axis=0)]):
-                history.apply(Amended(numbers, "retry"))
+                amend(history, Amended(numbers, "retry"))
         self._retried.update(numbers.tolist())
         return len(numbers) > 0
 
@@ -115,10 +116,14 @@ class Failures:
         states = history.states[: history.count]
         succeeded = np.flatnonzero(np.isin(states, (COMPLETE, STOPPED, PAUSED)))
         failed_before = max(int((states == FAILED).sum()) - len(self._run) - len(history.excused), 0)
-        rate = (failed_before + 1) / (failed_before + len(succeeded) + 2)
-        unlikely = math.log(CHANCE_OF_A_RUN) / math.log(rate)
-        self._next_check = unlikely if self._run_length < unlikely else RECHECK_FACTOR * self._run_length
-        return self._run_length >= unlikely and not self._lie_apart(np.array(self._run), succeeded)
+        run = round(self._run_length)
+        if _log_chance(run, failed_before, len(succeeded)) > math.log(
+            FALSE_ALARMS / (len(succeeded) + 1) ** 2
+        ):
+            self._next_check = run + max(1, run // MAX_ERRORS_IN_A_ROW)
+            return False
+        self._next_check = RECHECK_FACTOR * run
+        return not self._lie_apart(np.array(self._run), succeeded)
 
     def _lie_apart(self, failed: Indices, succeeded: Indices) -> bool:
         """Tell whether one setting parts the failures from the successes, as a bad value in a grid does."""
@@ -140,7 +145,7 @@ class Failures:
         with self._manager.journal.transaction():
             # While no trial is complete, even the stopped ones may owe their numbers to the fault.
             numbers = np.array(self._run) if self._any_complete() else np.arange(history.count)
-            history.apply(Amended(numbers[np.isin(history.states[numbers], (FAILED, STOPPED))], "excuse"))
+            amend(history, Amended(numbers[np.isin(history.states[numbers], (FAILED, STOPPED))], "excuse"))
         what = (
             f"the last {len(self._run):,} trials failed"
             if self._any_complete()
@@ -148,3 +153,14 @@ class Failures:
         )
         error.add_note(f"paretune stopped the search: {what}. They run again once the objective works")
         return error
+
+
+def _log_chance(run: int, failures: int, successes: int) -> float:
+    """Return the log of the chance of so many failures in a row, by Laplace's rule of succession."""
+    total = failures + successes + 2
+    return (
+        math.lgamma(failures + 1 + run)
+        - math.lgamma(failures + 1)
+        + math.lgamma(total)
+        - math.lgamma(total + run)
+    )

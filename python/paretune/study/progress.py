@@ -7,6 +7,8 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from time import monotonic
 
+import numpy as np
+
 from paretune.history import FAILED, TrialColumns
 from paretune.history.budget import Budget
 from paretune.history.spending import Spending
@@ -79,6 +81,7 @@ def _progress(history: TrialColumns, budget: Budget, spending: Spending) -> tupl
     return min(share, 1.0), done
 
 
+@np.errstate(all="ignore")
 def _standing(history: TrialColumns, front: FrontTracker) -> str:
     goal, numbers, parts = history.goal, front.numbers(), []
     if len(numbers):

@@ -326,7 +326,7 @@ class Study(EditableStudy):
 
         It is a table like `table(front)`, with a column `expected_<metric>` for each objective and limit.
         """
-        with self.reading(), np.errstate(all="ignore"):
+        with self.reading():
             return expected_front(self._history, self.goal)
 
     def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:

@@ -5,7 +5,7 @@ use paretune_core::memory;
 use paretune_core::space::{self, Condition, INACTIVE, Ladder, cell_float};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
 
 use crate::arrays::{matrix, vector};
 use crate::call::guarded;
@@ -66,6 +66,7 @@ type Label = (Py<PyString>, Option<Py<PyTuple>>);
 struct Codec {
     codec: space::Codec,
     labels: Vec<Label>,
+    blank_params: Py<PyDict>,
 }
 
 #[pymethods]
@@ -73,17 +74,19 @@ impl Codec {
     #[new]
     #[allow(clippy::type_complexity)]
     fn new(
+        py: Python<'_>,
         axes: Vec<PyRef<'_, Axis>>,
         labels: Vec<Label>,
         conditions: Vec<(usize, usize, Vec<(i64, i64)>)>,
     ) -> PyResult<Self> {
+        let blank_params = labels.iter().map(|(name, _)| (name, py.None())).into_py_dict(py)?.unbind();
         guarded(|| {
             let axes = axes.iter().map(|axis| axis.0).collect();
             let conditions = conditions
                 .into_iter()
                 .map(|(child, parent, ranges)| Condition { child, parent, ranges: ranges.into() })
                 .collect();
-            Ok(Self { codec: space::Codec { axes, conditions }, labels })
+            Ok(Self { codec: space::Codec { axes, conditions }, labels, blank_params })
         })
     }
 
@@ -105,11 +108,12 @@ impl Codec {
 
     fn params<'py>(&self, cells: &Cells<'py>, row: usize) -> PyResult<Bound<'py, PyDict>> {
         let py = cells.py();
-        let params = PyDict::new(py);
+        // Copying a dict with the keys in place is quicker than growing one.
+        let params = self.blank_params.bind(py).copy()?;
         let row = read_row(cells, self.labels.len(), row, |cells| memory::Vec::from(cells))?;
         for (((name, values), axis), cell) in self.labels.iter().zip(&self.codec.axes).zip(row) {
             match values {
-                _ if cell == INACTIVE => {}
+                _ if cell == INACTIVE => params.del_item(name)?,
                 Some(values) => params.set_item(name, values.bind(py).get_item(cell as usize)?)?,
                 None if axis.holds_floats() => params.set_item(name, cell_float(cell))?,
                 None => params.set_item(name, cell)?,

@@ -77,4 +77,5 @@ class Observations:
             self._running = numbers.compress(history.states[numbers] == RUNNING)
         if not history.interim:
             return self._running
-        return np.array([n for n in self._running.tolist() if n not in history.interim], dtype=np.int64)
+        pending: Indices = self._running[~np.isin(self._running, list(history.interim))]
+        return pending

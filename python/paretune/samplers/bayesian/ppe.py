@@ -48,6 +48,7 @@ class PPE(BayesianSampler):
         return pool if len(pool.cells) else uniform_pool(problem, 1, rng)
 
 
+@np.errstate(all="ignore")
 def ppe_score(
     means: ArrayLike, deviations: ArrayLike, front: ArrayLike, front_deviations: ArrayLike = 0.0
 ) -> Floats:
@@ -64,8 +65,7 @@ def ppe_score(
     for start in range(0, len(means) if len(front) else 0, rows):
         block = slice(start, start + rows)
         beats, is_beaten = _dominance(means[block], deviations[block], front, front_deviations)
-        with np.errstate(divide="ignore"):
-            scores[block] = np.exp(np.log1p(-is_beaten).sum(axis=1)) + beats.sum(axis=1)
+        scores[block] = np.exp(np.log1p(-is_beaten).sum(axis=1)) + beats.sum(axis=1)
     return scores
 
 
