@@ -15,6 +15,9 @@ from benches.study import compared, metrics_of, ours_singly, ours_vectorized, ru
 from benches.timing import duration, print_table
 
 MILLION = 1_000_000
+EPOCHS = 9
+EDIT_EVERY = 7
+FINAL = ("complete", "stopped", "discarded")
 
 
 def fresh(folder: Path) -> str:
@@ -52,25 +55,39 @@ def million_rows(folder: Path):
 
 
 def search(storage: str | None, name: str, trials: int, workers: int, calls: Path) -> pt.Study:
+    """Run a search that pauses trials, and that discards and annotates some as it goes."""
+
     def objective(trial):
         with calls.open("a") as log:
             log.write(f"{trial.number}\n")
-        time.sleep(0.06 * bool(storage))
-        return metrics_of(trial.params)
+        metrics = metrics_of(trial.params)
+        for epoch in range(trial.start_step + 1, EPOCHS + 1):
+            time.sleep(0.02 * bool(storage))
+            yield {"a": metrics["a"] + 1 / epoch, "b": metrics["b"], "usd": epoch}
 
+    def edit(study, _=None):
+        # Each edit is made once, also if a kill came between the trial and its callback.
+        for trial in study.trials[::EDIT_EVERY]:
+            if trial.state == "complete" and trial.number % (2 * EDIT_EVERY):
+                study.discard(trial)
+            elif trial.state == "complete" and "checked" not in trial.metrics:
+                study.annotate(trial, {"checked": 1})
+
+    options = {"sampler": pt.samplers.ParetoCMA(), "stopper": pt.stoppers.Halving(), "resumable": True}
     study = pt.Study(
-        space_of(10), minimize=["a", "b"], sampler=pt.samplers.ParetoCMA(), storage=storage, name=name, seed=5
+        space_of(10), minimize=["a", "b"], cost="usd", storage=storage, name=name, seed=5, **options
     )
-    study.optimize(objective, trials=trials, workers=workers, progress=False)
+    edit(study)
+    study.optimize(objective, trials=trials, workers=workers, callbacks=edit, progress=False)
     return study
 
 
 def survive(storage: str, workers: int, kills: int, folder: Path) -> list[object]:
     """Kill a search at random moments, check the store after each, and let it finish."""
     name, rng = uuid.uuid4().hex, np.random.default_rng(0)
-    calls, total = folder / name, 5 * kills * workers
+    calls, total = folder / name, 3 * kills * workers
     calls.touch()
-    saved: dict[int, object] = {}
+    saved: list[tuple[dict, list, str]] = []
     lost = doubled = 0
     for _ in range(kills):
         before = calls.stat().st_size
@@ -86,21 +103,27 @@ def survive(storage: str, workers: int, kills: int, folder: Path) -> list[object
         process.join()
         # Workers end with their parent, but may be writing their last line.
         time.sleep(0.05)
-        doubled += len(saved.keys() & set(map(int, calls.read_text()[before:].split())))
-        now = {
-            t.number: (t.params, t.metrics)
-            for t in pt.Study.load(storage, name).trials
-            if t.state == "complete"
-        }
-        lost += sum(now.get(number) != trial for number, trial in saved.items())
+        called = set(map(int, calls.read_text()[before:].split()))
+        doubled += sum(number in called and state in FINAL for number, (*_, state) in enumerate(saved))
+        now = [(trial.params, trial.curve, trial.state) for trial in pt.Study.load(storage, name).trials]
+        lost += len(saved) - sum(map(is_kept, saved, now))
         saved = now
     table = search(storage, name, total, workers, calls).table()
-    complete = f"{(table['state'] == 'complete').sum():,} of {total:,}"
+    finished = f"{np.isin(table['state'], ('complete', 'stopped')).sum():,} of {total:,}"
     is_same = "n/a"
     if workers == 1:
         unbroken = search(None, name, total, 1, Path(os.devnull)).table()
-        is_same = "yes" if all(np.array_equal(table[key], unbroken[key]) for key in table) else "no"
-    return ["PostgreSQL" if "://" in storage else "SQLite", workers, kills, lost, doubled, complete, is_same]
+        is_same = (
+            "yes" if all(str(table[key].tolist()) == str(unbroken[key].tolist()) for key in table) else "no"
+        )
+    return ["PostgreSQL" if "://" in storage else "SQLite", workers, kills, lost, doubled, finished, is_same]
+
+
+def is_kept(before: tuple[dict, list, str], after: tuple[dict, list, str]) -> bool:
+    """Tell whether a trial still has its settings, its reports and any result that it had."""
+    (params, curve, state), (params_now, curve_now, state_now) = before, after
+    keeps_state = state not in FINAL or state_now in (state, "discarded")
+    return params == params_now and curve == curve_now[: len(curve)] and keeps_state
 
 
 def main(arguments: list[str]) -> None:
@@ -113,7 +136,7 @@ def main(arguments: list[str]) -> None:
         if options.kills:
             stores = filter(None, [fresh(folder), options.postgres])
             rows = (survive(store, workers, options.kills, folder) for store in stores for workers in (1, 4))
-            print_table(["Store", "Workers", "Kills", "Lost", "Doubled", "Complete", "As if unbroken"], rows)
+            print_table(["Store", "Workers", "Kills", "Lost", "Doubled", "Finished", "As if unbroken"], rows)
             return
         print("Per trial on SQLite, with 10 floats, 2 objectives and random search.\n")
         print_table(["Work", "paretune", "Rustuna", "Ratio"], overhead_rows(folder))

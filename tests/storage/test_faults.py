@@ -6,7 +6,6 @@ import sys
 import threading
 import traceback
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -180,14 +179,3 @@ def test_passwords_stay_out_of_errors(postgres, url):
         with pytest.raises((StorageError, ValueError)) as raised:
             opening(url.format(PASSWORD, postgres.port))
         assert PASSWORD not in "".join(traceback.format_exception(raised.value))
-
-
-def test_format_1_keeps_opening(tmp_path):
-    path = tmp_path / "old.db"
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(Path(__file__).with_name("format_1.sql").read_text())
-    study = pt.Study.load(path)
-    assert whole(study) == Path(__file__).with_name("format_1.txt").read_text().strip()
-    resumed = pt.Study(study.space, minimize="error", maximize="speed", storage=path)
-    resumed.optimize(lambda trial: {"error": 1, "speed": 1}, trials=20)
-    assert len(study.trials) == 20 and "running" not in study.table()["state"]

@@ -171,15 +171,18 @@ def test_ctrl_c_at_any_moment_leaves_no_trial_running(is_stored, vectorized, tmp
         assert set(table["state"]) == {"complete"} and table["loss"].tolist() == table["x"].tolist()
 
 
-@pytest.mark.parametrize("kind", CLASSES, ids=lambda kind: kind.__name__)
-def test_results_do_not_depend_on_numpys_error_state(kind):
+@pytest.mark.parametrize(
+    ("kind", "stopper"),
+    [*((kind, pt.stoppers.Halving) for kind in CLASSES), (pt.samplers.GP, pt.stoppers.Auto)],
+)
+def test_results_do_not_depend_on_numpys_error_state(kind, stopper):
     def objective(trial):
         yield from (mixed_metrics(trial) | {"tiny": 1e-320 * epoch} for epoch in range(1, 5))
 
     def searched():
         goal = {"minimize": ["error", "tiny"], "at_most": {"size": 1e308}}
-        study = pt.Study(MIXED, **goal, sampler=kind(), stopper=pt.stoppers.Halving(), seed=0)
-        study.optimize(objective, trials=25, budget=1e9, callbacks=pt.stoppers.Plateau(99), progress=True)
+        study = pt.Study(MIXED, **goal, sampler=kind(), stopper=stopper(), seed=0)
+        study.optimize(objective, trials=25, callbacks=pt.stoppers.Plateau(99), progress=True)
         return repr((list(study.trials), study.best(), study.hypervolume_history(), study.expected_front()))
 
     expected = searched()

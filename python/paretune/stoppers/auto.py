@@ -114,6 +114,7 @@ class Auto(Stopper):
             return False
         return _checks(step / forecaster.length) > _checks(self._earlier_steps[number] / forecaster.length)
 
+    @np.errstate(all="ignore")
     def _deserves_more(self, number: int, step: float) -> bool:
         forecaster, curves = self._forecaster, self.history.curves
         forecaster.catch_up()

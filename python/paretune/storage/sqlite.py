@@ -105,7 +105,7 @@ class _Connection(sqlite3.Connection):
         super().__init__(*arguments, **options)
         self._cursors: weakref.WeakSet[sqlite3.Cursor] = weakref.WeakSet()
 
-    def cursor(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def cursor(self, *arguments: Any) -> Any:
         cursor = super().cursor(*arguments)
         self._cursors.add(cursor)
         return cursor
