@@ -32,11 +32,12 @@ def test_a_small_budget_is_searched_by_the_model(short_opening):
 
 
 def test_a_larger_budget_is_handed_over_with_what_was_learned(short_opening):
-    study = pt.Study(PLANE, minimize="loss", seed=0)
-    study.optimize(bowl, trials=60)
-    assert choices(study) == [(0, True), (20, False)]
-    assert "after 20 trials" in study.summary()
-    assert np.median(study.table()["loss"][20:30]) < 0.05
+    studies = [pt.Study(PLANE, minimize="loss", seed=seed) for seed in range(3)]
+    for study in studies:
+        study.optimize(bowl, trials=60)
+        assert choices(study) == [(0, True), (20, False)]
+        assert "after 20 trials" in study.summary()
+    assert np.median([study.table()["loss"][20:30] for study in studies]) < 0.05
 
 
 def test_ask_and_tell_leaves_the_model_behind(short_opening):

@@ -5,13 +5,14 @@ import numpy as np
 from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Floats
 from paretune.space import Space
-from paretune.surrogates.gp import Features, Fitter, Model
+from paretune.surrogates.gp import Features, Model
 from paretune.surrogates.targets import ordinary_range
 
 MAX_TRIALS = 100_000
 # Of more trials, so many at even intervals are modelled. Choosing the best would keep their luck.
 MAX_MODELLED = 1000
 MAX_FOR_PARAMETERS = 300
+EVALUATIONS = 40
 
 
 def denoised(space: Space, unit: Floats, losses: Floats) -> Floats:
@@ -25,13 +26,12 @@ def denoised(space: Space, unit: Floats, losses: Floats) -> Floats:
         return losses
     rows = np.flatnonzero((best <= losses) & (losses <= worst))
     unit, values = unit[rows], losses[rows]
-    fitter = Fitter(Model(Features(space)))
+    model = Model(Features(space))
     few, many = (
         np.unique(np.linspace(0, len(rows) - 1, n, dtype=int)) for n in (MAX_FOR_PARAMETERS, MAX_MODELLED)
     )
-    for _ in range(2):
-        fitter.fit(unit[few], values[few], trials=len(few), cold=True)
-    process = fitter.fit(unit[many], values[many], trials=len(few), cold=False)
+    logs = model.fit(unit[few], values[few], evaluations=EVALUATIONS).logs
+    process = model.fit(unit[many], values[many], start=logs, evaluations=0)
     means, deviations = process.predict(unit)
     expected = losses.copy()
     # The mean of a log-normal.

@@ -19,7 +19,7 @@ DIFFERENCE_STEP = 1e-5
 
 
 class ExpectedImprovement:
-    """Counts improvement in the objectives' own units, whatever their warps.
+    """Counts improvement in the objectives' own units, whatever their warps, and none from luck.
 
     Args:
         std_scale: Multiplies the objectives' standard deviations. Below 1, the search explores less.
@@ -40,8 +40,11 @@ class ExpectedImprovement:
         rows = iter(known)
         predictions = []
         for process in self._posterior.objectives:
-            means, stds = (next(rows), np.zeros(len(unit))) if process is None else process.predict(unit)
-            predictions.append((means, self._std_scale * stds))
+            if process is None:
+                predictions.append((next(rows), np.zeros(len(unit))))
+            else:
+                means, stds = process.predict(unit, with_noise=False)
+                predictions.append((means, self._std_scale * stds))
         return self._posterior.acquisition_values(self._improvement.expected(predictions), unit)
 
     def ascend(self, start: Floats, settings: Indices, lower: Floats, upper: Floats) -> Floats:

@@ -14,8 +14,10 @@ from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed
 
 MAX_INITIAL = 100_000
-# The first trial lies this near the middle of each range, where users expect good values.
+# Users expect good values in the middle of a range. The first trial lies this near it, and so do the others
+# of a design of four. A larger design reaches further.
 FIRST_REACH = 0.1
+DESIGN_REACH = 0.3
 # Steps are drawn evenly on a log scale between these shares of a range.
 SHORTEST_STEP = 0.01
 LONGEST_STEP = 0.5
@@ -26,7 +28,7 @@ MAX_TABLE_ROWS = 4000
 class BayesianSampler(Sampler):
     """Spreads a few trials over the space, then proposes one at a time, the best by its posterior."""
 
-    def __init__(self, *, initial: int = 6, known: Known = None) -> None:
+    def __init__(self, *, initial: int = 4, known: Known = None) -> None:
         self.initial, self.known = whole_number(initial, "initial", 0, MAX_INITIAL), known
 
     def start(self) -> None:
@@ -70,6 +72,8 @@ class BayesianSampler(Sampler):
     def _design(self, count: int) -> Floats:
         space = self.problem.space
         unit = latin_hypercube(count, len(space), self.rng)
+        width = min(2 * DESIGN_REACH * max(self.initial / 4, 1) ** 0.5, 1)
+        unit = np.where(space.is_choice, unit, 0.5 + width * (unit - 0.5))
         if not self.problem.trial_count:
             middle = 0.5 + self.rng.uniform(-FIRST_REACH, FIRST_REACH, len(space))
             unit[0] = np.where(space.is_choice, unit[0], middle)

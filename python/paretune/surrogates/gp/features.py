@@ -17,6 +17,9 @@ MAX_CHOICE_WIDTH = 64
 # The mean and the standard deviation of x², for x uniform in [−½, ½].
 MEAN_SQUARE = 1 / 12
 SQUARE_STD = 0.0745
+# Cosines of so many half periods over a range, and their weights. Their sum can level off or turn sharply.
+HALF_PERIODS = (2, 3, 4)
+WAVE_WEIGHTS = np.array([1.0, 0.6, 0.4])
 
 
 class Block(NamedTuple):
@@ -60,6 +63,7 @@ class Features:
                 Block("extra_slopes", np.full(len(extras), MEAN_SQUARE**-0.5), extras),
                 Block("curvatures", np.full(len(self._numbers), curvature)),
                 Block("bowl", np.full(1, curvature)),
+                Block("waves", WAVE_WEIGHTS.repeat(len(self._numbers)) * np.sqrt(2 / len(space))),
             ],
             "quadratic": [Block("pairs", slopes)],
         }
@@ -72,10 +76,13 @@ class Features:
     def __call__(self, points: Floats) -> Terms:
         """An inactive setting lies at the origin, and adds nothing to the trend."""
         coordinates = self._embedding(points[:, : self.settings]) - self._centre
-        squares = np.square(points.take(self._numbers, axis=1) - 0.5) - MEAN_SQUARE
+        numbers = points.take(self._numbers, axis=1)
+        squares = np.square(numbers - 0.5) - MEAN_SQUARE
         squares[np.isnan(squares)] = 0.0
+        waves = np.cos(np.concatenate([np.pi * count * numbers for count in HALF_PERIODS], axis=1))
+        waves[np.isnan(waves)] = 0.0
         inputs = coordinates
         if self._extra_inputs:
             inputs = np.column_stack([coordinates, *(extra(points) - 0.5 for extra in self._extra_inputs)])
-        trend = np.concatenate([inputs, squares, squares.sum(axis=1, keepdims=True)], axis=1)
+        trend = np.concatenate([inputs, squares, squares.sum(axis=1, keepdims=True), waves], axis=1)
         return Terms(*map(np.ascontiguousarray, (inputs, trend, coordinates)))

@@ -9,6 +9,8 @@ from paretune.surrogates.gp.process import GaussianProcess
 # Evaluations of the likelihood in a fit from the last hyperparameters, and in one from the prior.
 WARM_EVALUATIONS = 5
 COLD_EVALUATIONS = 25
+# A cold fit of more points learns from so many, and then goes on as a warm one on all.
+MAX_COLD_POINTS = 100
 # Warm fits can stay in a poor optimum, so a cold one competes whenever the trials have grown by this factor.
 COLD_GROWTH = 1.5
 # The hyperparameters are left as they are until the trials have grown by this share.
@@ -38,11 +40,19 @@ class Fitter:
             self._warm_at = trials
         if cold:
             self._cold_at = trials
-            rival = self._model.fit(points, values, uncertainty, evaluations=COLD_EVALUATIONS)
+            rival = self._cold_fit(points, values, uncertainty)
             if not process.negative_log_posterior <= rival.negative_log_posterior:
                 process = rival
         self._logs = process.logs
         return process
+
+    def _cold_fit(self, points: Floats, values: Floats, uncertainty: Floats | None) -> GaussianProcess:
+        few = slice(None, None, -(-len(values) // MAX_COLD_POINTS))
+        uncertain = None if uncertainty is None else uncertainty[few]
+        process = self._model.fit(points[few], values[few], uncertain, evaluations=COLD_EVALUATIONS)
+        if len(values) <= MAX_COLD_POINTS:
+            return process
+        return self._model.fit(points, values, uncertainty, start=process.logs, evaluations=WARM_EVALUATIONS)
 
     def state(self) -> Floats:
         return np.append(self._logs, [self._warm_at, self._cold_at])

@@ -25,10 +25,12 @@ PRIORS = {
     "lengths": Prior(np.log(0.45), 0.85, -5.0, 7.0),
     # The variances of the trend: a slope for each number and an effect for each value of a choice; a
     # curvature for each number; one curvature for all, which a few trials settle; products of two settings.
-    "slopes": Prior(0.0, 2.0, -12.0, 9.0),
+    "slopes": Prior(0.5, 2.0, -12.0, 9.0),
     "curvatures": Prior(-3.0, 2.0, -12.0, 9.0),
-    "bowl": Prior(0.0, 2.0, -12.0, 9.0),
+    "bowl": Prior(-1.5, 2.0, -12.0, 9.0),
     "pairs": Prior(-2.0, 3.0, -14.0, 12.0),
+    # The finer shape of each number's own effect.
+    "waves": Prior(-2.0, 1.5, -14.0, 9.0),
     # One of each for each extra input.
     "extra_lengths": Prior(0.0, 1.0, -5.0, 7.0),
     "extra_slopes": Prior(0.0, 2.0, -12.0, 9.0),

@@ -26,9 +26,9 @@ class GaussianProcess:
     _features: Features
     _prior_mean: PointFunction | None
 
-    def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        """Return the means and the standard deviations, noise included, of the warped values."""
-        means, stds = self._predictor.predict(self._features(points), self.noise)
+    def predict(self, points: Floats, *, with_noise: bool = True) -> tuple[Floats, Floats]:
+        """Return the means and the standard deviations of the warped values."""
+        means, stds = self._predictor.predict(self._features(points), self.noise if with_noise else 0.0)
         return (means if self._prior_mean is None else means + self._prior_mean(points)), stds
 
     def median(self, points: Floats) -> Floats:
