@@ -15,9 +15,11 @@ FOR_CONTRIBUTORS = {"bench", "lint", "test"}
 WITHOUT_EXTRAS = """
 import sys
 
+FRAMEWORKS = "lightgbm lightning mlflow transformers xgboost".split()
+
 class Absent:
     def find_spec(self, name, path, target=None):
-        if name in "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split():
+        if name in "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split() + FRAMEWORKS:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 sys.meta_path.insert(0, Absent())
@@ -61,12 +63,17 @@ def test_a_library_that_is_too_old_gets_the_same_remedy():
     [
         ("dask", "import paretune.execution.dask"),
         ("demo", "from paretune.cli import main; sys.argv[1:] = ['demo']; sys.exit(main())"),
+        ("lightgbm", "from paretune.integrations.lightgbm import TrialCallback"),
+        ("lightning", "pt.integrations.lightning.TrialCallback"),
+        ("mlflow", "from paretune.integrations import MLflowCallback"),
         ("optuna", "from paretune.integrations import OptunaSampler"),
         ("plot", "study.report('report.html')"),
         ("postgres", "pt.Study.load('postgresql:///studies')"),
         ("ray", "from paretune.integrations.ray import RayExecutor"),
         ("sklearn", "from paretune.integrations import ParetoSearchCV"),
         ("torch", "pt.control.REPS([0]).ask(); pt.control.StepSizeController"),
+        ("transformers", "from paretune.integrations.transformers import TrialCallback"),
+        ("xgboost", "from paretune.integrations.xgboost import TrialCallback"),
     ],
 )
 def test_each_feature_names_its_extra_and_leaves_no_file(extra, code, tmp_path):

@@ -7,12 +7,17 @@ from contextlib import contextmanager
 REQUIREMENTS = {
     "dask": ["distributed>=2025.1"],
     "demo": ["plotly>=6.3", "scikit-learn>=1.6"],
+    "lightgbm": ["lightgbm>=4.4"],
+    "lightning": ["lightning>=2.6"],
+    "mlflow": ["mlflow-skinny>=3.19"],
     "optuna": ["optuna>=5.1"],
     "plot": ["plotly>=6.3"],
     "postgres": ["psycopg[binary]>=3.2"],
     "ray": ["ray>=2.40"],
     "sklearn": ["scikit-learn>=1.9"],
     "torch": ["torch>=2.4"],
+    "transformers": ["accelerate>=1.1", "transformers>=5"],
+    "xgboost": ["xgboost>=3"],
 }
 
 
