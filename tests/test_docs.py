@@ -1,5 +1,6 @@
 """The Python blocks of each page run as they stand, in order, and so does each example."""
 
+import os
 import re
 import subprocess
 import sys
@@ -18,7 +19,8 @@ PROGRAMS = [
     *(page for page in PAGES if BLOCK.search(page.read_text("utf-8"))),
     *(example for example in sorted(ROOT.glob("examples/*.py")) if example != NETWORK),
 ]
-OPTIONAL = "dask|distributed|optuna|ray|torch"
+OPTIONAL = "accelerate|dask|distributed|lightgbm|lightning|mlflow|optuna|ray|torch|transformers|xgboost"
+NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
 def name_of(path):
@@ -26,9 +28,13 @@ def name_of(path):
 
 
 def run(program, folder):
-    finished = subprocess.run([sys.executable, program], cwd=folder, capture_output=True, text=True)
+    finished = subprocess.run(
+        [sys.executable, program], cwd=folder, env=os.environ | NO_TELEMETRY, capture_output=True, text=True
+    )
     if finished.returncode and (missing := re.search(f"No module named '({OPTIONAL})'", finished.stderr)):
         pytest.skip(f"{missing[1]} is not installed")
+    if finished.returncode and re.search(r"^huggingface_hub\.errors\.", finished.stderr, re.MULTILINE):
+        pytest.skip("the pretrained model cannot be downloaded")
     assert finished.returncode == 0, finished.stderr
     return finished.stdout
 

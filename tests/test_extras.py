@@ -15,11 +15,12 @@ FOR_CONTRIBUTORS = {"bench", "lint", "test"}
 WITHOUT_EXTRAS = """
 import sys
 
-FRAMEWORKS = "lightgbm lightning mlflow transformers xgboost".split()
+LIBRARIES = "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split()
+LIBRARIES += "lightgbm lightning mlflow transformers xgboost".split()
 
 class Absent:
     def find_spec(self, name, path, target=None):
-        if name in "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split() + FRAMEWORKS:
+        if name in LIBRARIES:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 sys.meta_path.insert(0, Absent())

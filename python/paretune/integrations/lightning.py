@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from paretune.execution.sigterm import EXIT_STATUS
 from paretune.extras import needs_extra
 from paretune.history import DetachedTrial, Trial
 from paretune.integrations import checkpoints
 from paretune.integrations.reporter import Reporter, require_one_process
-from paretune.study.preemption import EXIT_STATUS
 
 with needs_extra("lightning", "the callback for Lightning"):
     import torch

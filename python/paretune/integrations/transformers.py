@@ -169,7 +169,7 @@ def _check_arguments(args: TrainingArguments, resumable: bool) -> None:
     require_one_process(args.world_size)
     if args.eval_strategy == "no":
         raise ParetuneError("the TrialCallback has nothing to report; set eval_strategy='epoch' or 'steps'")
-    if args.enable_jit_checkpoint:
+    if getattr(args, "enable_jit_checkpoint", False):
         raise ParetuneError(
             "with enable_jit_checkpoint, a run that SIGTERM cuts short would pass as complete; "
             "drop it, since the study handles that signal"

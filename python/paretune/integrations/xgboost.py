@@ -102,7 +102,7 @@ class _ResumedBooster(Booster):
         self._unplayed = ["\t".join(f"{name}:{value}" for name, value in row) for row in reversed(rows)]
 
     def num_boosted_rounds(self) -> int:
-        return super().num_boosted_rounds() - len(self._unplayed)
+        return int(super().num_boosted_rounds()) - len(self._unplayed)
 
     def update(self, *args: Any, **kwargs: Any) -> None:
         if not self._unplayed:
@@ -111,4 +111,4 @@ class _ResumedBooster(Booster):
     def eval_set(self, evals: Any, iteration: int = 0, *args: Any, **kwargs: Any) -> str:
         if self._unplayed:
             return f"[{iteration}]\t{self._unplayed.pop()}"
-        return super().eval_set(evals, iteration, *args, **kwargs)
+        return str(super().eval_set(evals, iteration, *args, **kwargs))

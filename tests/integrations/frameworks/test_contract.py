@@ -142,10 +142,20 @@ def test_a_signalled_search_goes_on_where_it_was(framework, name, tmp_path):
     assert len(trained) in (1, 2)
 
 
-def test_it_pauses_and_resumes_on_a_worker(framework):
-    study = study_of(framework.metric, pause=[2, 4])
-    study.optimize(framework.train, trials=1, trial_timeout=600)
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_it_pauses_and_survives_sigterm_on_a_worker(framework, tmp_path):
+    train, trained = framework.train, tmp_path / "trained"
+
+    def on_step():
+        with trained.open("a") as file:
+            file.write(".")
+        if trained.read_text() == "...":
+            signal.raise_signal(signal.SIGTERM)
+
+    study = study_of(framework.metric, pause=[1, 4])
+    study.optimize(lambda trial: train(trial, on_step=on_step) and None, trials=1, trial_timeout=600)
     assert_whole(study.trials[0], framework)
+    assert len(trained.read_text()) in (4, 5)
 
 
 def test_leaving_the_checkpoint_out_is_an_error(framework):
