@@ -135,9 +135,7 @@ def checkpointing(signal_number):
 
 
 @pytest.mark.parametrize(("signal_number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_job_that_needs_many_allocations_finishes(tmp_path, monkeypatch, signal_number, status):
-    monkeypatch.setattr("paretune.storage.groups.GROUP_SECONDS", 0)
-
+def test_a_job_that_needs_many_allocations_finishes(tmp_path, signal_number, status):
     def allocation():
         stored(tmp_path / "tune.db", resumable=True).optimize(checkpointing(signal_number), trials=1)
 

@@ -138,10 +138,11 @@ class Journal:
             yield
 
     @contextmanager
-    def optimizing(self, workers: int) -> Iterator[None]:
+    def optimizing(self, workers: int, *, may_group: bool) -> Iterator[None]:
         """Let fast trials be committed in groups, and take over trials whose process left them running."""
         with self.lock:
-            self._pace, self._workers = Pace(self._history, workers), workers
+            self._pace = Pace(self._history, workers) if may_group else None
+            self._workers = workers
             self._orphans.check_soon()
             self._read_at = 0.0
         patience: AbstractContextManager[None] = self.replica.log.database.briefly()

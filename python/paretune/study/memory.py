@@ -28,7 +28,7 @@ class NoJournal:
     def reading(self) -> AbstractContextManager[Any]:
         return self.lock
 
-    def optimizing(self, workers: int) -> AbstractContextManager[Any]:
+    def optimizing(self, workers: int, *, may_group: bool) -> AbstractContextManager[Any]:
         return nullcontext()
 
     def prepare_start(self) -> bool:

@@ -50,7 +50,8 @@ class Run:
         manager = self.manager
         try:
             with (
-                manager.journal.optimizing(self.budget.workers),
+                # A report that was lost in a group would leave a checkpoint ahead of its `start_step`.
+                manager.journal.optimizing(self.budget.workers, may_group=not manager.resumable),
                 announced(manager, self.budget, self.deadline),
             ):
                 try:
