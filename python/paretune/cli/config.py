@@ -23,6 +23,7 @@ STUDY_KEYS = (
     "name",
     "seed",
     "allow_repeats",
+    "keep_stopped",
     "step",
     "resumable",
     "cost",

@@ -10,7 +10,7 @@ from paretune.cli.config import read_config
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
 from paretune.connection_strings import is_server
-from paretune.history import COMPLETE, Goal
+from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.table import table_of
 from paretune.study import Study
@@ -90,8 +90,8 @@ def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
         # A goal may name settings too. Where a metric has a setting's name, it means the metric.
         named = read_table(study.table() | named, goal.required)
     metrics = {name: named[name] for name in goal.required}
-    is_complete = history.states[: history.count] == COMPLETE
-    rows = choose(metrics, np.flatnonzero(is_complete & has_result(metrics, metrics)))
+    results = history.with_result()
+    rows = choose(metrics, results[has_result(metrics, metrics)[results]])
     return without_bookkeeping(study, table_of(history, study.goal, rows))
 
 

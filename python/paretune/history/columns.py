@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.history.curves import Curves
-from paretune.history.goal import Goal
+from paretune.history.goal import Goal, MetricColumns
 from paretune.history.metric_table import MetricTable, Row
 from paretune.history.sources import Source
 from paretune.kernels.arrays import Floats, Indices
@@ -17,6 +17,15 @@ from paretune.space import Cells, Space
 
 RUNNING, COMPLETE, STOPPED, FAILED, PAUSED, DISCARDED = range(6)
 STATE_NAMES = ("running", "complete", "stopped", "failed", "paused", "discarded")
+
+
+def with_result(goal: Goal, states: NDArray[np.uint8], metrics: MetricColumns, rows: Indices) -> Indices:
+    """Return the complete rows, and the stopped ones with every metric if the goal keeps those."""
+    is_result = states[rows] == COMPLETE
+    if goal.keep_stopped:
+        has_all = ~np.isnan([metrics[name][rows] for name in goal.required]).any(axis=0)
+        is_result |= (states[rows] == STOPPED) & has_all
+    return rows.compress(is_result)
 
 
 class TrialColumns:
@@ -105,6 +114,12 @@ class TrialColumns:
     def numbers_in(self, state: int) -> Indices:
         """Return the numbers of the trials in a state."""
         return np.flatnonzero(self.states[: self.count] == state)
+
+    def with_result(self, numbers: Indices | None = None) -> Indices:
+        """Return those of some trials, or of all, that may enter the front."""
+        return with_result(
+            self.goal, self.states, self.metrics, np.arange(self.count) if numbers is None else numbers
+        )
 
     def state_counts(self) -> dict[str, int]:
         counts = np.bincount(self.states[: self.count], minlength=len(STATE_NAMES))

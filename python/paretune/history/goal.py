@@ -44,6 +44,7 @@ class Goal:
         at_most: Limits = None,
         at_least: Limits = None,
         cost: str | None = None,
+        keep_stopped: bool = False,
     ) -> None:
         self.minimize, self.maximize = _names(minimize, "minimize"), _names(maximize, "maximize")
         self.at_most, self.at_least = _limits(at_most, "at_most"), _limits(at_least, "at_least")
@@ -67,6 +68,8 @@ class Goal:
         self.cost = metric_name(cost, "cost")
         #: The metrics that every complete trial has.
         self.recorded = self.required if cost is None else tuple(dict.fromkeys([*self.required, cost]))
+        #: Whether a stopped trial is a result too, with the metrics that it had then.
+        self.keep_stopped = keep_stopped
 
     def arguments(self) -> dict[str, Any]:
         """Return the objectives and limits, as the arguments that gave them."""
@@ -80,7 +83,7 @@ class Goal:
             (lower, _limits(at_least, "at_least"), max),
         ):
             merged.update({name: stricter(bound, merged.get(name, bound)) for name, bound in added.items()})
-        return Goal(self.minimize, self.maximize, upper, lower, self.cost)
+        return Goal(self.minimize, self.maximize, upper, lower, self.cost, self.keep_stopped)
 
     def sign_of(self, metric: str) -> float:
         """Return 1 if less of an objective or a limited metric is better, and -1 if more is."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
 from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history.columns import with_result
 from paretune.history.curves import Curves
 from paretune.history.estimates import mean_metrics
 from paretune.history.goal import Limits, Names
@@ -51,7 +52,8 @@ class Results:
 
     @cached_property
     def complete(self) -> Indices:
-        rows = np.flatnonzero(self.states == COMPLETE)
+        """The trials with a result, which stopped ones have if the goal keeps them."""
+        rows = with_result(self.goal, self.states, self.metrics, np.arange(len(self)))
         return np.setdiff1d(rows, self.picks.reruns) if self.picks.reruns else rows
 
     @cached_property

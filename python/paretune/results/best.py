@@ -4,7 +4,7 @@ import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.errors import NoResultError
-from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history import Goal, TrialColumns
 from paretune.history.goal import Limits, MetricColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.results.contenders import contenders_of
@@ -19,7 +19,7 @@ def best_trial(
 ) -> int:
     """Like `best_of` under further limits, for a history whose front is known."""
     metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)
-    complete = history.numbers_in(COMPLETE) if len(goal.objectives) > 1 else front
+    complete = history.with_result() if len(goal.objectives) > 1 else front
     if history.reruns:
         return best_of(narrowed, *contenders_of(history, narrowed), metric, complete=complete)
     # Limits on the bad side of objectives only cut the front. Others can bring dominated trials onto it.
@@ -27,7 +27,7 @@ def best_trial(
     if is_cut and metric in (None, *goal.objectives) and len(rows := within_limits(narrowed, metrics, front)):
         rows = _least_in(metric, goal, metrics, rows)
         return int(rows[knee(_as_drawn(goal, metrics, rows, complete))])
-    return best_of(narrowed, metrics, history.numbers_in(COMPLETE), metric)
+    return best_of(narrowed, metrics, history.with_result(), metric)
 
 
 def best_of(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history import Goal, TrialColumns
 from paretune.history.estimates import estimates_of, mean_metrics
 from paretune.history.goal import MetricColumns
 from paretune.kernels.arrays import Indices
@@ -17,8 +17,8 @@ class Contenders(NamedTuple):
 
 
 def original_trials(history: TrialColumns) -> Indices:
-    """Return the complete trials, without the reruns and those whose reruns mostly failed."""
-    rows = history.numbers_in(COMPLETE)
+    """Return the trials with a result, without the reruns and those whose reruns mostly failed."""
+    rows = history.with_result()
     if not history.reruns:
         return rows
     return rows[~np.isin(rows, [*history.reruns, *estimates_of(history).unreliable])]

@@ -58,7 +58,7 @@ class FrontTracker:
             history, goal = self._history, self._history.goal
             with self._cursor as changes:
                 front = self._numbers[: 0 if changes.is_reset else None]
-                new = within_limits(goal, history.metrics, changes.completed(history))
+                new = within_limits(goal, history.metrics, history.with_result(changes.with_outcome()))
                 if len(new) == 1 and len(front) >= WIDE_FRONT:
                     front = _with_row(goal, history.metrics, front, new.item())
                 elif len(new):

@@ -37,7 +37,7 @@ class ReferenceTracker:
             if changes.is_reset:
                 # The least and the greatest finite loss of the complete trials within the limits.
                 self._ends = np.empty((0, len(goal.objectives)))
-            rows = within_limits(goal, history.metrics, changes.completed(history))
+            rows = within_limits(goal, history.metrics, history.with_result(changes.with_outcome()))
             self._ends = finite_ends(np.concatenate([self._ends, goal.losses(history.metrics, rows)]))
         return default_reference(self._ends)
 

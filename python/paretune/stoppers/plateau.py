@@ -45,7 +45,7 @@ class Plateau:
         return self._front.size > 0 and self._stalled >= self.patience
 
     def _count_stalled(self, history: TrialColumns, changes: Changes) -> None:
-        rows = within_limits(history.goal, history.metrics, changes.completed(history))
+        rows = within_limits(history.goal, history.metrics, history.with_result(changes.with_outcome()))
         losses = history.goal.losses(history.metrics, rows)
         if len(rows) > 1:
             is_contender = is_nondominated(losses)

@@ -31,7 +31,7 @@ class Definition:
     def of_record(record: Record) -> "Definition":
         plain = unpack(record.header, record.data)[0]
         space, given = _space_from_plain(plain["space"]), _space_from_plain(plain["given"])
-        goal = Goal(**plain["goal"], cost=plain.get("cost"))
+        goal = Goal(**plain["goal"], cost=plain.get("cost"), keep_stopped=plain.get("keep_stopped", False))
         return Definition(space, given, goal, plain["seed"], plain.get("identity"), plain.get("fills", {}))
 
     def record(self, owner: str) -> Record:
@@ -56,6 +56,7 @@ class Definition:
             "given": _space_to_plain(self.given),
             "goal": self.goal.arguments(),
             "cost": self.goal.cost,
+            **({"keep_stopped": True} if self.goal.keep_stopped else {}),
             "seed": self.seed,
             "identity": self.identity,
             "fills": dict(self.fills),

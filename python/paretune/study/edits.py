@@ -128,6 +128,7 @@ class EditableStudy(StudyView):
                 old.at_most,
                 old.at_least,
                 old.cost,
+                old.keep_stopped,
             )
             goal.measured = old.measured + added.objectives
             for lack in filter(None, map(history.lack_of, added.objectives)):

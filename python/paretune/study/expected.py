@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history import Goal, TrialColumns
 from paretune.results.front import front_of
 from paretune.results.table import table_of
 from paretune.space import Column
@@ -11,7 +11,7 @@ from paretune.surrogates.denoise import denoised
 
 def expected_front(history: TrialColumns, goal: Goal) -> dict[str, Column]:
     """Return the table of the settings whose expected metrics are within the limits and non-dominated."""
-    space, numbers = history.space, history.numbers_in(COMPLETE)
+    space, numbers = history.space, history.with_result()
     numbers = numbers[space.contains(history.cells[numbers])]
     cells, expected = history.cells[numbers], {}
     for name in goal.required:

@@ -49,7 +49,8 @@ class Outcomes:
         metrics = (last_row or {}) | (returned or {})
         if last_row is not None:
             # An earlier step's value must never stand as a result, but a trial that was cut short is none.
-            self._add_latest(number, metrics, goal.recorded if state != COMPLETE else [goal.cost])
+            is_result = state == COMPLETE or goal.keep_stopped
+            self._add_latest(number, metrics, [goal.cost] if is_result else goal.recorded)
         # A trial that was cut short need not have come far enough to measure everything.
         needed = [name for name in goal.recorded if state == COMPLETE or type(metrics.get(name)) is float]
         fault = find_fault(metrics, needed)

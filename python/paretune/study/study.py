@@ -62,6 +62,7 @@ class Study(EditableStudy):
         at_most, at_least: Limits on metrics, which the front, `best` and the hypervolume respect.
         sampler: The search method; `Auto` by default.
         stopper: A rule that stops hopeless trials early.
+        keep_stopped: Lets stopped trials onto the front, for models that are of use at any step.
         step: The metric that holds each report's step. By default, reports are counted.
         resumable: Promises that a trial can go on from its directory, after `trial.start_step`. Trials may
             then be paused, and their objective called again.
@@ -86,6 +87,7 @@ class Study(EditableStudy):
         at_least: Limits = None,
         sampler: Sampler | None = None,
         stopper: Stopper | None = None,
+        keep_stopped: bool = False,
         step: str | None = None,
         resumable: bool = False,
         cost: str | None = None,
@@ -97,7 +99,8 @@ class Study(EditableStudy):
         require: Rule | Iterable[Rule] | None = None,
         baseline: Mapping[str, Any] | None = None,
     ) -> None:
-        checked, goal = Space(space), Goal(minimize, maximize, at_most, at_least, cost)
+        checked = Space(space)
+        goal = Goal(minimize, maximize, at_most, at_least, cost, flag(keep_stopped, "keep_stopped"))
         step = metric_name(step, "step")
         seed = None if seed is None else whole_number(seed, "seed", 0)
         sampler = Auto() if sampler is None else sampler
@@ -346,7 +349,7 @@ class Study(EditableStudy):
         if not callable(fn):
             raise TypeError(f"fn must be a function that scores a trial, not {fn!r:.80}")
         chosen = self.best() if trial is None else Trial(self._manager, self._number_of(trial))
-        if chosen.state != "complete":
+        if not len(self._history.with_result(np.array([chosen.number]))):
             raise ValueError(f"trial {chosen.number} is {chosen.state}; choose a complete one")
         if (earlier := self._final_notes()) and not flag(override, "override"):
             raise ValueError(
