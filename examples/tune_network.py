@@ -24,30 +24,37 @@ space = {
     "solver": pt.Choice(["adam", "sgd"]),
     "momentum": pt.Float(0, 0.99, when={"solver": "sgd"}),
 }
+EPOCHS = 20
 
 
-def objective(trial):
+def new_model(trial):
     params = trial.params
-    model = MLPClassifier(
+    return MLPClassifier(
         [params["width"]] * params["layers"],
         solver=params["solver"],
         learning_rate_init=params["lr"],
         momentum=params.get("momentum", 0),  # It is absent unless the solver is "sgd".
         random_state=trial.seed,
     )
-    for _ in range(20):
+
+
+def objective(trial):
+    # A trial that was paused, or killed, goes on from the last epoch that it reported.
+    done = trial.start_step
+    model = joblib.load(trial.directory / f"{done}.joblib") if done else new_model(trial)
+    for epoch in range(done + 1, EPOCHS + 1):
         model.partial_fit(x_train, y_train, classes=range(10))
+        joblib.dump(model, trial.directory / f"{epoch}.joblib")
         yield {
             "accuracy": model.score(x_valid, y_valid),
             # The least of a few timings, since other workers disturb single ones.
             "ms": 1000 * min(timeit.repeat(lambda: model.predict(x_valid), number=1, repeat=3)),
             "weights": sum(layer.size for layer in model.coefs_),
         }
-    joblib.dump(model, trial.directory / "model.joblib")  # A stopped trial does not get here.
 
 
 def held_out_accuracy(trial):
-    return {"accuracy": joblib.load(trial.directory / "model.joblib").score(x_test, y_test)}
+    return {"accuracy": joblib.load(trial.directory / f"{EPOCHS}.joblib").score(x_test, y_test)}
 
 
 study = pt.Study(
@@ -55,7 +62,8 @@ study = pt.Study(
     maximize="accuracy",
     minimize=["ms", "weights"],
     at_least={"accuracy": 0.8},
-    stopper=pt.stoppers.Halving(),
+    stopper=pt.stoppers.Auto(max_steps=EPOCHS),
+    resumable=True,
     storage="network.db",
     seed=0,
 )

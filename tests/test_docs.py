@@ -19,6 +19,7 @@ PROGRAMS = [
     *(page for page in PAGES if BLOCK.search(page.read_text("utf-8"))),
     *(example for example in sorted(ROOT.glob("examples/*.py")) if example != NETWORK),
 ]
+FINISHED = ("complete", "stopped", "failed")
 OPTIONAL = "accelerate|dask|distributed|lightgbm|lightning|mlflow|optuna|ray|torch|transformers|xgboost"
 NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "MLFLOW_DISABLE_TELEMETRY": "true"}
 
@@ -51,10 +52,10 @@ def test_the_code_runs(path, tmp_path):
 def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path):
     def finished_trials():
         trials = pt.Study.load(tmp_path / "network.db").trials
-        return {trial.number: (trial.params, trial.metrics) for trial in trials if trial.state != "running"}
+        return {trial.number: (trial.params, trial.metrics) for trial in trials if trial.state in FINISHED}
 
     with subprocess.Popen([sys.executable, NETWORK], cwd=tmp_path) as search:
-        while len(list(tmp_path.glob("network.db.trials/*/*/model.joblib"))) < 4 and search.poll() is None:
+        while len(list(tmp_path.glob("network.db.trials/*/*/20.joblib"))) < 4 and search.poll() is None:
             time.sleep(0.05)
         search.kill()
     kept = finished_trials()

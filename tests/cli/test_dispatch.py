@@ -52,5 +52,6 @@ def test_the_demo_stores_resumes_and_reports(paretune):
     again = paretune("demo --trials 3")
     assert "after 2" in again.err
     assert "Recommended" in again.err
-    assert paretune("status paretune-demo.db --format json").rows[0]["complete"] == 3
+    status = paretune("status paretune-demo.db --format json").rows[0]
+    assert status["complete"] + status["stopped"] == 3
     assert "validation_error" in Path("paretune-demo.html").read_text("utf-8")

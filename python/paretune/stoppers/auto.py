@@ -19,18 +19,22 @@ FIRST_CHECK = 1 / 32
 CHECK_FACTOR = 2 ** (2 / 3)
 # Up to this share a run is a probe. That is cheap, so a small chance to reach the front lets it go on.
 PROBE = 0.12
-PROBE_CHANCE = 0.1
+PROBE_CHANCE = 0.12
 # Beyond, a run goes on if it is this likely to reach the front, or else promises more than its rivals.
-LIKELY = 0.8
+LIKELY = 0.5
 HOPELESS = 0.03
 # The rivals are the latest so many runs that were paused or stopped.
 RIVALS = 10
 # Probes get this share of the steps. Until they have had it, only runs that are well under way go on.
-PROBING_SHARE = 0.5
+PROBING_SHARE = 0.4
 UNDER_WAY = 0.3
-# With fewer trials than this left to start, a better run may not come, so a smaller chance is enough.
-MANY_TRIALS = 500
-LAST_CHANCE = 0.1
+# Where only the trials are limited, and no more than so many are left, stopping buys no better run. The chances
+# above then shrink by a factor, for as long as the runs take less than a share of their steps on average.
+FEW_TRIALS = 300
+LENIENCE = 0.04
+LENIENT_SHARES = (0.35, 0.55)
+# The first runs have nothing to beat, so that average starts from so many runs of no length.
+HEAD_START = 10
 # Where runs can be resumed, so many are probed before the first is trained to its end.
 OPENING = 6
 # The latest so many runs can be resumed, and count towards the shares.
@@ -98,7 +102,7 @@ class Auto(Stopper):
         if not (is_ending or is_due):
             return None
         chances, rates = self._prospects(objectives, paused, self._recent(RUNNING))
-        is_worthy = chances >= (HOPELESS if may_start else LAST_CHANCE)
+        is_worthy = chances >= HOPELESS
         if is_worthy.any():
             return paused.item(np.where(is_worthy, rates, -1).argmax())
         # Even if no run is likely to meet the limits, the user should see how near the best one comes.
@@ -134,22 +138,26 @@ class Auto(Stopper):
         chances, rates = self._prospects(objectives, np.append(number, rivals), ahead)
         if not (has_result or len(ahead)) and (number in self.history.interim or not self.resumable):
             return True
-        progress = step / forecaster.length
+        progress, chance = step / forecaster.length, chances.item(0) / self._strictness()
         if progress < PROBE:
-            return bool(chances[0] >= PROBE_CHANCE * self._likely() / LIKELY)
-        if chances[0] >= self._likely() and has_result:
+            return chance >= PROBE_CHANCE
+        if chance >= LIKELY and has_result:
             return True
         may_spend = progress > UNDER_WAY or self._has_probed_enough() or self._is_budget_ending()
-        return bool(
-            chances[0] >= HOPELESS * self._likely() / LIKELY and rates[0] >= rates.max() and may_spend
-        )
+        return bool(chance >= HOPELESS and rates[0] >= rates.max() and may_spend)
 
-    def _likely(self) -> float:
-        """Return the chance to reach the front with which a run goes on in any case."""
+    def _strictness(self) -> float:
+        """Return the factor on the chances that a run needs to go on."""
         budget = self.budget()
-        if budget.trials is None or budget.cost is not None:
-            return LIKELY
-        return min(max(LIKELY * (budget.trials - self.history.counted) / MANY_TRIALS, LAST_CHANCE), LIKELY)
+        if (
+            budget.trials is None
+            or budget.cost is not None
+            or budget.trials - self.history.counted > FEW_TRIALS
+        ):
+            return 1.0
+        progress = self._progress(self._forecaster.runs[-WINDOW:])
+        share = progress.sum() / (len(progress) + HEAD_START)
+        return float(LENIENCE ** np.interp(share, LENIENT_SHARES, (1, 0)))
 
     def _objectives(self) -> list[str]:
         """Return those to judge by: all but the ones that are measured only at the end."""
