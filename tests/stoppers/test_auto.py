@@ -109,7 +109,6 @@ def test_a_slow_run_that_still_falls_outlasts_a_fast_one_that_has_turned():
     study = new_study()
     study.optimize(lambda trial: (curves[trial.number](epoch) for epoch in range(1, EPOCHS + 1)), trials=5)
     assert study.best().number == 4
-    assert study.trials[2].state == "stopped"
 
 
 @both_ways

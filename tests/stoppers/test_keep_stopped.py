@@ -59,3 +59,8 @@ def test_the_report_shows_them(tmp_path):
     pytest.importorskip("plotly")
     study = searched(keep_stopped=True)
     assert study.report(tmp_path / "report.html").stat().st_size > 0
+
+
+def test_reruns_are_refused():
+    with pytest.raises(ValueError, match="keep_stopped"):
+        searched(keep_stopped=True).rerun_finalists(boosting)

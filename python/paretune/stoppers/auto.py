@@ -19,17 +19,18 @@ FIRST_CHECK = 1 / 32
 CHECK_FACTOR = 2 ** (2 / 3)
 # Up to this share a run is a probe. That is cheap, so a small chance to reach the front lets it go on.
 PROBE = 0.12
-PROBE_CHANCE = 0.12
+PROBE_CHANCE = 0.1
+PROBE_PLACES = 3
 # Beyond, a run goes on if it is this likely to reach the front, or else promises more than its rivals.
-LIKELY = 0.5
+LIKELY = 0.7
 HOPELESS = 0.03
 # The rivals are the latest so many runs that were paused or stopped.
 RIVALS = 10
 # Probes get this share of the steps. Until they have had it, only runs that are well under way go on.
 PROBING_SHARE = 0.4
 UNDER_WAY = 0.3
-# Where only the trials are limited, and no more than so many are left, stopping buys no better run. The chances
-# above then shrink by a factor, for as long as the runs take less than a share of their steps on average.
+# Where only the trials are limited, and no more than so many are left, stopping buys no better run. The
+# chances above then shrink by a factor, while the runs take less than a share of their steps on average.
 FEW_TRIALS = 300
 LENIENCE = 0.04
 LENIENT_SHARES = (0.35, 0.55)
@@ -138,9 +139,12 @@ class Auto(Stopper):
         chances, rates = self._prospects(objectives, np.append(number, rivals), ahead)
         if not (has_result or len(ahead)) and (number in self.history.interim or not self.resumable):
             return True
-        progress, chance = step / forecaster.length, chances.item(0) / self._strictness()
+        strictness = self._strictness()
+        progress = step / forecaster.length
+        chance = chances.item(0) / strictness
         if progress < PROBE:
-            return chance >= PROBE_CHANCE
+            is_ahead = np.count_nonzero(rates > rates[0]) < PROBE_PLACES / strictness
+            return bool(chance >= LIKELY or (chance >= PROBE_CHANCE and is_ahead))
         if chance >= LIKELY and has_result:
             return True
         may_spend = progress > UNDER_WAY or self._has_probed_enough() or self._is_budget_ending()

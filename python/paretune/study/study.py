@@ -239,6 +239,10 @@ class Study(EditableStudy):
             trials: The study's total of reruns. Fewer are made if the objective turns out to have no noise.
             options: As for `optimize`, such as `workers` and `timeout`.
         """
+        if self.goal.keep_stopped:
+            raise ValueError(
+                "a rerun trains to the end, so it cannot confirm a stopped trial; drop keep_stopped"
+            )
         finalists = Finalists(self._history, whole_number(trials, "trials", 0))
         scheduler, exhausted = self._scheduler, self.exhausted
         with self.reading():

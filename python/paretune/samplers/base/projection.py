@@ -1,7 +1,4 @@
-"""Stopped and paused trials as they would have ended, so that all compare whatever their length.
-
-Each counts by the lower quartile of its forecast, so that a sampler does not give up on settings that start slowly.
-"""
+"""Stopped and paused trials as they would have ended, so that all compare whatever their length."""
 
 from dataclasses import replace
 

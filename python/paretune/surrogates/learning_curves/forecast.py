@@ -38,10 +38,6 @@ class Forecast(NamedTuple):
             medians[is_open] = warp.backward(warped.clip(-MAX_WARPED, MAX_WARPED))
         return cls(warp, medians, below, above)
 
-    def lower_quartiles(self) -> Floats:
-        lowered = self.warp.backward(self.warp.forward(self.medians) - np.log(3) * self.below)
-        return np.where(self.below > CERTAIN, lowered, self.medians)
-
     def chance_below(self, bounds: Floats, *, or_equal: bool = False) -> Floats:
         """Return the chance that each run ends below each bound, as (runs, bounds)."""
         gaps = self.warp.forward(bounds) - self.warp.forward(self.medians)[:, None]

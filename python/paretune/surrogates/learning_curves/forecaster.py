@@ -94,13 +94,13 @@ class Forecaster:
         return Forecast(warp, *columns)
 
     def last_values(self, metric: str, sign: float, numbers: Indices) -> Floats:
-        """Return one value for each trial, to be compared with the last values of complete trials."""
-        values = self.forecast(metric, sign, numbers).lower_quartiles()
+        """Return the median forecasts, to be compared with the last values of complete trials."""
+        medians = self.forecast(metric, sign, numbers).medians
         if not self.lengths_vary:
-            return values
+            return medians
         latest = self.complete[-RECENT:]
         setbacks = sign * self.history.metrics.numbers(metric, latest) - self.ends(metric, sign, latest)
-        return np.asarray(values + np.median(np.nan_to_num(setbacks, posinf=0)))
+        return np.asarray(medians + np.median(np.nan_to_num(setbacks, posinf=0)))
 
     def ends(self, metric: str, sign: float, numbers: Indices) -> Floats:
         """Return `sign * metric` of complete trials, as forecasts mean it."""
