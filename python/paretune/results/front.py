@@ -21,8 +21,13 @@ def within_limits(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
 def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     """Return the non-dominated rows within the limits, the best in the first objective first."""
     rows = within_limits(goal, metrics, rows)
-    rows = rows[is_nondominated(goal.losses(metrics, rows))]
-    return rows[np.lexsort((rows, goal.losses(metrics, rows)[:, 0]))]
+    losses = goal.losses(metrics, rows)
+    is_kept = is_nondominated(losses)
+    rows, first = rows[is_kept], losses[is_kept, 0]
+    order = np.argsort(first)
+    # That sort is several times as fast as one that also orders ties.
+    has_ties = (first[order[1:]] == first[order[:-1]]).any()
+    return rows[np.lexsort((rows, first)) if has_ties else order]
 
 
 def _with_row(goal: Goal, metrics: MetricColumns, front: Indices, row: int) -> Indices:

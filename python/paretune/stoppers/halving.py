@@ -30,10 +30,8 @@ class Halving(RankingStopper):
         self.eta = whole_number(eta, "eta", 2)
         super().__init__(1 / self.eta, min_trials, first_step, max_steps)
 
-    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
-        step, rungs = self.first_step or self.interval, []
-        while step <= high:
-            if step > low:
-                rungs.append(RungKey(step))
-            step *= self.eta
-        return rungs
+    def rung_after(self, number: int, step: float) -> RungKey:
+        rung = self.first_step or self.interval
+        while rung <= step:
+            rung *= self.eta
+        return RungKey(rung)

@@ -40,10 +40,12 @@ class Hyperband(RankingStopper):
         self._planned_steps: float = self.max_steps or 0
         self._plan_brackets()
 
-    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
+    def rung_after(self, number: int, step: float) -> RungKey:
         bracket = bisect_right(self._bounds, number * self._stride % self._bounds[-1])
         # The first step of each bracket is a rung of that bracket and of all before it.
-        return [RungKey(step, bracket) for step in self._first_steps[bracket:-1] if low < step <= high]
+        return RungKey(
+            next((rung for rung in self._first_steps[bracket:-1] if rung > step), math.inf), bracket
+        )
 
     def _plan_brackets(self) -> None:
         reports = max(round(self._planned_steps / self.interval), 1)

@@ -6,9 +6,6 @@ from paretune.stoppers.ranking import RankingStopper
 from paretune.stoppers.rung import RungKey
 from paretune.stoppers.stopper import step_argument
 
-# A report that leaps over more rungs than this enters only the last of them.
-MAX_RUNGS_AT_ONCE = 8
-
 
 class Median(RankingStopper):
     """Stops a run as soon as it is in the worse half of those that have reached the same step.
@@ -35,8 +32,6 @@ class Median(RankingStopper):
         self.every = step_argument(every, "every")
         super().__init__(1 / 2, min_trials, first_step, max_steps)
 
-    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
+    def rung_after(self, number: int, step: float) -> RungKey:
         origin, spacing = self.first_step or 0, self.every or self.interval
-        last = floor((high - origin) / spacing)
-        first = max(floor((low - origin) / spacing) + 1, last + 1 - MAX_RUNGS_AT_ONCE)
-        return [RungKey(origin + index * spacing) for index in range(first, last + 1)]
+        return RungKey(origin + (floor((step - origin) / spacing) + 1) * spacing)

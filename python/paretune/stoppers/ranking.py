@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from paretune.arguments import whole_number
-from paretune.history import FAILED, PAUSED, STOPPED
+from paretune.history import FAILED
 from paretune.history.curves import UNALIGNED
-from paretune.kernels.arrays import Floats
+from paretune.kernels.arrays import Floats, Indices
 from paretune.stoppers.lengths import Lengths
 from paretune.stoppers.rung import Rung, RungKey, is_within_share
-from paretune.stoppers.scores import STEP_TOLERANCE, Scorer
+from paretune.stoppers.scores import STEP_TOLERANCE, Score, Scorer
 from paretune.stoppers.stopper import Decision, Stopper, step_argument
 
 # The very first reports say more about how fast a run starts than about where it ends. By default judging
@@ -24,6 +24,8 @@ WARM_SHARE = 0.01
 REPLAN_FACTOR = 1.5
 # So many of a rung's best paused runs are tried for a place there.
 MAX_CONTENDERS = 8
+# A report that leaps over more rungs than this leaves the others out.
+MAX_RUNGS_AT_ONCE = 8
 
 
 class RankingStopper(Stopper):
@@ -42,8 +44,8 @@ class RankingStopper(Stopper):
         self.max_steps = None if max_steps is None else whole_number(max_steps, "max_steps", 1)
 
     @abstractmethod
-    def rungs_between(self, number: int, low: float, high: float) -> list[RungKey]:
-        """Return a trial's rungs above the step `low` and up to `high`, in order."""
+    def rung_after(self, number: int, step: float) -> RungKey:
+        """Return a trial's first rung above a step; one at infinity if there is none."""
 
     def start(self) -> None:
         self._lengths = Lengths(self.history, self.max_steps)
@@ -54,8 +56,7 @@ class RankingStopper(Stopper):
 
     def observe(self, number: int, step: float, metrics: dict[str, Any]) -> None:
         self._observed_to[number] = step
-        self._enter(number, step, metrics)
-        score = self._scorer.scores[number]
+        score = self._enter(number, step, metrics)
         if score.reports == 2 and (interval := step - score.earlier_step) >= REPLAN_FACTOR * self._interval:
             is_changed = not isclose(interval, self.interval)
             self._interval = interval
@@ -70,22 +71,26 @@ class RankingStopper(Stopper):
         return self.decide(number, step, metrics) is Decision.CONTINUE
 
     def decide(self, number: int, step: float, metrics: dict[str, Any]) -> Decision:
-        self._catch_up()
         score = self._scorer.scores.get(number)
-        if score is None or self._lengths.is_nearly_done(step):
+        if score is None or not (
+            score.nan_reports or score.reports == 1 or score.rung_step >= score.earlier_step
+        ):
+            return Decision.CONTINUE
+        # That may move the rungs, and replace the score.
+        self._catch_up()
+        score, lengths = self._scorer.scores.get(number), self._lengths
+        if score is None or lengths.is_nearly_done(step):
             return Decision.CONTINUE
         if score.has_diverged:
             return Decision.STOP
-        # At a step that may be the trial's last, the verdict waits for the next report.
-        if self._lengths.is_usual_end(step):
-            return Decision.CONTINUE
         key = score.rung
+        # At a step that may be the trial's last, the verdict waits for the next report.
         is_due = score.rung_step == step or (
-            score.rung_step == score.earlier_step and self._lengths.is_usual_end(score.earlier_step)
+            score.rung_step == score.earlier_step and lengths.is_usual_end(score.rung_step)
         )
-        if key is None or not is_due or not self._is_judged(key) or self._passes(number, self._rungs[key]):
+        if key is None or not is_due or not self._is_judged(key) or lengths.is_usual_end(step):
             return Decision.CONTINUE
-        return Decision.PAUSE
+        return Decision.CONTINUE if self._passes(number, self._rungs[key]) else Decision.PAUSE
 
     def next_to_resume(self, may_start: bool) -> int | None:
         """Return a paused run that has come to be among the best at its rung, the furthest first."""
@@ -104,19 +109,25 @@ class RankingStopper(Stopper):
     def _rests_at(self, number: int, key: RungKey) -> bool:
         return number in self._scorer.scores and self._scorer.scores[number].rung == key
 
-    def _enter(self, number: int, step: float, metrics: dict[str, Any]) -> None:
-        if number in self._scorer.scores and step <= self._scorer.scores[number].step:
+    def _enter(self, number: int, step: float, metrics: dict[str, Any]) -> Score:
+        if (score := self._scorer.scores.get(number)) is not None and step <= score.step:
             self._rewind(number, step)
         score = self._scorer.update(number, step, metrics)
         slack = STEP_TOLERANCE * abs(step)
-        # Before its first report a run has no value.
-        low = score.earlier_step + slack if score.reports > 1 else step - slack
-        for key in self.rungs_between(number, low, step + slack):
+        # Before its first report a run has no value, so it enters no earlier rung.
+        key, entered = score.next_rung or self.rung_after(number, step - slack), 0
+        while key.step <= step + slack:
             if key not in self._rungs:
                 self._rungs[key] = Rung(self._scorer.width)
             self._rungs[key].add(number, score.at(key.step))
             self._changed.add(key)
             score.rung, score.rung_step = key, step
+            entered += 1
+            key = self.rung_after(
+                number, max(key.step + slack, step - slack if entered >= MAX_RUNGS_AT_ONCE else -inf)
+            )
+        score.next_rung = key
+        return score
 
     def _rewind(self, number: int, step: float) -> None:
         """Take back a run's reports from `step` on. It is being run again, and may not get as far."""
@@ -163,39 +174,35 @@ class RankingStopper(Stopper):
             WARM_STEP * self.interval * (1 - STEP_TOLERANCE), WARM_SHARE * self._lengths.mean
         )
 
-    @np.errstate(all="ignore")
     def _passes(self, number: int, rung: Rung) -> bool:
         if (row := rung.rows.get(number)) is None:
             return True
         numbers, scores = rung.entries()
-        # A run that later failed must not keep out those that would have finished.
-        states = self.history.states[numbers]
-        is_rival = states != FAILED
-        is_absent = np.isnan(scores)
-        if is_absent.any():
-            is_rival &= ~(is_absent & ~is_absent[row]).any(axis=1)
-            lacking = zip(self.goal.objectives, is_absent[row], strict=False)
-            self.warn_of_absent([name for name, absent in lacking if absent])
-            # What this run has not reported decides nothing: it is the same for all.
-            scores = np.where(is_absent[row], -np.inf, scores)
-        if np.count_nonzero(is_rival) < len(scores):
-            scores, states, row = scores[is_rival], states[is_rival], int(np.count_nonzero(is_rival[:row]))
+        if self.history.errors or rung.has_gaps:
+            numbers, scores, row = self._rivals(numbers, scores, row)
         if len(scores) < self.min_trials:
             return True
-        losses, misses = self._with_limits(scores)
-        is_stopped = (states == STOPPED) | (states == PAUSED)
-        is_stopped[row] = False
-        return is_within_share(losses, misses, is_stopped, row, self._share, self.history.counted)
+        losses, misses = self._with_limits(scores) if self.goal.limits else (scores, None)
+        return is_within_share(self.history, numbers, losses, misses, row, self._share)
 
-    def _with_limits(self, scores: Floats) -> tuple[Floats, Floats | None]:
+    def _rivals(self, numbers: Indices, scores: Floats, row: int) -> tuple[Indices, Floats, int]:
+        """Leave out the runs that lack what this one has reported, and those that have failed since."""
+        is_absent = np.isnan(scores)
+        lacking = zip(self.goal.objectives, is_absent[row], strict=False)
+        self.warn_of_absent([name for name, absent in lacking if absent])
+        is_rival = (self.history.states[numbers] != FAILED) & ~(is_absent & ~is_absent[row]).any(axis=1)
+        # What this run has not reported decides nothing: it is the same for all.
+        scores = np.where(is_absent[row], -np.inf, scores)
+        return numbers[is_rival], scores[is_rival], int(np.count_nonzero(is_rival[:row]))
+
+    @np.errstate(all="ignore")
+    def _with_limits(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return the losses to rank by, and how far each run misses the limits that training will not meet.
 
         Early on, every run misses a limit such as a least accuracy. Ordering by that would keep only the
         fastest learners, so the distance to such limits counts as one more objective.
         """
         limits, first = self.goal.limits, len(self.goal.objectives)
-        if not limits:
-            return scores, None
         excesses = [limit.excess(limit.sign * scores[:, first + index]) for index, limit in enumerate(limits)]
         misses, is_approached = np.maximum(excesses, 0), self._scorer.approached_limits()
         losses = np.column_stack([scores[:, :first], misses[is_approached].sum(axis=0)])

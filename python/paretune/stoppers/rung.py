@@ -1,9 +1,11 @@
 """The runs that have reached one step, and the order among them."""
 
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
+from paretune.history import PAUSED, STOPPED, TrialColumns
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_rank
 
@@ -24,11 +26,13 @@ class RungKey(NamedTuple):
 class Rung:
     """The scores of the latest runs at a step, in a ring."""
 
-    __slots__ = ("_arrivals", "_numbers", "_scores", "rows")
+    __slots__ = ("_arrivals", "_numbers", "_scores", "has_gaps", "rows")
 
     def __init__(self, width: int) -> None:
         self._scores, self._numbers = np.empty((4, width)), np.empty(4, dtype=np.int64)
         self._arrivals = 0
+        #: Whether some score may have NaN.
+        self.has_gaps = False
         #: Each trial's row.
         self.rows: dict[int, int] = {}
 
@@ -46,11 +50,13 @@ class Rung:
             self.rows[number], self._numbers[row] = row, number
             self._arrivals += 1
         self._scores[row] = score
+        self.has_gaps = self.has_gaps or isnan(sum(score))
 
     def withdraw(self, number: int) -> None:
         """Blank a run's score, so that it is nobody's rival."""
         if number in self.rows:
             self._scores[self.rows[number]] = np.nan
+            self.has_gaps = True
 
     def leaders(self, numbers: list[int]) -> list[int]:
         """Return those of some entered runs that none of the others dominates, the latest first."""
@@ -65,29 +71,33 @@ class Rung:
 
 
 def is_within_share(
-    losses: Floats, misses: Floats | None, is_stopped: Mask, row: int, share: float, trials: int
+    history: TrialColumns, numbers: Indices, losses: Floats, misses: Floats | None, row: int, share: float
 ) -> bool:
     """Tell whether a row is among the best `share` of all, or is one that the first front needs.
 
     Rows are ordered by how far they miss the limits, then by front, then by crowding distance. Rows that tie
-    stand at the middle of their places. The first front may hold `share` of all the study's `trials`, not
+    stand at the middle of their places. The first front may hold `share` of all the study's trials, not
     just of those that came this far, so that it does not dwindle from rung to rung.
     """
     places, ahead = share * len(losses), 0
     if misses is not None:
         ahead, is_level = _count(misses < misses[row]), misses == misses[row]
-        losses, is_stopped, row = losses[is_level], is_stopped[is_level], _count(is_level[:row])
+        losses, numbers, row = losses[is_level], numbers[is_level], _count(is_level[:row])
     # With one objective the losses themselves order the fronts.
     fronts = losses[:, 0] if losses.shape[1] == 1 else pareto_rank(losses)
     ahead += _count(fronts < fronts[row])
     if ahead >= places:
         return False
+    if ahead == 0 and losses.shape[1] == 1:
+        return True
     is_level = fronts == fronts[row]
     if ahead == 0:
-        # A stopped run fills no gap in the front that the user gets.
-        is_level &= ~is_stopped
-        places = max(share * min(trials, WINDOW), SMALL_FRONT)
-        if losses.shape[1] == 1 or _count(is_level) <= places or _holds_the_front(losses, row):
+        # A run that was stopped or paused fills no gap in the front that the user gets.
+        states = history.states[numbers]
+        is_level &= (states != STOPPED) & (states != PAUSED)
+        is_level[row] = True
+        places = max(share * min(history.counted, WINDOW), SMALL_FRONT)
+        if _count(is_level) <= places or _holds_the_front(losses, row):
             return True
     level = _count(is_level)
     if losses.shape[1] > 1 and ahead + level > places:

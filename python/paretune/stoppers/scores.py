@@ -35,6 +35,7 @@ class Score:
         #: The last rung that it has reached, and the step of the report that reached it.
         self.rung: RungKey | None = None
         self.rung_step = nan
+        self.next_rung: RungKey | None = None
 
     def at(self, step: float) -> list[float]:
         """Return what to rank it by at a step since the report before the latest, by a straight line."""
