@@ -16,7 +16,7 @@ WITHOUT_EXTRAS = """
 import sys
 
 LIBRARIES = "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split()
-LIBRARIES += "lightgbm lightning mlflow transformers xgboost".split()
+LIBRARIES += "lightgbm lightning mlflow submitit transformers xgboost".split()
 
 class Absent:
     def find_spec(self, name, path, target=None):
@@ -72,6 +72,7 @@ def test_a_library_that_is_too_old_gets_the_same_remedy():
         ("postgres", "pt.Study.load('postgresql:///studies')"),
         ("ray", "from paretune.integrations.ray import RayExecutor"),
         ("sklearn", "from paretune.integrations import ParetoSearchCV"),
+        ("slurm", "from paretune.integrations.slurm import SlurmExecutor"),
         ("torch", "pt.control.REPS([0]).ask(); pt.control.StepSizeController"),
         ("transformers", "from paretune.integrations.transformers import TrialCallback"),
         ("xgboost", "from paretune.integrations.xgboost import TrialCallback"),

@@ -15,6 +15,7 @@ REQUIREMENTS = {
     "postgres": ["psycopg[binary]>=3.2"],
     "ray": ["ray>=2.40"],
     "sklearn": ["scikit-learn>=1.9"],
+    "slurm": ["submitit>=1.5.2"],
     "torch": ["torch>=2.4"],
     "transformers": ["accelerate>=1.1", "transformers>=5"],
     "xgboost": ["xgboost>=3"],

@@ -48,6 +48,10 @@ def test_a_file_becomes_the_arguments_of_a_study(tmp_path):
         ("'two words'", "a > b", "without a shell"),
         ("'two words'", "--rate={lrr}", "names no setting; did you mean 'lr'"),
         ("'two words'", "{net.width}", "sometimes absent"),
+        ("trials = 3", "trials = 3\npattern = 'loss=(.*)'", "does not find 'loss'"),
+        ("trials = 3", "trials = 3\npattern = { loss = '(' }", "no regular expression"),
+        ("trials = 3", "trials = 3\narguments = '{name}'", "must hold {value}"),
+        ("trials = 3", "trials = 3\nmetrics_file = '{trial.dir}/m'", "did you mean 'trial.directory'"),
         ("echo", "no-such-program", "'no-such-program' is not found"),
     ],
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import paretune as pt
 from tests.cli.programs import project, trials
 
 
@@ -126,3 +127,26 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(paretune, name):
     eventually(all_have_ended)
     paretune("run job/tune.toml")
     assert [trial.state for trial in trials().values()] == ["complete", "complete"]
+
+
+def test_rules_weights_a_baseline_and_reruns_come_from_the_file(paretune):
+    project(
+        "say(loss=x + int(os.environ['PARETUNE_SEED']) / 2**31)",
+        'require = ["x % 2 == 1"]\nbaseline = { x = 3, a = 0.5, b = 0.5 }\nreruns = 4\nsampler = "Random"',
+    )
+    with Path("job/tune.toml").open("a") as file:
+        file.write('a = { type = "weight" }\nb = { type = "weight" }')
+    for _ in range(2):
+        assert paretune("run job/tune.toml").status == 0
+        study = pt.Study.load("job/tune.db")
+        assert len(study.trials) == 8
+    assert study.baseline.params["x"] == 3
+    for trial in study.trials:
+        assert (trial.params["x"] % 2, trial.params["a"] + trial.params["b"]) == (1, pytest.approx(1))
+
+
+def test_candidates_lie_beside_the_file(paretune):
+    project("say(loss=x)", 'candidates = "rows.csv"')
+    Path("job/rows.csv").write_text("x\n1\n3\n")
+    paretune("run job/tune.toml")
+    assert sorted(trials()) == [1, 3]

@@ -155,3 +155,20 @@ def test_sigterm_reaches_threads_at_their_next_report():
     with ThreadPoolExecutor(1) as threads, pytest.raises(SystemExit, match="143"):
         study.optimize(objective, trials=2, executor=threads)
     assert [(trial.state, trial.start_step or trial.steps[0]) for trial in study.trials] == [("running", 1)]
+
+
+@pytest.mark.parametrize("reports", [False, True])
+@pytest.mark.parametrize("chains", [False, True])
+def test_an_objective_in_this_process_that_handles_sigterm_itself_is_released(reports, chains):
+    def objective(trial):
+        previous = signal.signal(signal.SIGTERM, lambda *given: chains and previous(*given))
+        time.sleep(0.01)
+        signal.raise_signal(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, previous)
+        verdicts.append(reports and trial.report(1.0))
+        return 1.0
+
+    study, verdicts = new_study(), []
+    with pytest.raises(SystemExit, match="143"):
+        study.optimize(objective, trials=2)
+    assert (verdicts, list(study.columns.waiting)) == ([False], [0])

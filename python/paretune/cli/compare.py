@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from paretune import samplers as methods
-from paretune.cli.config import build
+from paretune.cli.described import build
 from paretune.cli.options import FormatOption, Names, StudyName, TableOptions, split_names
 from paretune.cli.output import note, show
 from paretune.cli.reading import NO_LIMITS, NO_TABLE_OPTIONS, Source

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from paretune._core import __version__
-from paretune.cli import editing, reading
+from paretune.cli import asking, editing, reading
 from paretune.cli.compare import compare
 from paretune.cli.demo import demo
 from paretune.cli.output import note
@@ -17,10 +17,12 @@ from paretune.cli.run import run
 from paretune.connection_strings import hide_passwords
 from paretune.errors import ParetuneError
 
-FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+FAILED, MISUSED, NOTHING_LEFT, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 COMMANDS: tuple[Callable[..., None], ...] = (
     demo,
     run,
+    asking.ask,
+    asking.tell,
     reading.status,
     reading.front,
     reading.best,
@@ -73,6 +75,9 @@ def dispatch(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         note("paretune: interrupted")
         return INTERRUPTED
+    except asking.NothingLeftError as error:
+        note(str(error))
+        return NOTHING_LEFT
     except CycloptsError as error:
         return _refuse(f"{error} See --help.", MISUSED)
     except OSError as error:

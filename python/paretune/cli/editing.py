@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from paretune.cli.config import read_config, read_setting
+from paretune.cli.config import read_config
+from paretune.cli.described import read_setting
 from paretune.cli.options import Names, StudyName, split_names
 from paretune.cli.output import note as remark
 from paretune.cli.sources import load_study, locate

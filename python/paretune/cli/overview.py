@@ -8,6 +8,8 @@ Tune any program for several objectives, and pick from the Pareto front.
 Search:
   demo     Tune a small network on digits, for its error against its size.
   run      Tune any program, as a TOML file describes it.
+  ask      Start a trial that is carried out elsewhere, and print its settings.
+  tell     Record its result, or one of its steps.
 
 Read a study, also while it runs:
   status   Show how far it has come, and what it has found.

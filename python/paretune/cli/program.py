@@ -14,12 +14,14 @@ from pathlib import Path
 
 from paretune.cli.arguments import Template
 from paretune.cli.curve import Curve
+from paretune.cli.metrics_file import MetricsFile
+from paretune.cli.patterns import Patterns
 from paretune.cli.process import Process
 from paretune.cli.steps import Row, StepReader
 from paretune.errors import MetricError, ParetuneError
 from paretune.execution.sigterm import TERMINATED, grace_seconds, guard
 from paretune.execution.work import WorkerTrial
-from paretune.history import Goal
+from paretune.history import Goal, Trial
 
 SHOWN_LOG_BYTES = 300
 # A SIGTERM for every process may end the program so long before it comes here.
@@ -42,6 +44,9 @@ class Program:
     step: str | None
     #: Whether a stopper waits for the first line. Otherwise a single line is just a result, and no curve.
     is_judged: bool
+    patterns: Patterns | None
+    #: Where the metrics are, if not on standard output. It may hold fields, as the command does.
+    metrics_file: str | None
 
     def __post_init__(self) -> None:
         name = self.template.command[0]
@@ -53,12 +58,18 @@ class Program:
         command, logs = self.template.filled(trial), trial.directory
         (logs / "command.json").write_text(json.dumps(command))
         environment = os.environ | variables_of(trial) | {"PYTHONUNBUFFERED": "1"}
-        reader = StepReader(self.goal.required, self.step, self.goal.cost)
+        reader = StepReader(self.goal.required, self.step, self.goal.cost, self.patterns)
+        source, file = logs / "stdout.log", None
+        if self.metrics_file is not None:
+            source = self.folder / self.template.filled_word(self.metrics_file, trial)
+            file = MetricsFile(source)
+            file.skip(is_resumed=trial.start_step > 0)
         with closing(Process(command, self._locate(command[0]), self.folder, environment, logs)) as process:
-            if not self._report(trial, process, reader.read(process.chunks())):
+            chunks = process.chunks() if file is None else _chunks_of(file, process)
+            if not self._report(trial, process, reader.read(chunks)):
                 if trial.resumable and reader.unreadable and not process.wait():
                     # It may have run to its end, and the step before would then pass for its result.
-                    self._result(reader, logs)
+                    self._result(reader, source)
                 return None
             status = process.wait()
             if status in TERMINATED and not guard.has_come():
@@ -71,7 +82,7 @@ class Program:
             ending = f"exited with code {status}" if status > 0 else f"was killed by signal {-status}"
             raise CommandError(f"the command {ending}{_last_words(logs / 'stderr.log')}; see {logs}")
         has_nothing_left = trial.start_step and not (reader.result or reader.unreadable)
-        return None if has_nothing_left else self._result(reader, logs)
+        return None if has_nothing_left else self._result(reader, source)
 
     def _report(self, trial: WorkerTrial, process: Process, lines: Iterator[Row]) -> bool:
         """Report the program's steps, and tell whether it was allowed to run to its end."""
@@ -97,25 +108,37 @@ class Program:
             process.note_activity()
         return may_continue
 
-    def _result(self, reader: StepReader, logs: Path) -> Row:
-        example = json.dumps(dict.fromkeys(self.goal.required, 0.5))
+    def _result(self, reader: StepReader, source: Path) -> Row:
+        wanted = f"JSON line such as {json.dumps(dict.fromkeys(self.goal.required, 0.5))}"
+        if self.patterns is not None or self.metrics_file is not None:
+            wanted = f"line with a number for {' or '.join(map(repr, self.goal.required))}"
         # A MetricError can end the search, which is right for a wrong format, but not for a diverged trial.
         if reader.unreadable and (reader.result or _NOT_FINITE.search(reader.unreadable)):
             raise CommandError(
                 f"the command's last metrics cannot be read from {reader.unreadable!r}; "
-                f"they must be numbers in one line of JSON, such as {example}; see {logs}"
+                f"they must be one {wanted}; see {source}"
             )
-        if not reader.result:
-            last_words = _last_words(logs / "stdout.log")
-            raise MetricError(f"the command printed no JSON line such as {example}{last_words}; see {logs}")
-        return reader.result
+        if reader.result:
+            return reader.result
+        if not source.exists():
+            raise MetricError(f"the command did not write its metrics file {source}")
+        verb = "printed" if self.metrics_file is None else "wrote"
+        hint = "; for other text, set pattern" * (self.patterns is None and self.metrics_file is None)
+        raise MetricError(f"the command {verb} no {wanted}{_last_words(source)}{hint}; see {source}")
 
     def _locate(self, name: str) -> str | None:
         found = shutil.which(name if Path(name).name == name else self.folder / name)
         return found and os.fspath(found)
 
 
-def variables_of(trial: WorkerTrial) -> dict[str, str]:
+def _chunks_of(file: MetricsFile, process: Process) -> Iterator[bytes]:
+    for _ in process.chunks():
+        yield file.poll()
+    process.wait()
+    yield file.finish()
+
+
+def variables_of(trial: Trial | WorkerTrial) -> dict[str, str]:
     """Return the environment variables that tell a program of its trial."""
     return {
         "PARETUNE_TRIAL": str(trial.number),

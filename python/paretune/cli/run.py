@@ -1,16 +1,20 @@
 """`paretune run`: tune any program, as a TOML file describes it."""
 
+import math
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paretune.arguments import whole_number
-from paretune.cli.config import read_config
+from paretune.cli.config import Config, read_config
 from paretune.cli.options import FormatOption
 from paretune.cli.output import Format, cell_text, note, show
 from paretune.cli.sources import without_bookkeeping
 from paretune.history import Trial
 from paretune.study import Study
+
+if TYPE_CHECKING:
+    from paretune.cli.program import Program
 
 # Any time limit puts trials under a worker, whose whole process tree ends even if this process is killed.
 ENDLESS_SECONDS = 1e9
@@ -24,6 +28,7 @@ def run(
     budget: float | None = None,
     workers: int | None = None,
     timeout: float | None = None,
+    once: bool = False,
     remove_files: bool = False,
     format: FormatOption = "table",
 ) -> None:
@@ -44,7 +49,8 @@ def run(
 
     Further keys: budget, cost, workers, gpus, timeout, trial_timeout, at_most,
     at_least, sampler, stopper, step, resumable, enqueue, storage, name, seed,
-    allow_repeats, remove_files.
+    allow_repeats, arguments, pattern, metrics_file, slurm, remove_files,
+    require, baseline, candidates, reruns.
 
     Args:
         file: The TOML file. The study and each trial's logs are stored beside it.
@@ -52,35 +58,34 @@ def run(
         budget: The study's total cost, instead of the file's.
         workers: How many trials run at once, instead of the file's.
         timeout: Seconds after which no further trial starts, instead of the file's.
+        once: Run one trial, here, until it ends or pauses. It is meant for the tasks of an array job.
         remove_files: Delete the files and logs of the trials that are off the front, as the search goes.
     """
-    from paretune.cli.arguments import Template
-    from paretune.cli.program import Program
-
     config = read_config(file)
-    overrides = {"trials": trials, "budget": budget, "workers": workers, "timeout": timeout}
-    options: dict[str, Any] = config.run | {
-        key: value for key, value in overrides.items() if value is not None
-    }
-    options.setdefault("trial_timeout", ENDLESS_SECONDS)
-    try:
-        # A rehearsal in memory, so that a faulty file leaves no study behind that it no longer fits.
-        rehearsal = _study(config.study | {"storage": None}, config.enqueue)
-        template = Template(config.command, rehearsal.space)
-        step = config.study.get("step")
-        program = Program(template, config.folder, rehearsal.goal, step, "stopper" in config.study)
-        if options.keys().isdisjoint({"trials", "budget", "timeout"}):
+    overrides = {"trials": trials, "budget": budget, "workers": 1 if once else workers, "timeout": timeout}
+    options: dict[str, Any] = {"trial_timeout": ENDLESS_SECONDS, "once": once} | config.run
+    options |= {key: value for key, value in overrides.items() if value is not None}
+    with config.rehearsal() as rehearsal:
+        # An array job's task is already where its trial should run.
+        if config.slurm is not None and not once:
+            from paretune.integrations.slurm import SlurmExecutor
+
+            options["executor"] = SlurmExecutor(**config.slurm)
+        is_alone = options.get("workers", 1) == 1 and not (once or options.keys() & {"gpus", "executor"})
+        program = _program(config, rehearsal, is_alone)
+        if not once and options.keys().isdisjoint({"trials", "budget", "timeout"}):
             raise ValueError("give trials, budget or timeout; otherwise the search would never end")
         whole_number(options.get("trials", 0), "trials", 0)
         without_trials: dict[str, Any] = options | {"trials": 0}
         rehearsal.optimize(program, **without_trials, progress=False)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{file}: {error}") from None
-    study = _study(config.study, config.enqueue)
+    study = config.open_study()
     callbacks = [] if sys.stderr.isatty() else [_log]
     if remove_files or config.remove_files:
         callbacks.append(_remove_files)
     study.optimize(program, **options, callbacks=callbacks)
+    if config.reruns and not once and len(study.front) and _is_over(study, options):
+        kept = {key: value for key, value in options.items() if key not in ("trials", "budget", "timeout")}
+        study.rerun_finalists(program, trials=config.reruns, **kept, callbacks=callbacks)
     conclude(study, format)
 
 
@@ -90,11 +95,34 @@ def conclude(study: Study, form: Format) -> None:
     note(f"\n{study.summary()}" + "\nEvery setting has been tried." * study.exhausted)
 
 
-def _study(arguments: dict[str, Any], enqueue: list[Any]) -> Study:
-    study = Study(**arguments)
-    for params in enqueue:
-        study.enqueue(params)
-    return study
+def _program(config: Config, study: Study, is_alone: bool) -> "Program":
+    from paretune.cli.metrics_file import STRUCTURED
+    from paretune.cli.program import Program
+
+    if not config.command:
+        raise ValueError('command must be a list such as ["python", "train.py"]')
+    template, file = config.template(study), config.metrics_file
+    if file is not None:
+        template.require_known(file, "metrics_file")
+        if not (is_alone or any(f"{{trial.{field}}}" in file for field in ("directory", "number", "seed"))):
+            raise ValueError(
+                "trials that run at once would share metrics_file; put {trial.directory} in its path"
+            )
+        if config.pattern is not None and file.lower().endswith(STRUCTURED):
+            raise ValueError(f"{file} names its metrics itself; drop pattern")
+    step, is_judged = config.study.get("step"), "stopper" in config.study
+    return Program(template, config.folder, study.goal, step, is_judged, config.patterns(study), file)
+
+
+def _is_over(study: Study, options: dict[str, Any]) -> bool:
+    """Tell whether the search has reached its total, if it has one, and not just this run's timeout."""
+    return (
+        study.exhausted
+        or "timeout" not in options
+        or options.keys().isdisjoint({"trials", "budget"})
+        or study.columns.counted >= options.get("trials", math.inf)
+        or study.spent >= options.get("budget", math.inf)
+    )
 
 
 def _remove_files(study: Study, trial: Trial) -> None:

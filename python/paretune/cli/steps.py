@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from paretune.cli.patterns import Patterns
+
 Row = dict[str, Any]
 
 MAX_LINE_BYTES = 2**24
@@ -21,14 +23,21 @@ _DECODER = json.JSONDecoder()
 
 
 class StepReader:
-    """Finds the JSON objects that hold one of `metrics`, anywhere in a line.
+    """Finds the JSON objects that hold one of `metrics`, anywhere in a line; or else what `patterns` match.
 
     The metrics `step` and `cost` may also stand on lines of their own, and then go with the next step.
     """
 
-    def __init__(self, metrics: Collection[str], step: str | None = None, cost: str | None = None) -> None:
+    def __init__(
+        self,
+        metrics: Collection[str],
+        step: str | None = None,
+        cost: str | None = None,
+        patterns: Patterns | None = None,
+    ) -> None:
         self._metrics = metrics
         self._cost = cost
+        self._patterns = patterns
         self._carried_names = {step, cost}
         self._carried: Row = {}
         self._key_patterns = {name: _key_patterns(name) for name in metrics}
@@ -52,7 +61,7 @@ class StepReader:
             if len(pending) <= MAX_LINE_BYTES:
                 pending += rest
         yield from self._read_line(bytes(pending))
-        if pending.rstrip().endswith(b"{"):
+        if self._patterns is None and pending.rstrip().endswith(b"{"):
             self._lose(self._metrics, "{")
 
     @property
@@ -72,7 +81,9 @@ class StepReader:
             self._lose(self._metrics, f"(a line of more than {MAX_LINE_BYTES:,} bytes)")
             return
         text = _COLOUR.sub("", line.decode(errors="replace")).strip()
-        objects, other_text, is_cut_off = _split(text)
+        objects, other_text, is_cut_off = (
+            _split(text) if self._patterns is None else ([self._patterns.row(text)], "", False)
+        )
         for found in objects:
             # JSON has no NaN, so most languages print null for it.
             row = {name: math.nan if value is None else value for name, value in found.items()}

@@ -59,7 +59,7 @@ class Backend:
         """Return why the executor has begun a task for the second time."""
         return Lost("its worker died")
 
-    def read_crash(self, error: BaseException) -> Lost | Raised | None:
+    def read_crash(self, error: BaseException) -> Lost | Preempted | Raised | None:
         """Return what a task's error means for its trial; None if the executor itself is at fault."""
         return None
 

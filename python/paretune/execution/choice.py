@@ -39,5 +39,8 @@ def pool_for(
             "gpus is for local workers; with executor=, ask for GPUs in the executor's resources"
         )
     from paretune.execution.executors import ExecutorPool, backend_of
+    from paretune.execution.pool import PoolFactory
 
+    if isinstance(executor, PoolFactory):
+        return executor.pool(job, size, seconds)
     return ExecutorPool(job, backend_of(executor), size, seconds)

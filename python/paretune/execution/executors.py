@@ -18,6 +18,7 @@ from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
 from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Preempted, Raised
+from paretune.execution.pool import Host
 from paretune.execution.remote import BEGAN, PREEMPTED, Connect, Task, own_jobs
 
 RESIZE_SECONDS = 2.0
@@ -87,7 +88,7 @@ class ExecutorPool:
         self._is_closed = Flag()
         self._channel_error: Exception | None = None
 
-    def open(self, most: int) -> None:
+    def open(self, most: int, host: Host) -> None:
         own_jobs[self._token] = self._job
         if self._backend.has_channel:
             self._share_job()

@@ -21,6 +21,7 @@ from paretune.errors import WorkerError
 from paretune.execution import watchdog
 from paretune.execution.job import Job
 from paretune.execution.messages import Event, Lost, Preempted, Raised, Reported
+from paretune.execution.pool import Host
 from paretune.execution.shares import environments
 from paretune.execution.sigterm import RELAY, TERMINATED
 from paretune.execution.worker import BOOTED, CONTINUE, EXIT, READY, STOP, serve
@@ -97,7 +98,7 @@ class LocalPool:
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._has_started = False
 
-    def open(self, most: int) -> None:
+    def open(self, most: int, host: Host) -> None:
         self._pickled_job = self._job.pickled()
         self._slots = [_Slot(environment) for environment in self._environments[:most]]
         for slot in self._slots:

@@ -15,6 +15,13 @@ MAX_TEXT = 200
 
 
 @dataclass(slots=True)
+class Began:
+    """The trial has left a queue. Over all its attempts, it has run for `seconds` so far."""
+
+    seconds: float
+
+
+@dataclass(slots=True)
 class Reported:
     """The trial has reported a step."""
 
@@ -70,7 +77,7 @@ class Preempted:
     """The trial's worker was told to go, which is not the trial's doing."""
 
 
-Message: TypeAlias = Reported | Returned | Raised | Lost | Preempted
+Message: TypeAlias = Began | Reported | Returned | Raised | Lost | Preempted
 #: A trial's number, and the news of it.
 Event: TypeAlias = tuple[int, Message]
 

@@ -1,8 +1,22 @@
 """What the study needs of any place where trials run."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
+from paretune.execution.job import Job
 from paretune.execution.messages import Event
+from paretune.history import TrialColumns
+
+
+class Host(NamedTuple):
+    """What a pool may know of its study."""
+
+    history: TrialColumns
+    #: Returns the folders of a stored study, of which there is then at least one.
+    folders: Callable[[], list[Path]] | None
+    is_vectorized: bool
 
 
 class Pool(Protocol):
@@ -16,7 +30,7 @@ class Pool(Protocol):
     def relays_sigterm(self) -> bool:
         """Whether `preempt` reaches trials that make no reports."""
 
-    def open(self, most: int) -> None:
+    def open(self, most: int, host: Host) -> None:
         """Get ready for at most so many trials at once. A pool that was closed can be opened again."""
 
     def has_room(self) -> bool:
@@ -42,3 +56,11 @@ class Pool(Protocol):
 
     def close(self) -> None:
         """Release whatever `open` acquired, also if it failed halfway."""
+
+
+class PoolFactory(ABC):
+    """An `executor` that brings a pool of its own."""
+
+    @abstractmethod
+    def pool(self, job: Job, size: int | None, trial_timeout: float | None) -> Pool:
+        """Return a pool for one call of `optimize`."""

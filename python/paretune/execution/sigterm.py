@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from paretune.arguments import positive_number
+from paretune.execution.signal_log import SignalLog
 
 # Slurm and Kubernetes both kill a job 30 s after SIGTERM, by default.
 DEFAULT_GRACE_SECONDS = 25
@@ -19,7 +20,6 @@ TERMINATED = (-signal.SIGTERM, EXIT_STATUS)
 RELAY: int | None = getattr(signal, "SIGURG", None)
 # The study's relay comes within this time, if the study was signalled too.
 RELAY_SECONDS = 1.5
-PIPE_BYTES = 2**16
 
 
 def grace_seconds() -> float:
@@ -38,14 +38,16 @@ class SigtermGuard:
         #: Unless this is set, SIGTERM raises `SystemExit` in a trial on the main thread.
         self.can_save = False
         self._previous: Any = None
-        self._wakeups: int | None = None
+        self._log = SignalLog()
         self._holders: list[None] = []
         self._reset()
 
     def _reset(self) -> None:
         self._came_at: float | None = None
         self._timer: threading.Timer | None = None
-        self._is_handled = self._is_due = self._is_relayed = False
+        self._is_handled = self._is_due = False
+        #: Whether the signal has most likely come to every process, as it has if the study got it too.
+        self.reaches_all = False
         self._is_direct = True
 
     def install(self, *, runs_trials: bool = True) -> None:
@@ -55,26 +57,15 @@ class SigtermGuard:
             return
         self._previous = signal.signal(signal.SIGTERM, self._handle) or signal.SIG_DFL
         self._runs_trials = runs_trials
+        self._pid = os.getpid()
         if runs_trials:
-            # The pipe shows a signal even if the objective has put in a handler of its own.
-            self._wakeups, writer = os.pipe()
-            os.set_blocking(self._wakeups, False)
-            os.set_blocking(writer, False)
-            signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+            self._log.open()
             signal.signal(signal.SIGURG, self._handle_relay)
-        os.register_at_fork(
-            before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]),
-            after_in_parent=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM]),
-            after_in_child=self._leave_to_parent,
-        )
+        os.register_at_fork(after_in_child=self._leave_to_parent)
 
     def has_come(self) -> bool:
-        if self._came_at is None and self._wakeups is not None:
-            try:
-                if signal.SIGTERM in os.read(self._wakeups, PIPE_BYTES):
-                    self._came_at = monotonic()
-            except BlockingIOError:
-                pass
+        if self._came_at is None and self._log.has_new_sigterm():
+            self._came_at = monotonic()
         return self._came_at is not None
 
     def was_intercepted(self) -> bool:
@@ -82,13 +73,10 @@ class SigtermGuard:
         return self.has_come() and not self._is_handled
 
     def is_due_for_children(self) -> bool:
-        """Tell whether to pass the signal on to the processes that this one has started.
-
-        If it came to the study as well, every process has most likely had it.
-        """
+        """Tell whether to pass the signal on to the processes that this one has started."""
         if self._came_at is None:
             return False
-        delay = 0 if not self._is_direct else grace_seconds() / 2 if self._is_relayed else RELAY_SECONDS
+        delay = 0 if not self._is_direct else grace_seconds() / 2 if self.reaches_all else RELAY_SECONDS
         return monotonic() >= self._came_at + delay
 
     def __enter__(self) -> None:
@@ -103,6 +91,10 @@ class SigtermGuard:
                 self._expire()
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
+        if os.getpid() != self._pid:
+            # The signal has come before the fork's hooks have run.
+            self._pass_on()
+            return
         self._came_at = self._came_at or monotonic()
         # The objective's own handler may call the one that it replaced.
         if signal.getsignal(number) != self._handle and self._holders and not self._is_due:
@@ -118,7 +110,7 @@ class SigtermGuard:
                 raise SystemExit(EXIT_STATUS)
 
     def _handle_relay(self, number: int, frame: FrameType | None) -> None:
-        self._is_relayed = True
+        self.reaches_all = True
         if not self.has_come():
             self._came_at = monotonic()
             self._is_direct = False
@@ -132,8 +124,7 @@ class SigtermGuard:
         if self._timer is not None:
             self._timer.cancel()
         if callable(self._previous):
-            self._reset()
-            self.has_come()  # This empties the pipe.
+            self._log.has_new_sigterm()
             self._reset()
             self._previous(signal.SIGTERM, None)
         else:
@@ -142,13 +133,8 @@ class SigtermGuard:
 
     def _leave_to_parent(self) -> None:
         """A forked child, such as a data loader's, must end as it would have without the guard."""
-        if sys.platform != "win32":
-            if self._wakeups is not None:
-                signal.set_wakeup_fd(-1)
-            if signal.getsignal(signal.SIGTERM) == self._handle:
-                signal.signal(signal.SIGTERM, self._previous)
-            self._wakeups = None
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        if signal.getsignal(signal.SIGTERM) == self._handle:
+            signal.signal(signal.SIGTERM, self._previous)
 
 
 #: Signals belong to the process, so there is one.

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from paretune.arguments import real_number
 from paretune.errors import WorkerError
 from paretune.execution.backend import BackedExecutor, Backend
-from paretune.execution.messages import Lost
+from paretune.execution.messages import Lost, Preempted
 from paretune.execution.remote import Connect
 from paretune.execution.sigterm import guard
 from paretune.extras import needs_extra
@@ -28,6 +28,8 @@ __all__ = ["RayExecutor"]
 
 # Each running trial may be waiting for a verdict.
 MAX_WAITING = 100_000
+# Ray's reasons for a node's end: it was shut down, drained for pre-emption, or drained as idle.
+PLANNED_DEATHS = (1, 3, 4)
 
 
 class RayExecutor(BackedExecutor):
@@ -176,7 +178,11 @@ class _RayBackend(Backend):
     def share(self, pickled_job: bytes) -> tuple[Callable[[], bytes], bool]:
         return partial(_fetch, ray.put(pickled_job)), True
 
-    def read_crash(self, error: BaseException) -> Lost | None:
+    def read_crash(self, error: BaseException) -> Lost | Preempted | None:
+        if isinstance(error, NodeDiedError) and any(
+            node["NodeID"] in str(error) and node.get("DeathReason") in PLANNED_DEATHS for node in ray.nodes()
+        ):
+            return Preempted()
         if isinstance(error, WorkerCrashedError | OutOfMemoryError | NodeDiedError):
             return Lost(f"its Ray worker died ({type(error).__name__})")
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from time import monotonic, time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from paretune.errors import ExhaustedError
 from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
-from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne
+from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne, Resumed
 from paretune.history.metric_table import MetricRows, Row
 from paretune.kernels.arrays import Indices
 from paretune.scheduling import Scheduler
@@ -20,6 +21,7 @@ from paretune.study import endings
 from paretune.study.files import StoredFiles, TemporaryFiles
 from paretune.study.memory import NoJournal
 from paretune.study.outcomes import Outcome, Outcomes
+from paretune.study.preemption import SigtermWatch
 from paretune.study.starts import NO_TRIALS, Request, Starter
 from paretune.study.steps import Steps
 
@@ -51,6 +53,7 @@ class TrialManager:
         self._starter = Starter(scheduler, self.journal, self.files, self._steps, self._outcomes)
         #: While this is set, each trial that reports is told not to go on, and is released when it returns.
         self.is_preempted = False
+        self.sigterm = SigtermWatch()
         self._preempted: set[int] = set()
 
     def start_one(self, request: Request) -> int | None:
@@ -131,6 +134,14 @@ class TrialManager:
             for number, row, step in rows:
                 if self.history.halted.get(number) != STOPPED:
                     self._record(number, row, step)
+
+    def set_seconds(self, number: int, seconds: float) -> None:
+        """Correct how long a running trial has run so far: its time in a queue is no cost."""
+        history = self.history
+        with self.journal.transaction():
+            if history.states[number] == RUNNING:
+                start = time() - seconds + history.earlier_seconds.get(number, 0.0)
+                history.apply(Resumed(np.array([number]), np.array([start]), np.array([True])))
 
     def finish_one(self, number: int, result: Any) -> int | None:
         """End a run with what its objective returned, and return the state that this gives its trial.
@@ -228,6 +239,8 @@ class TrialManager:
             with self.journal.reporting():
                 self.history.apply(Halted(np.array([number]), state))
             return False
+        if monotonic() >= self.sigterm.next_check:
+            self.sigterm.was_intercepted()
         if self.is_preempted:
             self._preempted.add(number)
         return not self.is_preempted

@@ -4,17 +4,23 @@ import logging
 import math
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 from time import monotonic, sleep
+from typing import TYPE_CHECKING
 
 from paretune.errors import MetricError
 from paretune.execution.interrupts import InterruptGate
-from paretune.execution.messages import Event, Lost, Preempted, Raised, Reported, Returned
-from paretune.execution.pool import Pool
+from paretune.execution.messages import Began, Event, Lost, Preempted, Raised, Reported, Returned
+from paretune.execution.pool import Host, Pool
 from paretune.execution.sigterm import grace_seconds
 from paretune.execution.work import pack
 from paretune.study.run import Run
 from paretune.study.work_queue import BatchQueue, TrialQueue
+
+if TYPE_CHECKING:
+    from paretune.storage.folders import StudyFolder
 
 # A trial whose worker dies this often while it gets no further is taken to be the cause.
 MAX_ATTEMPTS = 3
@@ -32,7 +38,7 @@ logger = logging.getLogger("paretune")
 
 def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     """Keep the pool full until the run is over. Trials that are cut short are run again by the next call."""
-    history = run.manager.history
+    history, store = run.manager.history, run.manager.store
     total = math.inf if run.budget.trials is None else run.budget.trials
     unfinished = max(total, history.counted) - history.finished
     if unfinished <= 0:
@@ -41,7 +47,8 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     run.relays_sigterm = pool.relays_sigterm
     with InterruptGate().installed() as gate:
         try:
-            pool.open(int(min(pool.size, unfinished)))
+            host = Host(history, None if store is None else partial(_folders, store.folder), vectorized)
+            pool.open(int(min(pool.size, unfinished, run.starts_left)), host)
             while dispatcher.fill():
                 pool.wait(POLL_SECONDS)
                 with gate:
@@ -55,6 +62,10 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
             raise
         finally:
             pool.close()
+
+
+def _folders(folder: "StudyFolder") -> list[Path]:
+    return folder.all() or [folder.claim()]
 
 
 class _Dispatcher:
@@ -88,6 +99,9 @@ class _Dispatcher:
             sleep(SIGNAL_SECONDS)
             self._pool.preempt(self._events)
         self._pool.collect(self._events)
+        for number, message in self._events:
+            if type(message) is Began:
+                self._run.manager.set_seconds(number, message.seconds)
         for number, may_continue in self._record_reports():
             self._pool.answer(number, may_continue)
         while self._events:

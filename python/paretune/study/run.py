@@ -1,6 +1,7 @@
 """One call of `optimize`: when it ends, and what becomes of each trial's outcome."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any
@@ -41,6 +42,8 @@ class Run:
         self.is_stopped = False
         #: Whether SIGTERM is passed on to workers, which know for themselves if their trials can save.
         self.relays_sigterm = False
+        #: How many more trials or batches this call may start or resume.
+        self.starts_left = math.inf
         self.exhaustion: ExhaustedError | None = None
         self._request = Request(budget)
         self._failures = Failures(manager)
@@ -79,8 +82,9 @@ class Run:
         return self.relays_sigterm or manager.scheduler.resumable or history.curves.count > 0
 
     def is_over(self) -> bool:
-        """Tell whether the call has been stopped or its time is up."""
-        return self.is_stopped or (self.deadline is not None and monotonic() >= self.deadline)
+        """Tell whether the call has been stopped, or has no time or no start left."""
+        is_late = self.deadline is not None and monotonic() >= self.deadline
+        return self.is_stopped or is_late or not self.starts_left
 
     def next_trial(self) -> Trial | None:
         """Return a trial to evaluate, or None if there is none to start now."""
@@ -93,6 +97,7 @@ class Run:
             return None
         if number is None:
             return None
+        self.starts_left -= 1.0
         if self._failures.awaits_success:
             self._failures.drop_error()
         return Trial(self.manager, number)
@@ -106,7 +111,10 @@ class Run:
         except ExhaustedError as error:
             self.exhaustion = error
             return None
-        return Batch(self.manager.history, numbers) if len(numbers) else None
+        if not len(numbers):
+            return None
+        self.starts_left -= 1.0
+        return Batch(self.manager.history, numbers)
 
     def returned(self, trial: Trial, result: Any) -> None:
         """Record what the objective returned."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from paretune.arguments import flag, positive_number, real_number, whole_number
-from paretune.errors import NoResultError, StorageError
+from paretune.errors import ExhaustedError, NoResultError, StorageError
 from paretune.execution.choice import pool_for
 from paretune.execution.devices import Gpus
 from paretune.execution.evaluate import Objective, describe_error
@@ -42,7 +42,7 @@ from paretune.study.knowledge import (
 )
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.manager import TrialManager
-from paretune.study.preemption import handling_sigterm
+from paretune.study.preemption import SigtermWatch
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
 from paretune.study.starts import Request
@@ -175,6 +175,7 @@ class Study(EditableStudy):
         timeout: float | None = None,
         trial_timeout: float | None = None,
         vectorized: bool = False,
+        once: bool = False,
         callbacks: Callback | Iterable[Callback] = (),
         progress: bool | None = None,
     ) -> None:
@@ -189,10 +190,11 @@ class Study(EditableStudy):
             workers: How many trials run at once, each in a process of its own. By default they run one by
                 one in this process; with `gpus`, one on each; with `executor`, as many as it holds.
             gpus: Devices to deal out to the workers through `CUDA_VISIBLE_DEVICES`, as in [0, 1].
-            executor: Runs the trials instead: a `concurrent.futures.Executor` or a Dask client.
+            executor: Runs the trials instead: a `concurrent.futures.Executor`, a Dask client, or Slurm.
             timeout: Seconds after which no further trial starts.
             trial_timeout: Seconds after which a trial is killed and fails. It then runs in a worker.
             vectorized: Hands the objective a batch whose `params` are columns, and takes columns back.
+            once: Runs a single trial until it ends or pauses, as each task of an array job should.
             callbacks: Called as `callback(study, trial)` after each trial or batch; True ends the search.
             progress: Shows a bar. By default it does so on a terminal and in a notebook.
         """
@@ -206,7 +208,8 @@ class Study(EditableStudy):
         if flag(vectorized, "vectorized") and stopper is not None:
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
         if (
-            (total, cost, timeout) == (None, None, None)
+            not flag(once, "once")
+            and (total, cost, timeout) == (None, None, None)
             and not listeners
             and not scheduler.proposals.is_finite
         ):
@@ -219,9 +222,12 @@ class Study(EditableStudy):
             is_shown = is_watched() if progress is None else flag(progress, "progress")
             on_progress = stack.enter_context(progress_bar(self._history, limits)) if is_shown else None
             self._run = run = Run(manager, limits, timeout, listeners, on_progress)
+            if once:
+                run.starts_left = 1
             stack.enter_context(scheduler.following(limits))
             stack.callback(setattr, manager, "is_preempted", False)
-            stack.enter_context(handling_sigterm(run.preempt))
+            manager.sigterm = SigtermWatch()
+            stack.enter_context(manager.sigterm.handling(run.preempt))
             if pool is not None:
                 from paretune.study.parallel import run_in_parallel
 
@@ -278,6 +284,20 @@ class Study(EditableStudy):
                 "other processes have gone on with the study; ask again once `optimize` has returned"
             )
         return Trial(manager, number)
+
+    def ask_within_plan(self) -> Trial | None:
+        """Like `ask`, but None once `plan`'s trials or budget are used up, or nothing is left to try.
+
+        When no trial runs any more either, the paused ones end as stopped.
+        """
+        manager, limits = self._manager, self._scheduler.budget
+        try:
+            number = manager.start_one(Request(limits))
+        except ExhaustedError:
+            number, limits = None, Budget(trials=0)
+        if number is None:
+            manager.stop_paused(limits)
+        return None if number is None else Trial(manager, number)
 
     def tell(self, trial: TrialOrNumber, metrics: Any = None) -> None:
         """End a trial's run with its metrics, or with the exception that it raised.

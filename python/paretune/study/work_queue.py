@@ -39,6 +39,7 @@ class TrialQueue:
     def retry(self, number: int) -> None:
         """Take back work whose worker has died."""
         self._run.manager.release([number])
+        self._run.starts_left += 1
         del self.out[number]
 
     def save(self, number: int, result: Any) -> None:
