@@ -112,6 +112,8 @@ class TrialManager:
                     history.apply(ReportedOne(number, None, COUNTED, row))
             else:
                 is_recorded = self._record(number, row, step)
+            if monotonic() >= self.sigterm.next_check:
+                self.sigterm.was_intercepted()
             if self.scheduler.verdicts is None and not self.is_preempted:
                 return is_recorded
             return is_recorded and self._may_continue(number, dict(row))
@@ -239,8 +241,6 @@ class TrialManager:
             with self.journal.reporting():
                 self.history.apply(Halted(np.array([number]), state))
             return False
-        if monotonic() >= self.sigterm.next_check:
-            self.sigterm.was_intercepted()
         if self.is_preempted:
             self._preempted.add(number)
         return not self.is_preempted

@@ -83,8 +83,11 @@ class Run:
 
     def is_over(self) -> bool:
         """Tell whether the call has been stopped, or has no time or no start left."""
-        is_late = self.deadline is not None and monotonic() >= self.deadline
-        return self.is_stopped or is_late or not self.starts_left
+        return (
+            self.is_stopped
+            or not self.starts_left
+            or (self.deadline is not None and monotonic() >= self.deadline)
+        )
 
     def next_trial(self) -> Trial | None:
         """Return a trial to evaluate, or None if there is none to start now."""
