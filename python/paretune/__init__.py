@@ -54,6 +54,7 @@ _SUBPACKAGES = (
     "benchmarks",
     "control",
     "integrations",
+    "presets",
     "report",
     "samplers",
     "stoppers",
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from paretune import benchmarks as benchmarks
     from paretune import control as control
     from paretune import integrations as integrations
+    from paretune import presets as presets
     from paretune import report as report
     from paretune import samplers, stoppers
     from paretune import storage as storage

@@ -9,7 +9,7 @@ import numpy as np
 from paretune.cli.config import read_config
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
-from paretune.connection_strings import is_server
+from paretune.connection_strings import is_store
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.table import table_of
@@ -21,19 +21,10 @@ from paretune.tables.request import Request
 #: Takes the metrics and the rows with a whole result, and returns some of those rows.
 Choose = Callable[[Columns, Indices], Indices]
 
-STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-SQLITE_START = b"SQLite format 3\0"
-
 
 def is_study(source: str) -> bool:
     """Tell a store, or the TOML file that names one, from a table."""
-    path = Path(source).expanduser()
-    if is_server(source) or path.suffix.lower() in (*STORE_SUFFIXES, ".toml"):
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(SQLITE_START)) == SQLITE_START
+    return source.lower().endswith(".toml") or is_store(source)
 
 
 def locate(source: str, name: str | None) -> tuple[Any, str | None]:

@@ -14,8 +14,14 @@ MAX_OBJECTIVES = 10
 MIN_FACTOR = 1.5
 
 
-def gains_over(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices) -> list[str]:
-    """For each objective, describe the trial that gains most in it and loses in no other."""
+def gains_over(
+    baseline: int, goal: Goal, metrics: MetricColumns, front: Indices, noun: str = "trial"
+) -> list[str]:
+    """Return a line for each objective that some trial gains in without losing in another."""
+    return [f"Gain over the baseline: {gain}" for gain in _gains(baseline, goal, metrics, front, noun)]
+
+
+def _gains(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices, noun: str) -> list[str]:
     losses, own = goal.losses(metrics, front), goal.losses(metrics, np.array([baseline]))[0]
     rivals = np.flatnonzero((losses <= own).all(axis=1))
     lines = []
@@ -26,12 +32,12 @@ def gains_over(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices
             kept = " and ".join(others) if len(others) < 4 else "results otherwise"
             joint, change = _change(name, metrics[name].item(front[best]), metrics[name].item(baseline))
             same = f"the same {kept} or better, {joint} " if others else ""
-            lines.append(f"trial {front[best]} has {same}{change}")
+            lines.append(f"{noun} {front[best]} has {same}{change}")
     if lines:
         return lines
     if not len(within_limits(goal, metrics, np.array([baseline]))):
-        return ["none; it breaks a limit, and no trial within the limits is better in every objective"]
-    return ["none; no trial is better" + " in one objective and as good in the rest" * (len(own) > 1)]
+        return [f"none; it breaks a limit, and no {noun} within the limits is better in every objective"]
+    return [f"none; no {noun} is better" + " in one objective and as good in the rest" * (len(own) > 1)]
 
 
 def _change(name: str, value: float, before: float) -> tuple[str, str]:

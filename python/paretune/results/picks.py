@@ -71,9 +71,7 @@ def _baseline_lines(history: TrialColumns, front: Indices) -> list[str]:
     if history.states[number] != COMPLETE:
         return [f"Baseline: trial {number}, {STATE_NAMES[history.states[number]]}"]
     gains = gains_over(number, history.goal, mean_metrics(history), front) if len(front) else []
-    return [f"Baseline: {describe_trial(history, number)}"] + [
-        f"Gain over the baseline: {gain}" for gain in gains
-    ]
+    return [f"Baseline: {describe_trial(history, number)}", *gains]
 
 
 def _rerun_lines(history: TrialColumns) -> list[str]:

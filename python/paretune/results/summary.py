@@ -52,6 +52,10 @@ def describe_note(note: Mapping[str, Any]) -> str | None:
         )
     if note["kind"] == "require":
         return f"Rules: {'; '.join(note['rules'] + note['functions']) or 'none any more'}"
+    if note["kind"] == "learn" and note["studies"]:
+        origins = ", ".join(note["origins"][:5]) + ", ..." * (len(note["origins"]) > 5)
+        studies = "1 study" if note["studies"] == 1 else f"{note['studies']:,} studies"
+        return f"Learned from: {note['trials']:,} trials of {studies}, in {origins}"
     if note["kind"] == "note":
         subject = f" on trial {note['trial']}" if "trial" in note else ""
         return f"Note{subject}: {note['text']}"

@@ -16,7 +16,8 @@ from paretune.history.events import Noted
 from paretune.kernels.arrays import Floats, Indices
 from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.problem import Problem, check_known, problem_of
-from paretune.samplers.base.sampler import Sampler, State, check_sampler, nested, part
+from paretune.samplers.base.sampler import Proposals, Sampler, State, check_sampler, nested, part
+from paretune.samplers.transfer.opening import next_opening
 from paretune.space import Cells, Space
 from paretune.space.region import Region
 
@@ -108,7 +109,7 @@ class ProposalQueue:
             results = sampler.problem.observations.advance(is_wanted=sampler.observes)
             if results is not None:
                 sampler.observe(replace(results, genes=self._take_genes(results.numbers)))
-            cells, genes = sampler.propose(count)
+            cells, genes = self._opening(sampler) or sampler.propose(count)
             cells, is_kept = sampler.problem.untried.claim(np.ascontiguousarray(cells), sampler.rng)
         except BaseException:
             # Cut short, as by Ctrl-C, a sampler may be in any state.
@@ -163,6 +164,14 @@ class ProposalQueue:
             "genes": self._genes,
             **nested("sampler", self._sampler.state()),
         }
+
+    def _opening(self, sampler: Sampler) -> Proposals | None:
+        """Return the next of the first trials, which earlier studies choose for any sampler but a grid."""
+        history = self._history
+        if not history.sources or sampler.is_finite:
+            return None
+        cells = next_opening(sampler.problem, history.counted - history.dequeued, sampler.rng)
+        return Proposals(cells) if len(cells) else None
 
     def _follow_staged(self) -> None:
         if self._is_staged:

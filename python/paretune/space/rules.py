@@ -1,7 +1,7 @@
 """`require=`: rules between settings, as text or as functions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,9 @@ from paretune.space.setting import Cells
 from paretune.space.space import Space
 
 Mask: TypeAlias = NDArray[np.bool_]
-Rule: TypeAlias = str | Callable[[dict[str, Any]], bool]
 
 
+@runtime_checkable
 class Condition(Protocol):
     """A rule, or one of the parts that it joins by `and`."""
 
@@ -22,6 +22,9 @@ class Condition(Protocol):
     names: Any
 
     def holds(self, space: Space, cells: Cells) -> Mask: ...
+
+
+Rule: TypeAlias = str | Callable[[dict[str, Any]], bool] | Condition
 
 
 class FunctionCondition:
@@ -49,17 +52,20 @@ class Rules:
     """Conditions that every proposal must meet. Those given as text come first, since they are faster."""
 
     def __init__(self, rules: Rule | Iterable[Rule], space: Space) -> None:
-        listed = (
-            list(rules) if isinstance(rules, Iterable) and not isinstance(rules, str | Mapping) else [rules]
-        )
+        is_several = isinstance(rules, Iterable) and not isinstance(rules, str | Mapping)
+        listed: list[Any] = list(rules) if is_several else [rules]  # type: ignore[arg-type]
         for rule in listed:
-            if not isinstance(rule, str) and not callable(rule):
+            if not isinstance(rule, str | Condition) and not callable(rule):
                 raise TypeError(
                     "require takes text such as 'width % heads == 0', or functions of the params, "
                     f"not {rule!r:.80}"
                 )
         self.texts = [rule for rule in listed if isinstance(rule, str)]
-        functions = [FunctionCondition(rule) for rule in listed if callable(rule)]
+        functions = [
+            FunctionCondition(rule) if callable(rule) else rule
+            for rule in listed
+            if not isinstance(rule, str)
+        ]
         self.function_names = [function.text for function in functions]
         self.conditions: list[Condition] = []
         for text in self.texts:

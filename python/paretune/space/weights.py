@@ -73,10 +73,11 @@ class WeightGroup:
 
     def encode(self, cells: Cells, unit: Floats) -> None:
         """The codes of weights outside their range are left as they are."""
-        shares = (self.weights(cells) - self.lows) / self._spare
         linear = unit[:, self.columns]
-        codes = -np.expm1(-len(self.columns) * shares.clip(0, 1))
-        unit[:, self.columns] = np.where(np.abs(linear - 0.5) <= 0.5, codes, linear)
+        unit[:, self.columns] = np.where(np.abs(linear - 0.5) <= 0.5, self.codes(self.weights(cells)), linear)
+
+    def codes(self, weights: Floats) -> Floats:
+        return np.asarray(-np.expm1(-len(self.columns) * ((weights - self.lows) / self._spare).clip(0, 1)))
 
     def weights(self, cells: Cells) -> Floats:
         """Return the group's values; NaN where it is inactive."""

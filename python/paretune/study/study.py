@@ -21,6 +21,7 @@ from paretune.history.events import Noted
 from paretune.history.goal import Limits, Names, metric_name
 from paretune.history.history import MAX_CELLS
 from paretune.history.metrics import read_metrics
+from paretune.presets import Preset
 from paretune.samplers import Auto, Random, Sampler
 from paretune.scheduling import Scheduler
 from paretune.scheduling.finalists import Finalists
@@ -29,17 +30,11 @@ from paretune.space.rules import Rule
 from paretune.stoppers import Stopper
 from paretune.study.additions import HandPicked, Imports
 from paretune.study.diagnostics import require_objective
+from paretune.study.earlier import LearnFrom, SourceReader, trust_by_source, trust_lines
 from paretune.study.edits import EditableStudy, TrialOrNumber
 from paretune.study.expected import expected_front
 from paretune.study.imports import candidate_cells, read_trials
-from paretune.study.knowledge import (
-    check_baseline,
-    check_hand_picked,
-    keep_baseline,
-    keep_rules,
-    region_of,
-    stored_region,
-)
+from paretune.study.knowledge import Knowledge, check_hand_picked
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.manager import TrialManager
 from paretune.study.preemption import SigtermWatch
@@ -57,7 +52,7 @@ class Study(EditableStudy):
     """A search of `space` for the best trade-offs between objectives.
 
     Args:
-        space: Each setting's name, and its `Float`, `Int`, `Ordinal` or `Choice`.
+        space: Each setting's name, and its `Float`, `Int`, `Ordinal`, `Choice` or `Weight`; or a preset.
         minimize, maximize: The objectives: a metric's name, or a list of names.
         at_most, at_least: Limits on metrics, which the front, `best` and the hypervolume respect.
         sampler: The search method; `Auto` by default.
@@ -75,6 +70,8 @@ class Study(EditableStudy):
         require: Rules that every proposal meets: text such as "width % heads == 0", or functions of the
             params. Text is stored with the study, and holds until other rules are given.
         baseline: The settings to beat. They run first, and the summary says what was gained over them.
+        learn_from: Earlier studies, stores or tables. They guide the search as far as its own results bear
+            them out, and are never its trials. The study keeps what it needs of them.
     """
 
     def __init__(
@@ -98,6 +95,7 @@ class Study(EditableStudy):
         candidates: Any = None,
         require: Rule | Iterable[Rule] | None = None,
         baseline: Mapping[str, Any] | None = None,
+        learn_from: LearnFrom = None,
     ) -> None:
         checked = Space(space)
         goal = Goal(minimize, maximize, at_most, at_least, cost, flag(keep_stopped, "keep_stopped"))
@@ -117,8 +115,9 @@ class Study(EditableStudy):
         scheduler = scheduler_for(
             History(checked, goal, int.from_bytes(os.urandom(4)) if seed is None else seed)
         )
-        region = None if require is None else region_of(require, checked)
-        whole_baseline = None if baseline is None else check_baseline(checked, region, baseline)
+        preset = space if isinstance(space, Preset) else None
+        reader = SourceReader(checked, goal, storage, name)
+        knowledge = Knowledge(checked, preset, reader, require, baseline, learn_from)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         journal = None
         if storage is not None:
@@ -130,17 +129,11 @@ class Study(EditableStudy):
             scheduler = scheduler_for(history)
             scheduler.proposals.saved = checkpoint
         self._assemble(TrialManager(scheduler, journal, step), name)
-        history = self._history
-        scheduler.proposals.region = stored_region(history) if require is None else region
-        if require is not None or baseline is not None:
+        knowledge.complete(self._history)
+        scheduler.proposals.region = knowledge.region
+        if not knowledge.is_empty:
             with self._manager.journal.transaction(keeps_changes=False):
-                keep_rules(history, scheduler.proposals.region)
-                if whole_baseline and (
-                    params := keep_baseline(
-                        history, whole_baseline, baseline or (), scheduler.proposals.region
-                    )
-                ):
-                    self._hand_picked.enqueue(params)
+                knowledge.record(self._history, self._hand_picked)
 
     @classmethod
     def load(cls, storage: "Storage", name: str | None = None) -> "Study":
@@ -347,6 +340,17 @@ class Study(EditableStudy):
         trials = read_trials(table, self._history.space, self.goal)
         with self._manager.journal.transaction(keeps_changes=False):
             return self._imports.add(trials)
+
+    @property
+    def trust(self) -> dict[str, float]:
+        """For each source of `learn_from`, from -1 to 1, how well it is thought to predict this study."""
+        with self.reading(), np.errstate(all="ignore"):
+            return trust_by_source(self._history)
+
+    def summary(self) -> str:
+        """Return a few lines on the trials, the front, the picks and the trust in each source."""
+        with self.reading(), np.errstate(all="ignore"):
+            return "\n".join([super().summary(), *trust_lines(self._history)])
 
     def expected_front(self) -> dict[str, Column]:
         """Return the front of noisy objectives by a Gaussian process's means, which luck does not reach.

@@ -1,8 +1,10 @@
 """`ParetoSearchCV`."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,12 +20,21 @@ from paretune.errors import ExhaustedError
 from paretune.history import Goal, Trial
 from paretune.history.goal import Limits, Names
 from paretune.integrations.sklearn.rounds import Fit, Rounds, round_size
+from paretune.integrations.sklearn.rules import conditions_of
 from paretune.integrations.sklearn.spaces import Distributions
 from paretune.kernels.arrays import Indices
+from paretune.presets import Preset
 from paretune.results.best import best_of
 from paretune.results.front import front_of
+from paretune.results.gains import gains_over
+from paretune.results.picks import Picks
 from paretune.samplers import Sampler
+from paretune.space import Space
+from paretune.space.given import cells_of_params
+from paretune.space.rules import Condition, Rule, Rules
 from paretune.study import Study
+from paretune.study.earlier import LearnFrom, listed_sources
+from paretune.study.earlier.reading import Converted
 
 # Each time that can be an objective, and scikit-learn's record of it. Scoring is mostly predicting.
 TIMES = {"fit_time": "fit_time", "predict_time": "score_time", "score_time": "score_time"}
@@ -35,21 +46,26 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     The arguments and attributes of `RandomizedSearchCV` keep their meaning, and these are added or widened.
 
     Args:
-        param_distributions: May also hold paretune's `Float`, `Int`, `Ordinal` and `Choice`.
+        param_distributions: May also hold paretune's `Float`, `Int`, `Ordinal` and `Choice`, or be a preset.
         refit: True refits the knee of the front. A scorer's or a time's name refits the best in that.
         minimize: "fit_time", "predict_time", or both: the mean seconds on a fold.
         maximize: The scorers that are objectives; by default all. The others are only recorded.
         at_most, at_least: Limits on scorers and times, which the front and the refitted candidate meet.
         sampler: The search method; `Auto` by default.
+        require, baseline, learn_from: As for `Study`, in terms of the estimator's parameters. The baseline
+            is the first candidate, and a source may also be a fitted search or its `cv_results_`.
 
     Attributes:
         front_: The indices into `cv_results_` of the candidates on the Pareto front.
+        baseline_index_: The baseline's index, or None.
+        trust_: For each source, from -1 to 1, how well it is thought to predict this search.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **RandomizedSearchCV._parameter_constraints,
         **{name: [str, list, tuple, None] for name in ("minimize", "maximize")},
-        **{name: [dict, None] for name in ("at_most", "at_least")},
+        **{name: [dict, None] for name in ("at_most", "at_least", "baseline")},
+        **dict.fromkeys(("require", "learn_from"), "no_validation"),
         "sampler": [Sampler, None],
     }
 
@@ -73,6 +89,9 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         at_most: Limits = None,
         at_least: Limits = None,
         sampler: Sampler | None = None,
+        require: Rule | Iterable[Rule] | None = None,
+        baseline: Mapping[str, Any] | None = None,
+        learn_from: LearnFrom = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -91,6 +110,9 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         self.minimize, self.maximize = minimize, maximize
         self.at_most, self.at_least = at_most, at_least
         self.sampler = sampler
+        self.require = require
+        self.baseline = baseline
+        self.learn_from = learn_from
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, and refit the chosen candidate on all the data.
@@ -113,6 +135,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
         """Write the search as one HTML page, and return its path. It needs the `plot` extra."""
         from paretune.report import from_table, write
+        from paretune.report.texts import picks
 
         check_is_fitted(self)
         goal = self._goal(self._scorers)
@@ -120,7 +143,23 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         names = dict.fromkeys(name for params in candidates for name in params)
         table: dict[str, Any] = {name: [params.get(name, "") for params in candidates] for name in names}
         table |= {name: self._metrics[name] for name in goal.required}
-        return write(from_table(table, **goal.arguments()), path, title=title)
+        results = from_table(table, **goal.arguments())
+        if (
+            (baseline := self.baseline_index_) is not None
+            and baseline in results.complete
+            and len(results.front)
+        ):
+            gains = gains_over(baseline, goal, results.metrics, results.front, results.noun)
+            results = replace(results, picks=Picks(baseline=baseline, lines=[*picks(results), *gains]))
+        return write(results, path, title=title)
+
+    def __sklearn_clone__(self) -> Self:
+        """Share the sources: a clone of a fitted search would have no results, and a study has no copy."""
+        bare = copy.copy(self)
+        bare.learn_from = None
+        clone: Self = RandomizedSearchCV.__sklearn_clone__(bare)
+        clone.learn_from = self.learn_from
+        return clone
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -133,14 +172,26 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         rounds = Rounds(evaluate_candidates, self._checked_cv_orig, self.n_splits_, self.error_score)
         size = round_size(effective_n_jobs(self.n_jobs), self.n_splits_)
 
-        def new_study(goal: Goal, sampler: Sampler | None) -> Study:
-            study = Study(distributions.space, **goal.arguments(), sampler=sampler, seed=seed)
+        require = conditions_of(self.require, distributions)
+        baseline = self._baseline(distributions, require)
+
+        def new_study(scorers: list[str], baseline: dict[str, Any] | None) -> Study:
+            goal = self._goal(scorers) if scorers else Goal("fit_time")
+            study = Study(
+                distributions.space,
+                **goal.arguments(),
+                sampler=self.sampler if scorers else None,
+                seed=seed,
+                require=require,
+                baseline=baseline,
+                learn_from=self._sources(distributions) if scorers else None,
+            )
             study.plan(trials=self.n_iter, workers=size)
             return study
 
         # A function's scores have names only once it has returned some. Until then nothing can be learned.
         scorers = [] if callable(self.scoring) else _listed_scorers(self.scoring)
-        study = new_study(self._goal(scorers), self.sampler) if scorers else new_study(Goal("fit_time"), None)
+        study = new_study(scorers, baseline)
         search = callback_ctx.subcontext(task_name="search", max_subtasks=-(-self.n_iter // size))
         search.call_on_fit_task_begin(estimator=self)
         while trials := _asked(study, min(size, self.n_iter - len(rounds.fits))):
@@ -154,11 +205,36 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
                 study.tell(trial, means or RuntimeError("a fit failed"))
             if not scorers and rounds.results:
                 scorers = list(_scores(rounds.results["fits"][0]))
-                earlier, study = study.trials, new_study(self._goal(scorers), self.sampler)
+                earlier, study = study.trials, new_study(scorers, None)
                 blank = dict.fromkeys(self._goal(scorers).required)
                 study.add_trials([blank | trial.metrics | trial.params for trial in earlier])
         search.call_on_fit_task_end(estimator=self)
+        self.baseline_index_ = None if baseline is None else 0
+        self.trust_ = study.trust
         self._conclude(rounds, scorers)
+
+    def _baseline(self, distributions: Distributions, require: list[Condition]) -> dict[str, Any] | None:
+        """A preset's defaults fill in what is not given. If they break a rule, there is no baseline."""
+        preset, given = self.param_distributions, self.baseline or {}
+        if self.baseline is None and not isinstance(preset, Preset):
+            return None
+        settings = distributions.settings(
+            (preset.defaults if isinstance(preset, Preset) else {}) | dict(given)
+        )
+        try:
+            distributions.check(given)
+        except ValueError as error:
+            raise ValueError(f"baseline: {error}") from None
+        space = Space(distributions.space)
+        is_broken = self.baseline is None and Rules(require, space).broken_by(
+            space, cells_of_params(space, settings)
+        )
+        return None if is_broken else settings
+
+    def _sources(self, distributions: Distributions) -> list[Converted]:
+        given = [] if self.learn_from is None else listed_sources(self.learn_from)
+        given += [self.param_distributions] if isinstance(self.param_distributions, Preset) else []
+        return [Converted(source, distributions.parameters, distributions.columns) for source in given]
 
     def _conclude(self, rounds: Rounds, scorers: list[str]) -> None:
         formatted = super()._format_results(rounds.candidates, self.n_splits_, rounds.all_fits())

@@ -1,13 +1,18 @@
 """scikit-learn's `param_distributions` as a space."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from paretune.arguments import suggestion
 from paretune.integrations.lists import setting_of_list
-from paretune.space import Choice, Float, Int, Setting
+from paretune.kernels.arrays import Indices
+from paretune.space import INACTIVE, Cells, Choice, Column, Float, Int, Setting, Space
 from paretune.space.listed import bounded
+from paretune.values import is_blank
 
 # A distribution is searched by its quantiles, short of this share at each end. Random draws never hit
 # an end either, and one such as C = 0 is often invalid.
@@ -29,39 +34,137 @@ class Distributions:
         if not branches or not all(isinstance(branch, Mapping) for branch in branches):
             raise TypeError(f"param_distributions must be a dict or a list of dicts, not {given!r:.200}")
         self.space: dict[str, Setting] = {}
-        self._targets: dict[str, tuple[str, Callable[[Any], Any]]] = {}
+        self._branches: list[dict[str, _Parameter]] = []
         if has_branches := len(branches) > 1 or not branches[0]:
             self.space[BRANCH] = Choice(range(len(branches)))
         for index, branch in enumerate(branches):
             prefix, chosen = (f"[{index}] ", {BRANCH: index}) if has_branches else ("", {})
+            self._branches.append({})
             for name, distribution in branch.items():
-                setting, convert = _setting_of(name, distribution, rng)
+                setting, quantiles_of = _setting_of(name, distribution, rng)
                 when = {prefix + parent: wanted for parent, wanted in setting.when.items()}
                 self.space[prefix + name] = setting.replace(when=when | chosen)
-                self._targets[prefix + name] = name, convert
+                self._branches[-1][name] = _Parameter(prefix + name, setting.replace(when=None), quantiles_of)
+
+    @cached_property
+    def parameters(self) -> Space:
+        """Every parameter of any branch, under the estimator's name for it."""
+        return Space({name: own.values for branch in self._branches for name, own in branch.items()})
 
     def params(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: convert(values[key]) for key, (name, convert) in self._targets.items() if key in values}
+        branch = self._branches[values.get(BRANCH, 0)]
+        return {name: own.value(values[own.key]) for name, own in branch.items() if own.key in values}
+
+    def settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Undo `params`, in the branch that fits best. What that lacks is left out."""
+        fits = [
+            sum(own.fit(params[name]) for name, own in branch.items() if name in params)
+            for branch in self._branches
+        ]
+        branch = self._branches[index := fits.index(max(fits))]
+        chosen = {BRANCH: index} if BRANCH in self.space else {}
+        return chosen | {
+            own.key: own.searched(params[name]) for name, own in branch.items() if name in params
+        }
+
+    def check(self, params: Mapping[str, Any]) -> None:
+        """Refuse parameters that the search could not give."""
+        branch = self._branches[self.settings(params).get(BRANCH, 0)]
+        for name, value in params.items():
+            if name not in branch:
+                raise ValueError(f"{name!r} is not searched; {suggestion(name, branch)}")
+            if branch[name].fit(value) < 1:
+                raise ValueError(f"{name}={value!r} is not among the values that are searched")
+
+    def columns(self, params: dict[str, Column]) -> dict[str, Column]:
+        """Like `settings`, for a table."""
+        rows = [
+            self.settings(dict(zip(params, row, strict=True))) for row in zip(*params.values(), strict=True)
+        ]
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: np.fromiter((row.get(key) for row in rows), object) for key in keys} or params
+
+    def by_branch(self, space: Space, cells: Cells) -> Iterator[tuple[Indices, Space, Cells]]:
+        """Yield each branch's rows, a space of the parameters themselves, and the rows' cells in that."""
+        chosen = cells[:, space.positions[BRANCH]] if BRANCH in self.space else np.zeros(len(cells))
+        for index, (branch, own_space) in enumerate(zip(self._branches, self._spaces, strict=True)):
+            rows = np.flatnonzero(chosen == index)
+            own_cells = np.full((len(rows), len(own_space)), INACTIVE)
+            for name, own in branch.items():
+                column = cells[rows, space.positions[own.key]]
+                if own.distribution is not None:
+                    column = own.values.cells(own.distribution.ppf(own.setting.column(column)))
+                own_cells[:, own_space.positions[name]] = column
+            yield rows, own_space, own_cells
+
+    @cached_property
+    def _spaces(self) -> list[Space]:
+        every = self.parameters.settings
+        return [
+            Space(every | {name: own.values for name, own in branch.items()}) for branch in self._branches
+        ]
 
 
-def _setting_of(name: str, given: Any, rng: np.random.RandomState) -> tuple[Setting, Callable[[Any], Any]]:
+class _Parameter(NamedTuple):
+    #: Its name in the space.
+    key: str
+    setting: Setting
+    #: What the setting is the quantile of; None if it is the parameter itself.
+    distribution: Any
+
+    @property
+    def values(self) -> Setting:
+        """A setting whose cells can hold the parameter's values."""
+        if self.distribution is None:
+            return self.setting
+        return Int(0, 1) if self._is_whole else Float(0, 1)
+
+    @property
+    def _is_whole(self) -> bool:
+        return hasattr(self.distribution, "pmf") and float(self.distribution.ppf(0.5)).is_integer()
+
+    def value(self, searched: Any) -> Any:
+        if self.distribution is None:
+            return searched
+        return (int if self._is_whole else float)(self.distribution.ppf(searched))
+
+    def searched(self, value: Any) -> Any:
+        """Undo `value`. A whole number gets the middle of its quantiles."""
+        if self.distribution is None or not isinstance(value, Real):
+            return value
+        below = self.distribution.pmf(value) / 2 if hasattr(self.distribution, "pmf") else 0
+        return float(np.clip(self.distribution.cdf(value) - below, TAIL, 1 - TAIL))
+
+    def fit(self, value: Any) -> int:
+        """Return 1 for a value that it can take, 0 for none, and -1 for any other."""
+        try:
+            self.values.cell(value)
+        except ValueError:
+            return 0 if is_blank(value) else -1
+        if not hasattr(self.distribution, "support"):
+            return 1
+        low, high = self.distribution.support()
+        return 1 if low <= float(value) <= high else -1
+
+
+def _setting_of(name: str, given: Any, rng: np.random.RandomState) -> tuple[Setting, Any]:
+    """Return the setting to search, and the distribution whose quantile that is, if any."""
     if isinstance(given, Setting):
-        return given, _unchanged
+        return given, None
     if getattr(getattr(given, "dist", None), "name", None) == "randint":
-        return Int(*given.support()), _unchanged
+        return Int(*given.support()), None
     if isinstance(given, range) and given[MAX_LISTED:]:
-        return Int(*sorted((given[0], given[-1])), step=abs(given.step)), _unchanged
+        return Int(*sorted((given[0], given[-1])), step=abs(given.step)), None
     if hasattr(
         source := getattr(given, "dist", given), "xk"
     ):  # rv_discrete(values=...), which may be shifted
         values = source.xk[source.pk > 0]
         shift = given.support()[0] - source.xk[0]
-        return setting_of_list((values + shift if shift else values).tolist()), _unchanged
+        return setting_of_list((values + shift if shift else values).tolist()), None
     if hasattr(given, "ppf"):
-        kind = int if hasattr(given, "pmf") and float(given.ppf(0.5)).is_integer() else float
-        return Float(TAIL, 1 - TAIL), lambda quantile: kind(given.ppf(quantile))
+        return Float(TAIL, 1 - TAIL), given
     if hasattr(given, "rvs"):
-        return setting_of_list(given.rvs(random_state=rng) for _ in range(DRAWS)), _unchanged
+        return setting_of_list(given.rvs(random_state=rng) for _ in range(DRAWS)), None
     if (
         isinstance(given, str | Mapping | set)
         or not isinstance(given, Iterable)
@@ -71,8 +174,4 @@ def _setting_of(name: str, given: Any, rng: np.random.RandomState) -> tuple[Sett
             f"param_distributions[{name!r}] must be a list of values, a SciPy distribution, or a setting "
             f"such as paretune.Float(0, 1), not {given!r:.200}"
         )
-    return setting_of_list(values), _unchanged
-
-
-def _unchanged(value: Any) -> Any:
-    return value
+    return setting_of_list(values), None

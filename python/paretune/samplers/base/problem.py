@@ -17,6 +17,7 @@ from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.projection import final_losses
 from paretune.samplers.base.untried import Untried
+from paretune.samplers.transfer import Guide, guide_of
 from paretune.space import Cells, Setting, Space
 from paretune.space.region import Region
 
@@ -68,6 +69,11 @@ class Problem:
     def notes(self) -> Sequence[Mapping[str, Any]]:
         """The recorded events of the study, such as moves of a range."""
         return self._history.notes
+
+    @property
+    def guide(self) -> Guide | None:
+        """What the studies of `learn_from` say about this one; None without any."""
+        return guide_of(self._history)
 
     def results(self) -> Results:
         """Return everything observed so far, not to be written to. Only the first call costs O(n).

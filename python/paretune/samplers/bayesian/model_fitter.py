@@ -54,6 +54,7 @@ class ModelFitter:
 
         self._features = Features(problem.space)
         plain = Model(self._features)
+        models = models or (None if problem.guide is None else problem.guide.guided_models())
         metrics = {f"loss{index}": name for index, name in enumerate(goal.objectives)}
         metrics |= {f"limit{index}": goal.limits[index].metric for index in self._modelled_limits}
         self._fitters = {key: Fitter((models or {}).get(name, plain)) for key, name in metrics.items()}
