@@ -1,10 +1,11 @@
+import inspect
 from pathlib import Path
 
 import pytest
 
 import paretune as pt
 from paretune.cli.arguments import Template
-from paretune.cli.config import read_config
+from paretune.cli.config import KEYS, read_config
 
 GOOD = """\
 command = "echo 'two words'"
@@ -52,6 +53,8 @@ def test_a_file_becomes_the_arguments_of_a_study(tmp_path):
         ("trials = 3", "trials = 3\npattern = { loss = '(' }", "no regular expression"),
         ("trials = 3", "trials = 3\narguments = '{name}'", "must hold {value}"),
         ("trials = 3", "trials = 3\nmetrics_file = '{trial.dir}/m'", "did you mean 'trial.directory'"),
+        ("trials = 3", "trials = 3\npreset = 'xgbost'", "did you mean 'xgboost'"),
+        ("trials = 3", "trials = 3\nlearn_from = 'gone.csv'", "gone.csv"),
         ("echo", "no-such-program", "'no-such-program' is not found"),
     ],
 )
@@ -59,6 +62,22 @@ def test_a_fault_is_named_before_anything_is_stored(paretune, old, new, message)
     Path("tune.toml").write_text(GOOD.replace(old, new))
     assert message in paretune("run tune.toml").refusal
     assert not Path("tune.db").exists()
+
+
+def test_every_argument_of_a_study_has_its_key():
+    assert inspect.signature(pt.Study).parameters.keys() <= set(KEYS)
+
+
+def test_a_preset_is_a_space_that_can_be_changed(tmp_path):
+    def space_of(text):
+        (tmp_path / "t.toml").write_text(text)
+        return read_config(tmp_path / "t.toml").study["space"]
+
+    assert space_of('preset = "xgboost"').keys() == pt.presets.xgboost().keys()
+    space = space_of(
+        'preset = { type = "mlp", prefix = "m.", without = ["alpha"] }\n[space]\namp.type = "flag"'
+    )
+    assert (type(space), set(space)) == (pt.presets.Preset, {*pt.presets.mlp("m.", alpha=None), "amp"})
 
 
 def test_settings_become_separate_arguments():

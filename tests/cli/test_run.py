@@ -150,3 +150,12 @@ def test_candidates_lie_beside_the_file(paretune):
     Path("job/rows.csv").write_text("x\n1\n3\n")
     paretune("run job/tune.toml")
     assert sorted(trials()) == [1, 3]
+
+
+def test_a_table_to_learn_from_lies_beside_the_file_and_may_go_later(paretune):
+    project("say(loss=x)", 'learn_from = ["old.csv"]')
+    Path("job/old.csv").write_text("x,loss\n0,0\n1,1\n2,2\n3,3\n")
+    assert paretune("run job/tune.toml --trials 1").status == 0
+    Path("job/old.csv").unlink()
+    assert paretune("run job/tune.toml --trials 2").status == 0
+    assert len(pt.Study.load("job/tune.db").columns.sources) == 1

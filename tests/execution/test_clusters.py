@@ -145,6 +145,21 @@ def test_a_worker_that_gets_sigterm_lets_its_trial_save_and_is_no_crash(cluster,
     assert study.trials[0].metrics == {"y": 1}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_sigterm_to_the_study_lets_a_trial_save(cluster, tmp_path):
+    def objective(trial):
+        os.kill(study_pid, signal.SIGTERM)
+        while trial.report(5.0, step=1):
+            time.sleep(0.01)
+        time.sleep(0.5)
+        (tmp_path / "saved").touch()
+
+    study, study_pid = new_study(resumable=True), os.getpid()
+    with pytest.raises(SystemExit, match="143"):
+        study.optimize(objective, trials=2, executor=cluster, workers=1)
+    assert ((tmp_path / "saved").exists(), list(study.columns.waiting)) == (True, [0])
+
+
 def test_a_retired_dask_worker_is_no_crash(monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed", reason="Dask is not installed (the extra 'dask')")
 

@@ -28,6 +28,7 @@ import paretune as pt
 from paretune.integrations.slurm import SlurmExecutor
 
 def objective(trial):
+    sys.modules["paretune.integrations.slurm.task"].PATIENCE_SECONDS = 5
     with open(f"starts-{trial.number}", "a") as file:
         print(trial.start_step, file=file)
     for epoch in range(trial.start_step + 1, 4):
@@ -36,7 +37,8 @@ def objective(trial):
         if not trial.report(1 / epoch):
             return
 
-study = pt.Study({"x": pt.Float(0, 1)}, minimize="y", storage="tune.db", resumable=sys.argv[2] == "True")
+options = {"storage": "tune.db", "resumable": sys.argv[2] == "True", "stopper": pt.stoppers.Median()}
+study = pt.Study({"x": pt.Float(0, 1)}, minimize="y", **options)
 study.optimize(objective, trials=int(sys.argv[3]), executor=SlurmExecutor(job_name=sys.argv[1], time=60))
 """
 
@@ -157,7 +159,8 @@ def test_ctrl_c_cancels_the_jobs(name, monkeypatch):
     assert_complete(["0", "1"])
 
 
-def test_the_job_of_a_trial_that_was_discarded_meanwhile_is_cancelled(name):
+def test_the_job_of_a_trial_that_was_discarded_meanwhile_is_cancelled(name, monkeypatch):
+    monkeypatch.setenv("PARETUNE_GRACE_SECONDS", "1")
     with start_driver(name) as driver:
         driver.kill()
     study = new_study(resumable=True)
@@ -175,6 +178,26 @@ def test_a_program_runs_on_slurm_and_as_an_array_job(name):
     assert sorted(t.metrics["job"].partition("-")[0] for t in trials().values()) == sorted(
         [name, *["array"] * 3]
     )
+
+
+def test_a_cancelled_program_gets_one_sigterm_and_time_to_save(name):
+    project(
+        """
+signals = []
+signal.signal(signal.SIGTERM, lambda *_: signals.append(1))
+if os.environ["PARETUNE_START_STEP"] == "0":
+    open("began", "w").close()
+    while not signals: time.sleep(0.01)
+    time.sleep(3)
+    say(loss=len(signals))
+""",
+        f'resumable = true\nslurm = {{ job_name = "{name}" }}',
+        high=0,
+    )
+    with subprocess.Popen([sys.executable, "-m", "paretune", "run", "job/tune.toml"]):
+        wait_until(Path("job/began").exists)
+        slurm("scancel", *jobs(name))
+    assert (trials()[0].state, trials()[0].metrics, len(jobs(name))) == ("complete", {"loss": 1}, 2)
 
 
 def test_what_cannot_work_is_refused():

@@ -98,7 +98,7 @@ def _is_option(word: str) -> bool:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, bool | list | dict):
+    if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, default=str)
     # Parsers such as argparse take -1e-05 for an option, but not -0.00001.
     if isinstance(value, float) and value < 0:

@@ -11,12 +11,12 @@ from typing import Any
 from paretune import samplers, stoppers
 from paretune.arguments import flag, whole_number
 from paretune.cli.arguments import DEFAULT_STYLE, Flag, Template
-from paretune.cli.described import build, read_flags, read_setting, refuse_unknown
+from paretune.cli.described import build, read_flags, read_preset, read_setting, refuse_unknown
 from paretune.cli.patterns import Patterns
 from paretune.connection_strings import is_server
 from paretune.study import Study
 
-GOAL_KEYS = ("minimize", "maximize", "at_most", "at_least", "cost")
+GOAL_KEYS = ("minimize", "maximize", "at_most", "at_least", "cost", "keep_stopped")
 STUDY_KEYS = (
     *GOAL_KEYS,
     "storage",
@@ -31,7 +31,18 @@ STUDY_KEYS = (
 )
 RUN_KEYS = ("trials", "budget", "workers", "gpus", "timeout", "trial_timeout")
 PROGRAM_KEYS = ("command", "arguments", "pattern", "metrics_file", "slurm", "remove_files", "reruns")
-KEYS = ("space", "sampler", "stopper", "enqueue", "candidates", *STUDY_KEYS, *RUN_KEYS, *PROGRAM_KEYS)
+KEYS = (
+    "space",
+    "sampler",
+    "stopper",
+    "enqueue",
+    "candidates",
+    "learn_from",
+    "preset",
+    *STUDY_KEYS,
+    *RUN_KEYS,
+    *PROGRAM_KEYS,
+)
 SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 
 
@@ -62,7 +73,7 @@ class Config:
     def rehearsal(self) -> Iterator[Study]:
         """Give the study in memory, so that a faulty file leaves none behind that it no longer fits."""
         try:
-            yield self._study(self.study | {"storage": None})
+            yield self._study(self.study | {"storage": None, "learn_from": None})
         except (ValueError, TypeError) as error:
             raise ValueError(f"{self.path}: {error}") from None
 
@@ -102,7 +113,7 @@ def read_config(path: Path) -> Config:
 
 def _config(path: Path, given: dict[str, Any]) -> Config:
     refuse_unknown(given, KEYS)
-    if not isinstance(space := given.get("space"), dict):
+    if not isinstance(space := given.setdefault("space", {} if "preset" in given else None), dict):
         raise ValueError("there is no [space] table; see paretune run --help")
     for name, described in space.items():
         if name in KEYS and not (isinstance(described, dict) and "type" in described):
@@ -134,6 +145,11 @@ def _study_arguments(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     study = {key: given[key] for key in STUDY_KEYS if key in given}
     study["space"] = {name: read_setting(name, described) for name, described in given["space"].items()}
     study["storage"] = _located(study.get("storage", f"{path.stem}.db"), path.parent, "storage")
+    if "preset" in given:
+        study["space"] = read_preset(given["preset"]) | study["space"]
+    if "learn_from" in given:
+        sources = given["learn_from"] if isinstance(given["learn_from"], list) else [given["learn_from"]]
+        study["learn_from"] = [_located(source, path.parent, "learn_from") for source in sources]
     if "candidates" in given:
         study["candidates"] = _located(given["candidates"], path.parent, "candidates")
     if "sampler" in given:

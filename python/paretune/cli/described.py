@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from types import ModuleType
 from typing import Any
 
+from paretune import presets
 from paretune.arguments import suggestion
 from paretune.cli.arguments import Flag
 from paretune.space import Choice, Float, Int, Ordinal, Setting, Weight
@@ -33,6 +35,19 @@ def read_flags(space: Mapping[str, dict[str, Any]]) -> dict[str, Flag]:
         for name, table in space.items()
         if table["type"].casefold() == "flag"
     }
+
+
+def read_preset(described: Any) -> presets.Preset:
+    """Return a preset from its name, or from a table with its `type`, a `prefix` and what to go `without`."""
+    kinds = {name: partial(_preset, name) for name in presets.NAMES}
+    preset: presets.Preset = _made(
+        kinds, described if isinstance(described, dict) else {"type": described}, "preset"
+    )
+    return preset
+
+
+def _preset(name: str, prefix: str = "", without: str | Collection[str] = ()) -> Any:
+    return getattr(presets, name)(prefix, **dict.fromkeys([without] if isinstance(without, str) else without))
 
 
 def build(module: ModuleType, base: type, described: Any, key: str) -> Any:

@@ -50,7 +50,7 @@ def run(
     Further keys: budget, cost, workers, gpus, timeout, trial_timeout, at_most,
     at_least, sampler, stopper, step, resumable, enqueue, storage, name, seed,
     allow_repeats, arguments, pattern, metrics_file, slurm, remove_files,
-    require, baseline, candidates, reruns.
+    require, baseline, candidates, reruns, learn_from, preset, keep_stopped.
 
     Args:
         file: The TOML file. The study and each trial's logs are stored beside it.

@@ -38,6 +38,8 @@ class SigtermGuard:
         #: Unless this is set, SIGTERM raises `SystemExit` in a trial on the main thread.
         self.can_save = False
         self._previous: Any = None
+        self._pid = 0
+        self._runs_trials = False
         self._log = SignalLog()
         self._holders: list[None] = []
         self._reset()

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
-from paretune.errors import MetricError
+from paretune.errors import MetricError, WorkerError
 from paretune.execution.interrupts import InterruptGate
 from paretune.execution.messages import Began, Event, Lost, Preempted, Raised, Reported, Returned
 from paretune.execution.pool import Host, Pool
@@ -56,10 +56,12 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
             if run.manager.is_preempted:
                 with gate:
                     dispatcher.salvage()
-        except BaseException:
+        except BaseException as error:
             with gate:
                 dispatcher.salvage()
-            raise
+            # The same SIGTERM may have ended the cluster.
+            if not (run.manager.is_preempted and isinstance(error, WorkerError)):
+                raise
         finally:
             pool.close()
 

@@ -46,6 +46,10 @@ class SigtermWatch:
             yield
             return
         self._preempt, self._previous, self._pid = preempt, previous, os.getpid()
+        # Ray puts a handler into its driver that only exits, at once.
+        self._has_own_handler = callable(previous) and not str(
+            getattr(previous, "__module__", "")
+        ).startswith("ray.")
         self._timer = threading.Timer(grace_seconds(), os.kill, (self._pid, signal.SIGTERM))
         self._timer.daemon = True
         signal.signal(signal.SIGTERM, self._handle)
@@ -58,7 +62,7 @@ class SigtermWatch:
             self._log.close()
             self._timer.cancel()
             signal.signal(signal.SIGTERM, previous)
-        if (self._is_handled or self._is_intercepted) and not callable(previous):
+        if (self._is_handled or self._is_intercepted) and not self._has_own_handler:
             raise SystemExit(EXIT_STATUS)
 
     def _intercept(self) -> None:
@@ -77,7 +81,7 @@ class SigtermWatch:
         if signal.getsignal(number) != self._handle:
             self._intercept()
         can_save = self._preempt() or self._is_intercepted
-        if callable(self._previous):
+        if self._has_own_handler and callable(self._previous):
             self._previous(number, frame)
         elif is_first and can_save:
             self._timer.start()
