@@ -17,22 +17,23 @@ from paretune.surrogates.learning_curves.forecaster import Forecaster
 # Runs are judged at this share of a whole run, and each time that they have grown by a factor.
 FIRST_CHECK = 1 / 32
 CHECK_FACTOR = 2 ** (2 / 3)
-# Up to this share a run is a probe. That is cheap, so a small chance to reach the front lets it go on.
-PROBE = 0.12
+# Up to this share a run is a probe. That is cheap, so a small chance to reach the front lets it go on,
+# if it promises more than all but a few of its rivals.
+PROBE = 1 / 8
 PROBE_CHANCE = 0.1
 PROBE_PLACES = 3
-# Beyond, a run goes on if it is this likely to reach the front, or else promises more than its rivals.
+# Any run goes on if it is this likely to reach the front, or if it is not hopeless and leads its rivals.
 LIKELY = 0.7
 HOPELESS = 0.03
 # The rivals are the latest so many runs that were paused or stopped.
 RIVALS = 10
 # Probes get this share of the steps. Until they have had it, only runs that are well under way go on.
-PROBING_SHARE = 0.4
+PROBING_SHARE = 0.37
 UNDER_WAY = 0.3
 # Where only the trials are limited, and no more than so many are left, stopping buys no better run. The
 # chances above then shrink by a factor, while the runs take less than a share of their steps on average.
 FEW_TRIALS = 300
-LENIENCE = 0.04
+LENIENCE = 0.02
 LENIENT_SHARES = (0.35, 0.55)
 # The first runs have nothing to beat, so that average starts from so many runs of no length.
 HEAD_START = 10
@@ -142,13 +143,13 @@ class Auto(Stopper):
         strictness = self._strictness()
         progress = step / forecaster.length
         chance = chances.item(0) / strictness
-        if progress < PROBE:
-            is_ahead = np.count_nonzero(rates > rates[0]) < PROBE_PLACES / strictness
-            return bool(chance >= LIKELY or (chance >= PROBE_CHANCE and is_ahead))
-        if chance >= LIKELY and has_result:
+        better_rivals = np.count_nonzero(rates > rates[0])
+        if progress < PROBE and chance >= PROBE_CHANCE and better_rivals < PROBE_PLACES / strictness:
+            return True
+        if chance >= LIKELY and (has_result or progress < PROBE):
             return True
         may_spend = progress > UNDER_WAY or self._has_probed_enough() or self._is_budget_ending()
-        return bool(chance >= HOPELESS and rates[0] >= rates.max() and may_spend)
+        return bool(chance >= HOPELESS and not better_rivals and may_spend)
 
     def _strictness(self) -> float:
         """Return the factor on the chances that a run needs to go on."""
@@ -179,7 +180,7 @@ class Auto(Stopper):
     def _prospects(self, objectives: list[str], numbers: Indices, ahead: Indices) -> tuple[Floats, Floats]:
         """Return each run's chance to reach the front, and its expected gain for the cost of finishing it."""
         chances, gains = prospects_of(self._forecaster, self.goal, objectives, numbers, ahead)
-        return chances, gains / self._whole_costs(numbers) / np.maximum(1 - self._progress(numbers), 0.25)
+        return chances, gains / self._whole_costs(numbers) / (1 - self._progress(numbers).clip(max=NEARLY_DONE))
 
     def _whole_costs(self, numbers: Indices) -> Floats:
         """Seconds count only under a budget of them, since they would keep a seed from repeating a search."""
@@ -191,7 +192,7 @@ class Auto(Stopper):
 
     def _has_probed_enough(self) -> bool:
         progress = self._progress(self._forecaster.runs[-WINDOW:])
-        return bool(np.minimum(progress, 1.15 * PROBE).sum() >= PROBING_SHARE * progress.sum())
+        return bool(np.minimum(progress, PROBE).sum() >= PROBING_SHARE * progress.sum())
 
     def _is_budget_ending(self) -> bool:
         """Tell whether a run that started now could hardly be probed and then finished."""
