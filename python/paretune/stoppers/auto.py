@@ -38,7 +38,7 @@ LENIENT_SHARES = (0.35, 0.55)
 # The first runs have nothing to beat, so that average starts from so many runs of no length.
 HEAD_START = 10
 # Where runs can be resumed, so many are probed before the first is trained to its end.
-OPENING = 6
+OPENING = 8
 # The latest so many runs can be resumed, and count towards the shares.
 WINDOW = 128
 # Without `max_steps`, so many runs must complete to show how long runs are, and whether that varies.
@@ -180,7 +180,9 @@ class Auto(Stopper):
     def _prospects(self, objectives: list[str], numbers: Indices, ahead: Indices) -> tuple[Floats, Floats]:
         """Return each run's chance to reach the front, and its expected gain for the cost of finishing it."""
         chances, gains = prospects_of(self._forecaster, self.goal, objectives, numbers, ahead)
-        return chances, gains / self._whole_costs(numbers) / (1 - self._progress(numbers).clip(max=NEARLY_DONE))
+        return chances, gains / self._whole_costs(numbers) / (
+            1 - self._progress(numbers).clip(max=NEARLY_DONE)
+        )
 
     def _whole_costs(self, numbers: Indices) -> Floats:
         """Seconds count only under a budget of them, since they would keep a seed from repeating a search."""

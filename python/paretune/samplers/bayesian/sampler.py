@@ -18,6 +18,8 @@ MAX_INITIAL = 100_000
 # of a design of four. A larger design reaches further.
 FIRST_REACH = 0.1
 DESIGN_REACH = 0.3
+# Trials that are stopped early are cheap, so the design then grows by this factor, over the whole space.
+CHEAP_DESIGN_FACTOR = 2
 # Steps are drawn evenly on a log scale between these shares of a range.
 SHORTEST_STEP = 0.01
 LONGEST_STEP = 0.5
@@ -38,6 +40,9 @@ class BayesianSampler(Sampler):
         problem = self.problem
         if problem.trial_count < self.initial:
             return Proposals(problem.space.decode(self._design(self.initial - problem.trial_count)))
+        missing = CHEAP_DESIGN_FACTOR * self.initial - problem.trial_count
+        if missing > 0 and problem.results().stopped.any():
+            return Proposals(problem.space.decode(latin_hypercube(missing, len(problem.space), self.rng)))
         if (posterior := self._fitter.posterior()) is None:
             return Proposals(problem.untried.uniform(count, self.rng))
         pool, scores = self.search(posterior)
