@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from benches.forecaster.examples import SHARES, examples
+from benches.stopping import DATA
 from benches.timing import print_table
+from benches.training.yahpo import FOLDER
 from paretune.surrogates.learning_curves.network import MIN_SPREAD, WEIGHTS
 
 STUDIES = 16_000
@@ -53,6 +55,9 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benches forecaster", description=__doc__)
     parser.add_argument("--without", nargs="+", choices=SHARES, help="leave families out, and write nothing")
     left_out = parser.parse_args(arguments).without or []
+    for path in (DATA, FOLDER):
+        if not path.exists():
+            parser.error(f"{path} is missing")
     with np.errstate(all="ignore"):
         inputs, targets, families = examples(STUDIES, seed=0)
     is_used = ~np.isin(families, left_out)

@@ -157,6 +157,14 @@ def test_a_cost_that_grows_with_training_is_forecast_too():
     assert study.best().params["width"] <= 0.5
 
 
+def test_results_from_elsewhere_are_to_be_beaten_too():
+    plain, informed = new_study(), new_study()
+    informed.add_trials([{"x": 0.3, "width": 1.0, "loss": -5.0}])
+    plain.optimize(train, trials=20)
+    informed.optimize(train, trials=21)
+    assert lengths(informed).count(EPOCHS) == 1 < lengths(plain).count(EPOCHS)
+
+
 def test_five_objectives():
     def many(params, epoch):
         return {f"y{k}": (params["x"] - k / 20) ** 2 + params["width"] + 1 / epoch for k in range(5)}

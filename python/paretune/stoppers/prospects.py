@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from paretune.history import Goal
+from paretune.history import COMPLETE, Goal
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.results.front import within_limits
@@ -48,7 +48,7 @@ def prospects_of(
         feasibility *= np.where(np.isnan(forecast.medians), 1, chances)
     is_feasible &= (medians <= ceilings).all(axis=1)
 
-    complete = within_limits(goal, forecaster.history.metrics, forecaster.complete)
+    complete = within_limits(goal, forecaster.history.metrics, forecaster.history.numbers_in(COMPLETE))
     finished = np.column_stack([forecaster.ends(name, sign, complete) for name, sign in signs.items()])
     front = _front(np.concatenate([finished, medians[len(numbers) :][is_feasible[len(numbers) :]]]))
     within = _chances_below(forecasts, ceilings[None], or_equal=True)
