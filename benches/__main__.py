@@ -6,7 +6,19 @@ import importlib
 from benches.timing import use_one_thread
 
 # Each is a module of this package with `main(arguments: list[str])`.
-QUICK = ["imports", "grid", "approximate", "rbf", "cma", "study", "storage", "workers", "report", "cli"]
+QUICK = [
+    "imports",
+    "grid",
+    "approximate",
+    "rbf",
+    "cma",
+    "study",
+    "storage",
+    "workers",
+    "report",
+    "dashboard",
+    "cli",
+]
 SLOW = ["scale", "control", "quality", "population", "stopping", "training", "forecaster"]
 
 

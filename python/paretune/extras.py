@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 # As in pyproject.toml, which a test checks.
 REQUIREMENTS = {
+    "dashboard": ["plotly>=6.3", "starlette>=1", "uvicorn>=0.30"],
     "dask": ["distributed>=2025.1"],
     "demo": ["plotly>=6.3", "scikit-learn>=1.6"],
     "lightgbm": ["lightgbm>=4.4"],

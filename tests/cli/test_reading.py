@@ -91,7 +91,7 @@ def test_bad_input_is_one_line(paretune, results, line, message):
 def test_a_running_study_is_read(paretune, study):
     assert paretune("status tune.db --format json").rows == [
         {"name": "default", "trials": 7, "running": 1, "complete": 5, "stopped": 0, "failed": 1, "front": 3}
-        | {"paused": 0, "discarded": 0}
+        | {"paused": 0, "discarded": 0, "spent": pytest.approx(study.spent)}
     ]
     assert "Recommended: trial 1" in paretune("status tune.db").out
     assert [row["x"] for row in paretune("front tune.db --format json").rows] == [1, 2, 7]

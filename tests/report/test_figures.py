@@ -148,3 +148,53 @@ def test_one_diverged_trial_does_not_flatten_the_others():
     figure = report.plot_front(searched(objective, {"x": pt.Float(0, 1)}, minimize="loss"))
     assert -0.6 < figure.layout.yaxis.range[0] < figure.layout.yaxis.range[1] < 0.6
     assert figure.layout.updatemenus[0].buttons[1].args[0] == {"yaxis.autorange": True}
+
+
+def test_several_studies_share_one_figure():
+    goal = {"maximize": "accuracy", "minimize": "latency"}
+    short, long = searched(trials=15, **goal), searched(trials=60, **goal)
+    for given, labels in (
+        ([short, long], ["Study 1", "Study 2"]),
+        ({"<a>": short, "b": long}, ["&lt;a&gt;", "b"]),
+    ):
+        figure = report.plot_front(given)
+        assert [trace.name for trace in figure.data if trace.showlegend] == labels
+        for label, study in zip(labels, (short, long), strict=True):
+            drawn = [x for trace in figure.data if trace.name == label for x in trace.x]
+            assert sorted(drawn) == sorted(trial.metrics["latency"] for trial in study.front)
+    lines = [trace for trace in report.plot_front([short, STUDIES["one"]()]).data if trace.mode == "lines"]
+    assert lines[0].y[-1] == short.best("accuracy").metrics["accuracy"]
+    assert len(report.plot_front([STUDIES["three"]()] * 2).data) == 18
+    assert not report.plot_front([STUDIES["empty"](), STUDIES["hopeless"]()]).data
+
+
+def test_studies_that_cannot_share_a_figure_are_refused():
+    up, down = searched(trials=3, maximize="accuracy"), searched(trials=3, minimize="accuracy")
+    with pytest.raises(ValueError, match="Study 1 maximizes accuracy; Study 2 minimizes accuracy"):
+        report.plot_front([up, down])
+    with pytest.raises(ValueError, match="at least one study"):
+        report.plot_front([])
+    with pytest.raises(TypeError, match="as one list"):
+        report.plot_front(up, down)
+
+
+def test_curves_have_real_steps_and_a_discarded_trial_is_nowhere():
+    space = {"x": pt.Float(0, 1)}
+    study = pt.Study(space, minimize="loss", step="tokens", cost="usd", sampler=pt.samplers.Random(), seed=0)
+    for scale in (1, 2, 1000):
+        trial = study.ask()
+        for step in range(1, 201):
+            rare = {"score": step / 200} if step % 50 == 25 else {}
+            trial.report({"tokens": step * scale / 2, "usd": step, "loss": scale / step, **rare})
+        study.tell(trial)
+    study.discard(2)
+    figure = report.plot_curves(study)
+    assert [axis.title.text for axis in figure.select_yaxes()] == ["loss", "score"]
+    assert figure.layout.xaxis.title.text == "tokens"
+    assert max(np.nanmax(trace.x) for trace in figure.data) == 200
+    best_scores = next(trace for trace in figure.data if trace.name == "Best" and trace.yaxis == "y2")
+    assert list(best_scores.x[:-1]) == [12.5, 37.5, 62.5, 87.5]
+    for plot in (report.plot_curves, report.plot_front, report.plot_settings):
+        assert {number for trace in plot(study).data for number in trace.customdata or ()} == {0, 1}
+    seconds = report.plot_progress(study, by_time=True).data[0].x[-1]
+    assert seconds == pytest.approx(study.trials[0].duration + study.trials[1].duration)

@@ -10,7 +10,7 @@ import pytest
 import paretune as pt
 from paretune import report
 from paretune.report import page
-from tests.report.studies import MARKUP, STUDIES, searched, sphere
+from tests.report.studies import MARKUP, STUDIES, EveryOther, searched, sphere
 
 
 class Page(HTMLParser):
@@ -231,3 +231,22 @@ def test_importing_the_package_loads_no_plotly():
 def test_another_tools_unfinished_row_is_not_recommended(state):
     table = {"x": [1, 2], "loss": [0.1, 0.5], "State": [state, "COMPLETE"]}
     assert report.from_table(table, minimize="loss").front.tolist() == [1]
+
+
+def test_notes_the_cost_and_paused_and_discarded_trials_show(written):
+    class Pausing(EveryOther):
+        def decide(self, number, step, metrics):
+            return pt.stoppers.Decision.PAUSE if number == 2 else pt.stoppers.Decision.CONTINUE
+
+    study = pt.Study({"x": pt.Float(0, 1)}, minimize="loss", cost="usd", stopper=Pausing(), resumable=True)
+    for loss in (0.1, 0.5, 0.2):
+        trial = study.ask()
+        trial.report({"loss": loss, "usd": 2.5})
+        study.tell(trial)
+    study.discard(0)
+    study.add_note(MARKUP, 0)
+    shown = written(study)
+    assert [row[:2] for row in shown.rows[1:]] == [["1", "Best"], ["2", "Paused"], ["0", "Discarded"]]
+    assert "5 usd spent" in shown.text
+    assert shown.text.count(f"Note on trial 0: {MARKUP}") == 1
+    assert {trace["name"] for trace in shown.figures["curves"]["data"]} == {"Best", "Paused"}

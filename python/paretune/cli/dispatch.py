@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from paretune._core import __version__
-from paretune.cli import asking, editing, reading
+from paretune.cli import asking, editing, reading, watching
 from paretune.cli.compare import compare
 from paretune.cli.demo import demo
 from paretune.cli.output import note
@@ -23,7 +23,8 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     run,
     asking.ask,
     asking.tell,
-    reading.status,
+    watching.status,
+    watching.dashboard,
     reading.front,
     reading.best,
     reading.report,

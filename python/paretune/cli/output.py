@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeAlias
 
 from paretune.tables import Columns
@@ -25,8 +26,14 @@ def show(columns: Columns, form: Format) -> None:
     elif form == "csv":
         write_csv(columns, sys.stdout)
     else:
-        lines = zip(*(_aligned(name, column.tolist()) for name, column in columns.items()), strict=True)
-        sys.stdout.writelines("  ".join(cells).rstrip() + "\n" for cells in lines)
+        lines = aligned_lines((name, column.tolist()) for name, column in columns.items())
+        sys.stdout.writelines(line + "\n" for line in lines)
+
+
+def aligned_lines(columns: Iterable[tuple[str, list[Any]]]) -> Iterator[str]:
+    """Return the lines of a table, from each column's name and values."""
+    lines = zip(*(_aligned(name, values) for name, values in columns), strict=True)
+    return ("  ".join(cells).rstrip() for cells in lines)
 
 
 def note(text: str) -> None:

@@ -12,8 +12,9 @@ Search:
   tell     Record its result, or one of its steps.
 
 Read a study, also while it runs:
-  status   Show how far it has come, and what it has found.
-  export   Write its trials as CSV or JSON.
+  status     Show how far it has come, and what it has found.
+  dashboard  Serve a live page of it, for a browser.
+  export     Write its trials as CSV or JSON.
 
 Read a study, or any table of results:
   front    Print the Pareto front.

@@ -7,15 +7,14 @@ import numpy as np
 from cyclopts import Parameter
 
 from paretune.cli.options import FormatOption, LimitOptions, StudyName, TableOptions
-from paretune.cli.output import Format, note, printable, show
-from paretune.cli.sources import all_rows, chosen_rows, is_study, load_study, locate, open_source
+from paretune.cli.output import Format, note, show
+from paretune.cli.sources import all_rows, chosen_rows, is_study, load_study, open_source
 from paretune.connection_strings import is_server
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.best import best_of
 from paretune.results.front import front_of
-from paretune.study import Study
-from paretune.tables import Columns, as_columns, write_table
+from paretune.tables import Columns, write_table
 from paretune.tables.names import fold
 
 Source = Annotated[
@@ -24,22 +23,6 @@ Source = Annotated[
 StudySource = Annotated[str, Parameter(help="A study's .db file, URL or tune.toml.")]
 Output = Annotated[Path | None, Parameter(alias="-o")]
 NO_TABLE_OPTIONS, NO_LIMITS = TableOptions(), LimitOptions()
-
-
-def status(source: StudySource, /, *, name: StudyName = None, format: FormatOption = "table") -> None:
-    """Show how far a study has come, and what it has found."""
-    from paretune.storage import study_names
-
-    storage, name = locate(source, name)
-    studies = [Study.load(storage, each) for each in ([name] if name else study_names(storage))]
-    if format == "table":
-        print(printable("\n\n".join(f"Study: {study.name}\n{study.summary()}" for study in studies)))
-        return
-    rows = []
-    for study in studies:
-        states = study.columns.state_counts()
-        rows.append({"name": study.name, "trials": sum(states.values()), **states, "front": len(study.front)})
-    show(as_columns(rows), format)
 
 
 def front(

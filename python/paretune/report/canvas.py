@@ -12,6 +12,7 @@ from paretune.report.view import Role, View
 
 INK, MUTED, GRID = "#1c2433", "#5d6879", "#e9ecf1"
 BLUE, ORANGE, GREY, RED, PURPLE = "#2563c9", "#f08a00", "#a3adbd", "#cf4446", "#9a6fc9"
+TEAL = "#12917a"
 FONT = "Inter, system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif"
 MARKERS: dict[Role, dict[str, Any]] = {
     Role.STOPPED: {"color": PURPLE, "size": 6, "symbol": "square-open", "opacity": 0.7},
@@ -157,23 +158,26 @@ def hovered(rows: Indices) -> dict[str, Any]:
     return {"customdata": rows.tolist(), "hoverinfo": "text"}
 
 
-def hover_texts(view: View) -> dict[int, str]:
-    """Return each shown trial's metrics and settings. A page holds these once, for all its figures."""
-    blocks = []
+def hover_texts(view: View, at: Indices | None = None) -> dict[int, str]:
+    """Return the metrics and settings of the shown trials, or of those at some of their positions.
+
+    A page holds these once, for all its figures.
+    """
+    at = np.arange(len(view.rows)) if at is None else at
+    positions, blocks = at.tolist(), []
     for variables, limit, form in (
         (view.metrics, MAX_HOVER_METRICS, "<br>{}: <b>{}</b>"),
         (view.settings, MAX_HOVER_SETTINGS, "<br>{}: {}"),
     ):
         for variable in variables[:limit]:
             name = plain(variable.name)
-            blocks.append(
-                ["" if value == "" else form.format(name, plain(text_of(value))) for value in variable.values]
-            )
+            values = map(variable.values.__getitem__, positions)
+            blocks.append(["" if own == "" else form.format(name, plain(text_of(own))) for own in values])
         if len(variables) > limit:
-            blocks.append([f"<br>and {len(variables) - limit:,} more"] * len(view.rows))
+            blocks.append([f"<br>and {len(variables) - limit:,} more"] * len(at))
     return {
         row: f"<b>{view.noun.capitalize()} {row}</b> · {view.role_name(Role(role)).lower()}{''.join(lines)}"
-        for row, role, *lines in zip(view.rows.tolist(), view.roles.tolist(), *blocks, strict=True)
+        for row, role, *lines in zip(view.rows[at].tolist(), view.roles[at].tolist(), *blocks, strict=True)
     }
 
 

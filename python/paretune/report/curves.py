@@ -1,79 +1,129 @@
 """Learning curves, with the places where trials were stopped."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from paretune.history.curves import Curves
 from paretune.kernels.arrays import Floats, Indices
-from paretune.report.canvas import MARKERS, RED, Canvas, hovered, marker
+from paretune.report.canvas import INK, MARKERS, RED, TEAL, Canvas, hovered, marker
 from paretune.report.scales import Scale, plain
-from paretune.report.view import Role, View, spread
+from paretune.report.view import Role, View, sample, spread
 
 MAX_CURVES = 200
 MAX_POINTS = 60
 MAX_METRICS = 4
+MAX_CANDIDATES = 40
+# One trial's own figure has room for more.
+FOCUS_POINTS = 500
+FOCUS_METRICS = 12
+MAX_LABELS = 16
+# In the order of drawing, so the last lies on top.
 LINES = {
-    Role.RUNNING: {"color": "#1a9c82", "width": 1, "dash": "dot"},
-    Role.PAUSED: {"color": "rgba(26,156,130,0.5)", "width": 1},
+    Role.PAUSED: {"color": "rgba(18,145,122,0.45)", "width": 1, "dash": "dot"},
     Role.FAILED: {"color": RED, "width": 1, "dash": "dot"},
     Role.STOPPED: {"color": "rgba(154,111,201,0.4)", "width": 1},
     Role.BEYOND_LIMITS: {"color": "rgba(207,68,70,0.3)", "width": 1},
     Role.DOMINATED: {"color": "rgba(140,151,169,0.55)", "width": 1},
-    Role.FRONT: {"color": MARKERS[Role.FRONT]["color"], "width": 1.3},
+    Role.FRONT: {"color": "rgba(37,99,201,0.6)", "width": 1.2},
     Role.PICK: {"color": MARKERS[Role.PICK]["color"], "width": 3},
+    Role.RUNNING: {"color": TEAL, "width": 2.5},
 }
 
 
-def learning_curves(view: View, metrics: Sequence[str] | None = None) -> Canvas:
-    """Draw reported metrics by step: the given ones, or else those that change, the objectives first."""
-    stored = view.results.curves
-    at = np.array([at for at in view.subsample(MAX_CURVES) if stored.get(int(view.rows[at]))], dtype=np.int64)
+def learning_curves(view: View, metrics: Sequence[str] | None = None, focus: int | None = None) -> Canvas:
+    """Draw reported metrics by step: the given ones, or else those that change, the objectives first.
+
+    The trial `focus` stands out, and is drawn in more detail.
+    """
+    stored, at = view.results.curves, _drawn(view, focus)
     if not len(at):
         return Canvas.saying("No trial has reported steps.")
-    if len(at) < len(stored):
-        view.omit(f"The learning curves are thinned to {len(at):,} of {len(stored):,}.")
-    curves = [stored.rows_of(number) for number in view.rows[at].tolist()]
-    if max(map(len, curves)) > MAX_POINTS:
-        view.omit(f"A learning curve is drawn through at most {MAX_POINTS} of its steps.")
-    curves = [spread(curve, MAX_POINTS) for curve in curves]
-    steps = [stored.steps[curve] for curve in curves]
-    ends_of_curves = (stored.metrics.row(row) for curve in curves for row in curve[[0, -1]].tolist())
-    reported = dict.fromkeys([*view.goal.objectives, *(name for row in ends_of_curves for name in row)])
-    values = {name: [stored.metrics.numbers(name, curve) for curve in curves] for name in metrics or reported}
-    names = list(
-        metrics or [name for name in values if any(map(_changes, values[name]))] or view.goal.objectives
+    numbers, roles = view.rows[at], view.roles[at]
+    points, room = (MAX_POINTS, MAX_METRICS) if focus is None else (FOCUS_POINTS, FOCUS_METRICS)
+    curves = [stored.rows_of(number) for number in numbers.tolist()]
+    if max(map(len, curves)) > points:
+        view.omit(f"A learning curve is drawn through at most {points} of its steps.")
+    reported = dict.fromkeys([*view.goal.objectives, *islice(stored.metrics, MAX_CANDIDATES)])
+    series = {name: _series(stored, name, curves, points) for name in metrics or reported}
+    changing = [name for name in series if any(_changes(values) for _, values in series[name])]
+    # The metric that holds the step names the axis. Like the cost, it would only draw a straight line.
+    counters = [name for name in changing if all(np.array_equal(*line) for line in series[name])]
+    plain_lines = {*counters, view.goal.cost} - {*view.goal.objectives}
+    names = list(metrics or [name for name in changing if name not in plain_lines] or view.goal.objectives)
+    if metrics is None and len(names) > room:
+        view.omit(f"Learning curves are drawn for the first {room} of {len(names):,} metrics.")
+        names = names[:room]
+    steps = stored.steps[[row for curve in curves for row in curve[[0, -1]].tolist()]]
+    x = Scale(
+        plain(next((name for name in counters if name in plain_lines), "step")), steps.min(), steps.max()
     )
-    if metrics is None and len(names) > MAX_METRICS:
-        view.omit(f"Learning curves are drawn for the first {MAX_METRICS} of {len(names):,} metrics.")
-        names = names[:MAX_METRICS]
-    canvas = Canvas(380, len(names), min(len(names), 2))
+    canvas = Canvas(380 if len(names) <= 2 else 300, len(names), 2 if len(names) == 4 else min(len(names), 3))
     for panel, name in enumerate(names):
-        ends = np.array([own[-1] for own in values[name]])[view.roles[at] <= Role.FRONT]
-        every = np.concatenate(values[name])
-        scale = Scale.of(plain(name), every).around_bulk(every, ends[np.isfinite(ends)])
-        canvas.axes(Scale("step", min(own[0] for own in steps), max(own[-1] for own in steps)), scale, panel)
+        kept = np.flatnonzero((roles <= Role.FRONT) | (roles == Role.RUNNING) | (numbers == focus))
+        last = np.concatenate([np.empty(0), *(series[name][index][1][-1:] for index in kept)])
+        every = np.concatenate([values for _, values in series[name]])
+        scale = Scale.of(plain(name), every).around_bulk(every, last[np.isfinite(last)])
+        canvas.axes(x, scale, panel)
+        lines = [(own_steps, scale.place(values)) for own_steps, values in series[name]]
         for role in LINES:
-            if len(own := np.flatnonzero(view.roles[at] == role)):
-                lines = [(steps[index], scale.place(values[name][index])) for index in own]
-                for trace in _traces(role, lines, view.rows[at[own]]):
+            if len(own := np.flatnonzero((roles == role) & (numbers != focus))):
+                for trace in _traces(role, [lines[index] for index in own], numbers[own]):
                     canvas.add({"legendgroup": role.name, **trace, "name": view.role_name(role)}, panel)
+        for index in np.flatnonzero(numbers == focus).tolist():
+            canvas.add(_focused(f"Trial {focus}", *lines[index]), panel)
     return canvas
 
 
+def _drawn(view: View, focus: int | None) -> Indices:
+    """Return the positions of the trials whose curves are drawn, with a preference for running ones."""
+    stored = view.results.curves
+    has_curve = np.array([number in stored for number in view.rows.tolist()], dtype=bool)
+    has_curve &= np.isin(view.roles, list(LINES)) | (view.rows == focus)
+    if has_curve.sum() > MAX_CURVES:
+        is_first = has_curve & ((view.roles == Role.PICK) | (view.roles == Role.RUNNING))
+        front = spread(np.flatnonzero(has_curve & (view.roles == Role.FRONT)), MAX_CURVES // 2)
+        first = np.append(spread(np.flatnonzero(is_first), MAX_CURVES // 2), front)
+        rest = np.flatnonzero(has_curve & ~is_first & (view.roles != Role.FRONT))
+        at = np.sort(np.append(first, sample(rest, MAX_CURVES - len(first))))
+    else:
+        at = np.flatnonzero(has_curve)
+    if len(at) < has_curve.sum() or (len(at) and len(view.rows) < len(view.results.numbers)):
+        view.omit(f"The learning curves are thinned to {len(at):,} of {len(stored):,}.")
+    return at
+
+
+def _series(stored: Curves, name: str, curves: list[Indices], points: int) -> list[tuple[Floats, Floats]]:
+    """Return each curve's steps and values of one metric, which may be reported less often than others."""
+    every = stored.metrics.numbers(name, np.concatenate(curves))
+    lines = []
+    for curve, values in zip(curves, np.split(every, np.cumsum(list(map(len, curves)))[:-1]), strict=True):
+        known = spread(np.flatnonzero(~np.isnan(values)), points)
+        lines.append((stored.steps[curve[known]], values[known]))
+    return lines
+
+
 def _changes(values: Floats) -> bool:
-    return len(np.unique(values[~np.isnan(values)])) > 1
+    return bool((values != values[:1]).any())
 
 
 def _traces(role: Role, lines: list[tuple[Floats, Floats]], rows: Indices) -> list[dict[str, Any]]:
     """Return curves as one trace with gaps, and their last points as another, which carries the hover."""
-    lines = [(x[~np.isnan(y)], y[~np.isnan(y)]) for x, y in lines]
-    x, y = (np.concatenate([np.append(line[axis], np.nan) for line in lines]) for axis in (0, 1))
+    x, y = (np.concatenate([part for line in lines for part in (line[axis], [np.nan])]) for axis in (0, 1))
     last_x, last_y = ([line[axis][-1] if len(line[axis]) else np.nan for line in lines] for axis in (0, 1))
     style = marker(role, len(rows), 0.75) if role in MARKERS else {"color": LINES[role]["color"], "size": 6}
     if role == Role.STOPPED:
         style = {"symbol": "x", "size": 7, "color": MARKERS[role]["color"]}
-    return [
-        {"x": x, "y": y, "mode": "lines", "line": LINES[role]},
-        {"x": np.array(last_x), "y": np.array(last_y), "mode": "markers", "marker": style, **hovered(rows)},
-    ]
+    ends = {"x": np.array(last_x), "y": np.array(last_y), "mode": "markers", "marker": style, **hovered(rows)}
+    if role == Role.RUNNING and len(rows) <= MAX_LABELS:
+        ends |= {"mode": "markers+text", "text": list(map(str, rows)), "textposition": "top right"}
+        ends |= {"textfont": {"color": TEAL, "size": 12, "weight": 600}, "marker": style | {"size": 9}}
+    return [{"x": x, "y": y, "mode": "lines", "line": LINES[role]}, ends]
+
+
+def _focused(name: str, x: Floats, y: Floats) -> dict[str, Any]:
+    mode = "lines+markers" if len(x) <= MAX_POINTS else "lines"
+    style = {"line": {"color": INK, "width": 2}, "marker": {"size": 5}}
+    return {"x": x, "y": y, "mode": mode, "name": name, "hoverinfo": "x+y", **style}

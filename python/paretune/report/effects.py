@@ -21,7 +21,6 @@ MAX_AXES = 14
 MAX_LABELS = 60
 MAX_LINES = 1_500
 COLUMNS = 4
-JITTER = 0.2
 FILTER_STEPS = 40
 UNSET_GAP = 0.12
 SERIES = [BLUE, "#2bb39a", "#8a63c2"]
@@ -97,18 +96,13 @@ def effects(view: View, objective: str, shares: Shares, points: int) -> Canvas:
         Canvas(300 if len(variables) <= columns else 260, len(variables), columns),
         objective_scale(view, objective),
     )
-    y, jitter = (
-        scale.place(view.metric(objective)),
-        np.random.default_rng(0).uniform(-JITTER, JITTER, len(view.rows)),
-    )
+    y = scale.place(view.metric(objective))
     for panel, variable in enumerate(variables):
-        x = setting_scale(variable)
+        x = setting_scale(view, variable)
         share = f" <b>{shares[objective][variable.name]:.0%}</b>" if shares else ""
         titled = replace(x, title=plain(variable.name, 26) + share)
         canvas.axes(titled, replace(scale, title="") if panel % columns else scale, panel)
-        canvas.trials(
-            view, x.place(variable.positions) + (0 if x.labels is None else jitter), y, panel, at, 0.75
-        )
+        canvas.trials(view, x.scatter(variable.positions, view.rows), y, panel, at, 0.75)
     return canvas
 
 
@@ -124,7 +118,7 @@ def parallel(view: View, shares: Shares) -> Canvas:
     if len(variables) > room:
         view.omit(f"The parallel coordinates show the {room} most important of {len(variables):,} settings.")
     dimensions = [
-        _dimension(setting_scale(variable), variable.positions[at], variable.name)
+        _dimension(setting_scale(view, variable), variable.positions[at], variable.name)
         for variable in variables[:room]
     ]
     for name in view.goal.objectives:
@@ -199,10 +193,11 @@ def _number_ticks(scale: Scale) -> dict[float, str]:
 
 def _drawable(view: View) -> list[Variable]:
     """Return the settings that vary, without a table's columns of names and ids."""
+    is_counted = view.roles != Role.DISCARDED
     return [
         variable
         for variable in view.settings
-        if len(np.unique(variable.positions[~np.isnan(variable.positions)])) > 1
+        if len(np.unique(variable.positions[~np.isnan(variable.positions) & is_counted])) > 1
         and (view.noun == "trial" or variable.labels is None or len(variable.labels) <= MAX_LABELS)
     ]
 

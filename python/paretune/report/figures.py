@@ -1,11 +1,11 @@
 """Each of the report's figures, as a plotly figure to show, restyle or save."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from paretune.arguments import flag, suggestion, whole_number
 from paretune.extras import needs_extra
-from paretune.report import curves, effects, fronts, progress
+from paretune.report import comparison, curves, effects, fronts, progress
 from paretune.report.canvas import Canvas, hover_texts
 from paretune.report.importance import importances
 from paretune.report.source import Source, results_of
@@ -17,11 +17,19 @@ if TYPE_CHECKING:
 EFFECT_POINTS = 8_000
 
 
-def plot_front(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+def plot_front(
+    study: Source | Sequence[Source] | Mapping[str, Source], objectives: Sequence[str] | None = None
+) -> "Figure":
     """Draw the front and the recommended trial, in all objectives or in the given ones.
 
     One objective is drawn by trial, two or three in pairs, and more as a line per trial across them.
+    Several studies, as a list or as a dict by label, get a colour each, in the objectives that they share.
     """
+    if _is_several(study):
+        views = {label: _view(own) for label, own in comparison.labelled(study).items()}
+        names = None if objectives is None else _objectives(next(iter(views.values())), objectives, 1)
+        canvas = comparison.fronts(views, comparison.shared_objectives(views, names))
+        return _plotly_figure(canvas, [line for view in views.values() for line in view.omissions])
     view = _view(study)
     return _figure(view, fronts.front(view, _objectives(view, objectives, 1)))
 
@@ -93,12 +101,18 @@ def require_plotly() -> None:
         import plotly  # noqa: F401
 
 
-def _view(study: Source) -> View:
+def _is_several(study: Any) -> TypeGuard[Sequence[Source] | Mapping[str, Source]]:
+    return isinstance(study, list | tuple | Mapping)
+
+
+def _view(study: Any) -> View:
     require_plotly()
     return View(results_of(study))
 
 
 def _objectives(view: View, names: Sequence[str] | None, needed: int) -> list[str]:
+    if isinstance(names, Source):
+        raise TypeError("give several studies as one list, as in plot_front([first, second])")
     given = view.goal.objectives if names is None else [names] if isinstance(names, str) else names
     checked = list(dict.fromkeys(map(view.objective, given)))
     if len(checked) < needed:
@@ -107,10 +121,14 @@ def _objectives(view: View, names: Sequence[str] | None, needed: int) -> list[st
 
 
 def _figure(view: View, canvas: Canvas) -> "Figure":
-    from plotly.graph_objects import Figure
-
     hovered = [trace for trace in canvas.data if "customdata" in trace]
     hovers = hover_texts(view) if hovered else {}
     for trace in hovered:
         trace["hovertext"] = [hovers[row] for row in trace["customdata"]]
-    return Figure(canvas.data, canvas.layout | {"meta": {"left_out": view.omissions}})
+    return _plotly_figure(canvas, view.omissions)
+
+
+def _plotly_figure(canvas: Canvas, omissions: list[str]) -> "Figure":
+    from plotly.graph_objects import Figure
+
+    return Figure(canvas.data, canvas.layout | {"meta": {"left_out": omissions}})

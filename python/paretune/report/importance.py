@@ -28,7 +28,7 @@ def importances(results: Results, objectives: list[str]) -> dict[str, dict[str, 
     """Return each setting's share for each objective; nothing with too few trials."""
     width = len(results.settings(np.arange(0)))
     # Without the stopped trials' last values, a setting that ruins a run would look harmless.
-    rows = np.flatnonzero(np.isin(results.states, (COMPLETE, STOPPED)))
+    rows = results.numbers[np.isin(results.states[results.numbers], (COMPLETE, STOPPED))]
     rows = rows[~np.isnan(results.goal.losses(results.metrics, rows)).any(axis=1)]
     if not width or len(rows) < MIN_TRIALS:
         return {}

@@ -7,7 +7,7 @@ class Html(str):
     """Finished markup."""
 
 
-def tag(name: str, *children: str, **attributes: object) -> Html:
+def tag(name: str, /, *children: str, **attributes: object) -> Html:
     """Build an element. `class_` and `data_row` give the attributes `class` and `data-row`."""
     listed = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'

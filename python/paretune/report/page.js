@@ -1,4 +1,3 @@
-"use strict";
 const { figures, hovers } = JSON.parse(document.getElementById("data").textContent);
 const table = document.getElementById("trials");
 const card = document.getElementById("card");
@@ -60,18 +59,7 @@ table?.addEventListener("click", ({ target }) => {
 // One figure at a time, so that the front is up while the others are drawn.
 async function draw() {
   for (const [name, { data, layout }] of Object.entries(figures)) {
-    for (const trace of data) {
-      if (trace.customdata) trace.hovertext = trace.customdata.map((number) => hovers[number]);
-    }
-    const config = {
-      responsive: true,
-      displaylogo: false,
-      showSendToCloud: false,
-      scrollZoom: false,
-      modeBarButtonsToRemove: ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d"],
-      toImageButtonOptions: { filename: name, scale: 2 },
-    };
-    const plot = await Plotly.newPlot(name, data, layout, config).catch(console.error);
+    const plot = await drawFigure(document.getElementById(name), data, layout, hovers);
     plot?.on("plotly_click", ({ points }) => choose(document.getElementById(`row-${points[0].customdata}`)));
     await new Promise((resolve) => setTimeout(resolve));
   }

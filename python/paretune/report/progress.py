@@ -1,13 +1,16 @@
 """Figures of how the search advanced."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from paretune.history import DISCARDED
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import is_nondominated
 from paretune.report.canvas import BLUE, Canvas
 from paretune.report.scales import Scale, objective_scale
 from paretune.report.view import View, spread
-from paretune.report.volumes import volume_history
+from paretune.report.volumes import reference_of, volume_history
 
 MAX_STEPS = 1_000
 # Past this many trials, nearly all the gain would stand at the left edge of a linear axis.
@@ -25,16 +28,20 @@ def best_value(view: View, name: str, by_time: bool = False) -> Canvas:
     canvas.axes(x, scale)
     canvas.limits(view, "y", name, scale)
     if len(results.eligible):
-        record = np.maximum if name in view.goal.maximize else np.minimum
-        rows, best = _steps(
-            results.eligible, record.accumulate(results.metrics[name][results.eligible]), len(results)
-        )
+        rows, best = best_so_far(view, name)
         line = {"color": BLUE, "width": 2, "shape": "hv"}
         canvas.add(
-            {"x": clock[rows], "y": scale.place(best), "mode": "lines", "name": "Best so far", "line": line}
+            {"x": clock(rows), "y": scale.place(best), "mode": "lines", "name": "Best so far", "line": line}
         )
-    canvas.trials(view, clock[view.rows], scale.place(view.metric(name)))
+    canvas.trials(view, clock(view.rows), scale.place(view.metric(name)))
     return canvas
+
+
+def best_so_far(view: View, name: str) -> tuple[Indices, Floats]:
+    """Return the trials that set a record in an objective, and those records. Some trial must be eligible."""
+    results = view.results
+    record = np.maximum if name in view.goal.maximize else np.minimum
+    return corners(results.eligible, record.accumulate(results.metrics[name][results.eligible]), len(results))
 
 
 def progress(view: View, by_time: bool = False) -> Canvas:
@@ -44,9 +51,10 @@ def progress(view: View, by_time: bool = False) -> Canvas:
     if view.is_single:
         return best_value(view, view.objective(None), by_time)
     clock, x = _clock(view, by_time)
-    rows, volumes = _steps(*volume_history(view), len(view.results))
-    if len(clock) > LONG_SEARCH and not by_time:
-        clock, x = clock.clip(1), Scale(x.title, 0, np.log10(len(clock)), log=True)
+    rows, volumes = corners(*volume_history(view, reference_of(view)), len(view.results))
+    places = clock(rows)
+    if len(view.results) > LONG_SEARCH and not by_time:
+        places, x = places.clip(1), Scale(x.title, 0, np.log10(len(view.results)), log=True)
     y, canvas = Scale.of("hypervolume", volumes, log=False), Canvas(380)
     canvas.axes(x, y)
     line = {"color": BLUE, "width": 2, "shape": "hv"}
@@ -55,7 +63,7 @@ def progress(view: View, by_time: bool = False) -> Canvas:
         "hovertemplate": f"%{{y:.6g}} at {view.noun} %{{text}}<extra></extra>",
         "text": rows.tolist(),
     }
-    canvas.add({"x": clock[rows], "y": y.place(volumes), "mode": "lines", "line": line, **hover})
+    canvas.add({"x": places, "y": y.place(volumes), "mode": "lines", "line": line, **hover})
     return canvas
 
 
@@ -113,21 +121,21 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
     return canvas
 
 
-def _clock(view: View, by_time: bool) -> tuple[Floats, Scale]:
-    """Return where each trial stands on the horizontal axis."""
+def _clock(view: View, by_time: bool) -> tuple[Callable[[Indices], Floats], Scale]:
+    """Return what tells where trials stand on the horizontal axis."""
     results = view.results
     if not by_time:
-        return np.arange(len(results), dtype=np.float64), Scale(view.noun, 0, len(results))
+        return lambda rows: rows.astype(np.float64), Scale(view.noun, 0, len(results))
     if results.durations is None:
         raise ValueError("a table has no durations; leave out by_time")
-    seconds = np.nancumsum(results.durations)
+    seconds = np.nancumsum(np.where(results.states == DISCARDED, 0, results.durations))
     unit, length = next(
         (pair for pair in (("hours", 3600), ("minutes", 60)) if seconds[-1] > 3 * pair[1]), ("seconds", 1)
     )
-    return seconds / length, Scale(f"{unit} of evaluation", 0, seconds[-1] / length)
+    return lambda rows: seconds[rows] / length, Scale(f"{unit} of evaluation", 0, seconds[-1] / length)
 
 
-def _steps(rows: Indices, values: Floats, count: int) -> tuple[Indices, Floats]:
+def corners(rows: Indices, values: Floats, count: int) -> tuple[Indices, Floats]:
     """Keep the corners of a staircase, and carry its last value on to the last trial."""
-    corners = spread(np.flatnonzero(np.append(True, values[1:] != values[:-1])), MAX_STEPS)
-    return np.append(rows[corners], count - 1), np.append(values[corners], values[-1])
+    kept = spread(np.flatnonzero(np.append(True, values[1:] != values[:-1])), MAX_STEPS)
+    return np.append(rows[kept], count - 1), np.append(values[kept], values[-1])

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from paretune.kernels.arrays import Floats
+from paretune.history import Goal
+from paretune.kernels.arrays import Floats, Indices
 from paretune.report.variables import Variable, shortened
 from paretune.report.view import Role, View
 from paretune.results.scales import is_logarithmic, suits_log
@@ -21,6 +22,8 @@ PADDING = 0.05
 FENCE = 4
 # An axis opens zoomed in only if that leaves no more than this share of it.
 ZOOM_SHARE = 0.65
+JITTER = 0.2
+GOLDEN_RATIO = 1.618033988749895
 MAX_TICKS = 16
 TICK_LENGTH = 18
 TITLE_LENGTH = 48
@@ -90,6 +93,11 @@ class Scale:
             np.where(np.isinf(values), 10 ** coordinates.clip(-300, 300), values) if self.log else coordinates
         )
 
+    def scatter(self, values: Floats, rows: Indices) -> Floats:
+        """Like `place`, but trials with one listed value are moved apart, each always by as much."""
+        shifts = 0 if self.labels is None else JITTER * (2 * (rows * GOLDEN_RATIO % 1) - 1)
+        return self.place(values) + shifts
+
     def ticks(self, write: Callable[[str, int], str] = plain) -> dict[str, Any]:
         """Name listed values. Plotly's own category axis would merge 0, 0.0 and "0"."""
         if self.labels is None:
@@ -115,17 +123,25 @@ class Scale:
 
 def objective_scale(view: View, name: str, near_front: bool = False) -> Scale:
     values = view.metric(name)
-    drawn, front = values[view.roles <= Role.STOPPED], values[view.roles <= Role.FRONT]
-    log = is_logarithmic(view.results.metrics[name], view.results.complete, drawn)
-    scale = Scale.of(f"{plain(name)} {'↑' if name in view.goal.maximize else '↓'}", drawn, log).around_bulk(
+    log = is_logarithmic(
+        view.results.metrics[name], view.results.complete, values[view.roles <= Role.STOPPED]
+    )
+    return scale_of_objective(view.goal, name, values, view.roles, near_front, log)
+
+
+def scale_of_objective(
+    goal: Goal, name: str, values: Floats, roles: Indices, near_front: bool, log: bool | None = None
+) -> Scale:
+    drawn, front = values[roles <= Role.STOPPED], values[roles <= Role.FRONT]
+    scale = Scale.of(f"{plain(name)} {'↑' if name in goal.maximize else '↓'}", drawn, log).around_bulk(
         drawn, front
     )
-    return scale.around_front(front, values[view.roles <= Role.DOMINATED]) if near_front else scale
+    return scale.around_front(front, values[roles <= Role.DOMINATED]) if near_front else scale
 
 
-def setting_scale(variable: Variable) -> Scale:
+def setting_scale(view: View, variable: Variable) -> Scale:
     if variable.labels is None:
-        return Scale.of(plain(variable.name), variable.positions, variable.log)
+        return Scale.of(plain(variable.name), variable.positions[view.roles != Role.DISCARDED], variable.log)
     return Scale(plain(variable.name), 0, max(len(variable.labels) - 1, 0), labels=variable.labels)
 
 

@@ -1,7 +1,7 @@
 """What a report is made from. A study and a plain table both become `Results`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -46,14 +46,21 @@ class Results:
     curves: Curves = field(default_factory=lambda: Curves(()))
     notes: Sequence[Mapping[str, Any]] = ()
     picks: Picks = field(default_factory=Picks)
+    spent: float | None = None
+    #: The only trials that figures look at, in order. With it, drawing takes no longer in a larger study.
+    subset: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.states)
 
     @cached_property
+    def numbers(self) -> Indices:
+        return np.arange(len(self)) if self.subset is None else self.subset
+
+    @cached_property
     def complete(self) -> Indices:
         """The trials with a result, which stopped ones have if the goal keeps them."""
-        rows = with_result(self.goal, self.states, self.metrics, np.arange(len(self)))
+        rows = with_result(self.goal, self.states, self.metrics, self.numbers)
         return np.setdiff1d(rows, self.picks.reruns) if self.picks.reruns else rows
 
     @cached_property
@@ -83,17 +90,28 @@ Source: TypeAlias = StudyView | Results
 def results_of(source: Source) -> Results:
     if isinstance(source, StudyView):
         with source.reading():
-            return from_history(source.columns, source.front.numbers)
+            # Reading the front may take in further trials, so it comes last.
+            spent = source.spent
+            front = source.front.numbers
+            live = from_history(source.columns, front, picks_of(source.columns, front), spent)
+            # The study may go on while the report is made.
+            return replace(
+                live,
+                states=live.states.copy(),
+                errors=dict(live.errors),
+                curves=live.curves.frozen(),
+                notes=list(live.notes),
+            )
     if not isinstance(source, Results):
         raise TypeError(f"expected a Study, or a table passed through report.from_table, not {source!r:.80}")
     return source
 
 
-def from_history(history: TrialColumns, front: Indices) -> Results:
-    """Return the trials as they are now. The study may go on while the report is made."""
+def from_history(history: TrialColumns, front: Indices, picks: Picks, spent: float) -> Results:
+    """Return the trials without copying any, for use while the history holds still."""
     count, space, cells, goal = history.count, history.space, history.cells, history.goal
     extras, means = history.metrics.extras, mean_metrics(history)
-    metrics = {name: np.full(count, np.nan) for name in goal.required}
+    metrics = {name: np.broadcast_to(np.nan, count) for name in goal.required}
     metrics |= {name: means[name][:count] for name in history.metrics.columns}
 
     def settings(rows: Indices) -> list[Variable]:
@@ -112,17 +130,18 @@ def from_history(history: TrialColumns, front: Indices) -> Results:
 
     return Results(
         goal,
-        history.states[:count].copy(),
+        history.states[:count],
         metrics,
         front,
         settings,
-        dict(history.errors),
+        history.errors,
         others=others,
         edges=lambda row: open_edges_of(space, cells[row : row + 1]),
         durations=history.durations[:count],
-        curves=history.curves.frozen(),
-        notes=list(history.notes),
-        picks=picks_of(history, front),
+        curves=history.curves,
+        notes=history.notes,
+        picks=picks,
+        spent=spent,
     )
 
 

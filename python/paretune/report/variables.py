@@ -46,6 +46,10 @@ def variable_of_setting(name: str, setting: Setting, cells: Cells) -> Variable:
     return _numeric(name, numbers.tolist(), isinstance(setting, Range) and setting.log)
 
 
+def variable_of_numbers(name: str, numbers: Floats) -> Variable:
+    return Variable(name, numbers, ["" if value != value else value for value in numbers.tolist()])
+
+
 def variable_of_column(name: str, column: Column) -> Variable:
     """Read a table's column, whose kind has to be told from its values."""
     values = column.tolist()

@@ -9,7 +9,7 @@ from paretune.arguments import suggestion
 from paretune.history import COMPLETE, STATE_NAMES
 from paretune.kernels.arrays import Floats, Indices
 from paretune.report.source import Results
-from paretune.report.variables import Variable
+from paretune.report.variables import Variable, variable_of_numbers
 
 MAX_ROWS = 3_000
 MIN_ROWS = 20
@@ -34,20 +34,23 @@ class Role(IntEnum):
 
 
 class View:
-    """`rows` are the numbers of the trials shown. `roles` and every variable have an entry for each."""
+    """`rows` are the numbers of the trials shown. `roles` and every variable have an entry for each.
 
-    def __init__(self, results: Results, limit: int = MAX_ROWS) -> None:
+    It holds about `limit` trials, unless it `is_whole`.
+    """
+
+    def __init__(self, results: Results, limit: int = MAX_ROWS, *, is_whole: bool = False) -> None:
         self.results, self.goal, self.noun = results, results.goal, results.noun
         self.is_single = len(self.goal.objectives) == 1
-        width = len(results.settings(np.arange(0))) + len(results.metrics)
         roles = _roles(results)
         self.counts = np.bincount(roles, minlength=len(Role))
-        self.rows = _chosen(results, roles, max(MIN_ROWS, min(limit, MAX_CELLS // width)))
-        self.roles = roles[self.rows]
+        chosen = _chosen(results, roles, len(roles) if is_whole else room_for(results, limit))
+        self.rows = results.numbers[chosen]
+        self.roles = roles[chosen]
         self.settings = results.settings(self.rows)
         #: Sentences on what was left out, which the figures add to.
         self.omissions: list[str] = []
-        if len(self.rows) < len(results):
+        if len(self.rows) < len(results.numbers):
             front, shown = len(results.front), int((self.roles <= Role.FRONT).sum())
             kept = f"all {front:,}" if shown == front else f"{shown:,} of the {front:,}"
             self.omit(
@@ -88,11 +91,13 @@ class View:
     @cached_property
     def metrics(self) -> list[Variable]:
         """Every numeric metric, the objectives and the limited ones first."""
-        columns = {name: self.metric(name) for name in self.results.metrics}
-        return [
-            Variable(name, column, ["" if value != value else value for value in column.tolist()])
-            for name, column in columns.items()
-        ]
+        return [variable_of_numbers(name, self.metric(name)) for name in self.results.metrics]
+
+
+def room_for(results: Results, limit: int) -> int:
+    """Return how many trials can be shown: `limit`, or fewer if they have many settings and metrics."""
+    width = len(results.settings(np.arange(0))) + len(results.metrics)
+    return max(MIN_ROWS, min(limit, MAX_CELLS // width))
 
 
 def sample(rows: Indices, count: int) -> Indices:
@@ -108,24 +113,35 @@ def spread(rows: Indices, count: int) -> Indices:
 
 
 def _roles(results: Results) -> Indices:
-    roles = np.full(len(results), Role.BEYOND_LIMITS.value, dtype=np.int64)
+    """Return the role of each of `results.numbers`."""
+    numbers = results.numbers
+    states = results.states[numbers]
+    roles = np.full(len(numbers), Role.BEYOND_LIMITS.value, dtype=np.int64)
     for state, name in enumerate(STATE_NAMES):
         if state != COMPLETE:
-            roles[results.states == state] = Role[name.upper()]
-    roles[[row for row in results.picks.reruns if results.states[row] == COMPLETE]] = Role.RERUN
-    roles[results.eligible], roles[results.front] = Role.DOMINATED, Role.FRONT
+            roles[states == state] = Role[name.upper()]
+    roles[(states == COMPLETE) & np.isin(numbers, results.picks.reruns)] = Role.RERUN
+    roles[_positions(results, results.eligible)] = Role.DOMINATED
+    roles[_positions(results, results.front)] = Role.FRONT
     if isinstance(results.pick, int):
-        roles[results.pick] = Role.PICK
+        roles[numbers == results.pick] = Role.PICK
     return roles
 
 
+def _positions(results: Results, rows: Indices) -> Indices:
+    """Return where in `results.numbers` some trials are, leaving out those that are not."""
+    subset = results.subset
+    return rows if subset is None else subset.searchsorted(rows[np.isin(rows, subset)])
+
+
 def _chosen(results: Results, roles: Indices, limit: int) -> Indices:
+    """Return the positions in `results.numbers` to show."""
     if len(roles) <= limit:
         return np.arange(len(roles))
-    is_chosen, front = roles == Role.PICK, results.front
-    is_chosen[[row for row in (results.picks.baseline,) if row is not None]] = True
+    is_chosen = (roles == Role.PICK) | (results.numbers == results.picks.baseline)
+    front = _positions(results, results.front)
     if len(front):
-        is_chosen[front[results.goal.losses(results.metrics, front).argmin(axis=0)]] = True
+        is_chosen[front[results.goal.losses(results.metrics, results.numbers[front]).argmin(axis=0)]] = True
         is_chosen[spread(front, max(limit // 2, limit - (len(roles) - len(front))))] = True
     for role in range(Role.DOMINATED, len(Role)):
         is_chosen[sample(np.flatnonzero(roles == role), int(RARE_SHARE * limit))] = True

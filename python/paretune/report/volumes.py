@@ -19,9 +19,9 @@ def reference_of(view: View) -> Floats:
     return default_reference(view.goal.losses(view.results.metrics, view.results.eligible))
 
 
-def volume_history(view: View) -> tuple[Indices, Floats]:
+def volume_history(view: View, reference: Floats) -> tuple[Indices, Floats]:
     """Return trials within the limits, and the hypervolume up to each."""
-    results, reference = view.results, reference_of(view)
+    results = view.results
     rows, width = results.eligible, len(reference)
     if width > 2 and len(rows) > MAX_TRIALS:
         # Early trials change the front most often, so they are kept more densely.

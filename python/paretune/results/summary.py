@@ -6,6 +6,7 @@ from typing import Any
 from paretune.errors import NoResultError
 from paretune.history import Goal, TrialColumns
 from paretune.kernels.arrays import Indices
+from paretune.results.amounts import cost_text
 from paretune.results.best import best_trial
 from paretune.results.edges import open_edges_of
 from paretune.results.picks import describe_trial, listed, pick_lines
@@ -17,7 +18,7 @@ def summary_of(
     """Describe the trials, the front, the recommended trial, and the study's recorded events."""
     states = ", ".join(f"{count:,} {name}" for name, count in history.state_counts().items() if count)
     lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
-    lines += [f"Spent: {spent:,.6g} {goal.cost}"] if goal.cost else []
+    lines += [f"Spent: {cost_text(spent, goal.cost)}"] if goal.cost or spent else []
     lines += [f"Sampler: {method}"] if (method := history.noted_sampler()) else []
     try:
         best = best_trial(history, goal, front, None, None, None)

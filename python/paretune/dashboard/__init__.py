@@ -1,0 +1,1 @@
+"""Watching a stored study while it runs. Only `server` needs the extra `dashboard`."""
