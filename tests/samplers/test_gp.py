@@ -185,6 +185,26 @@ def test_stopped_trials_guide_the_search():
     assert np.median([best_loss(study) for study in studies]) - 1 / 9 < 1e-3
 
 
+@pytest.mark.parametrize("stopper", [pt.stoppers.Halving, pt.stoppers.Auto])
+def test_stopped_trials_are_not_proposed_again(stopper):
+    def objective(trial):
+        # The best settings to end with are the slowest to start, so that they are stopped.
+        luck = np.random.default_rng(trial.seed).normal(0, 0.02)
+        for epoch in range(1, 10):
+            yield {"loss": bowl(trial) + luck + (2 - trial.params["x0"]) * (9 - epoch) / 8}
+
+    def near_copies(study):
+        table = study.table()
+        points = np.column_stack([table[name] for name in cube(5)])
+        is_near = np.abs(points[:, None] - points).max(axis=2) < 0.03
+        is_stopped = np.asarray(table["state"]) == "stopped"
+        assert is_stopped.sum() >= 5
+        return np.tril(is_near & is_stopped, -1).any(axis=1).mean()
+
+    studies = searches(cube(5), objective, 35, stopper=stopper(max_steps=9))
+    assert np.median([near_copies(study) for study in studies]) < 0.15
+
+
 def test_many_objectives_beat_random_search():
     names = [f"f{index}" for index in range(7)]
 

@@ -26,6 +26,8 @@ LEADERS = 3
 # take turns. Each is a (reach, margin): it covers the front and `reach` times the way from the best trial to
 # the upper quartile, but no more than the worst trial, and lies a share of `margin` beyond that.
 REFERENCES = ((8.0, 0.7), (1.0, 0.1), (8.0, 0.1))
+# A stopped trial counts as having come at most so far, even if none has come further.
+MAX_PROGRESS = 0.9
 # A formula's values are cut off so many spans of the trials away.
 FARTHEST_KNOWN = 1e6
 
@@ -118,8 +120,9 @@ class ModelFitter:
             values = (problem.goal.losses(problem.known_metrics(cells), np.arange(len(cells))) - best) / span
             return np.fmin(values[:, self._formulas].T, FARTHEST_KNOWN).clip(min=-FARTHEST_KNOWN)
 
+        uncertainty = _uncertainty(results)
         objectives = [
-            None if index in self._formulas else self._fit(f"loss{index}", results.unit, column)
+            None if index in self._formulas else self._fit(f"loss{index}", results.unit, column, uncertainty)
             for index, column in enumerate(losses.T)
         ]
         constraints = [self._constraint(results, index) for index in self._modelled_limits]
@@ -171,6 +174,14 @@ def _scaled(losses: Floats) -> tuple[Floats, Floats, Floats]:
     span = losses.max(axis=0) - best
     span[span == 0] = 1
     return (losses - best) / span, best, span
+
+
+def _uncertainty(results: Results) -> Floats | None:
+    """The loss of a stopped trial is a forecast, which is less certain the more of the run is missing."""
+    if not results.stopped.any():
+        return None
+    progress = results.steps.clip(min=0) / max(results.steps.max(), np.finfo(float).tiny)
+    return np.asarray(results.stopped * (1 - MAX_PROGRESS * progress) ** 2)
 
 
 def _leaders(losses: Floats) -> Indices:

@@ -36,8 +36,8 @@ PRIORS = {
     "extra_slopes": Prior(0.0, 2.0, -12.0, 9.0),
     "roughness": Prior(-2.0, 2.0, -14.0, 0.0),
     "noise": Prior(-5.0, 3.0, -18.0, 3.0),
-    # The further noise of a value whose uncertainty is 1.
-    "extra_noise": Prior(-2.0, 1.5, -8.0, 4.0),
+    # The further noise of a value whose uncertainty is 1, as a multiple of the noise.
+    "extra_noise": Prior(0.5, 1.0, -4.0, 8.0),
     # Of the warp, in units of median − best.
     "offset": Prior(0.0, 2.5, -5.0, 14.0),
 }

@@ -118,8 +118,9 @@ class TrainingData:
         )
         by_noise, by_targets = likelihood.by_noise, likelihood.by_targets
         gradient[at["roughness"]] += self._value(logs, "roughness") * likelihood.by_roughness
-        gradient[at["noise"]] += self._value(logs, "noise") * by_noise.sum()
-        gradient[at["extra_noise"]] += self._value(logs, "extra_noise") * by_noise.dot(self._uncertainty)
+        gradient[at["noise"]] += by_noise.dot(self._noise(logs))
+        extra_noise = self._value(logs, "noise") * self._value(logs, "extra_noise")
+        gradient[at["extra_noise"]] += extra_noise * by_noise.dot(self._uncertainty)
 
         share = self._value(logs, "offset")
         heights = self._jacobian_gaps + share
@@ -140,10 +141,13 @@ class TrainingData:
                 targets,
                 scales=self._layout.scales(logs),
                 roughness=self._value(logs, "roughness"),
-                noise=self._value(logs, "noise") + self._value(logs, "extra_noise") * self._uncertainty,
+                noise=self._noise(logs),
             )
             self._latest = logs.tobytes(), conditioned
         return self._latest[1]
+
+    def _noise(self, logs: Floats) -> Floats:
+        return self._value(logs, "noise") * (1 + self._value(logs, "extra_noise") * self._uncertainty)
 
     def _value(self, logs: Floats, name: str) -> float:
         return math.exp(logs.item(self._layout.at[name]))
