@@ -132,7 +132,7 @@ class _StudyRuns:
             client.delete_run(run.info.run_id)
             run, count = self._run_of(str(trial.number), f"trial {trial.number}", start_time), 0
         run_id, first_time = run.info.run_id, run.info.start_time
-        # The same point always gets the same time, so MLflow ignores one that is logged again after a kill.
+        # The same point always gets the same time, so a database ignores it if it comes again after a kill.
         metrics = [
             Metric(point.name, point.value, first_time + position, point.step)
             for position, point in enumerate(points[count:], count)

@@ -4,7 +4,6 @@ import itertools
 import json
 import logging
 import math
-from pathlib import Path
 
 import pytest
 
@@ -20,7 +19,9 @@ SPACE = {"x": pt.Float(0, 1)}
 
 class Tracking:
     def __init__(self, uri, experiment, folder):
-        self.uri, self.experiment = uri, experiment
+        self.uri = uri
+        self.experiment = experiment
+        self.folder = folder
         self.client = mlflow.MlflowClient(uri)
         self.id = self.client.create_experiment(experiment, folder.as_uri())
 
@@ -42,7 +43,7 @@ class Tracking:
 
     def front(self):
         [parent], trials = self.runs()
-        table = json.loads(Path(self.client.download_artifacts(parent.info.run_id, "front.json")).read_text())
+        table = json.loads((self.folder / parent.info.run_id / "artifacts" / "front.json").read_text())
         tagged = [number for number, run in enumerate(trials) if run.data.tags["paretune.front"] == "true"]
         return sorted(row[table["columns"].index("number")] for row in table["data"]), tagged
 
