@@ -230,6 +230,13 @@ def test_a_trials_page_has_its_error_notes_and_growing_log(storage):
     study.add_note("a bad batch", trial)
     assert visitor.visit(trial="0").text("error") == f"ValueError: {MARKUP}"
     assert "a bad batch" in visitor.text("trial-section")
+    (trial.directory / "loss curve.png").write_bytes(b"png")
+    assert (
+        visitor.visit(trial="0")
+        .root.find(".//img")
+        .get("src")
+        .startswith("file?study=default&trial=0&name=loss+")
+    )
     assert "There is no trial 7" in visitor.visit(trial="7").text()
 
 

@@ -127,7 +127,8 @@ def _state(alive: list[Searcher], latest: Optimizing | None) -> str:
 
 def _shares(study: LiveStudy, run: Optimizing, is_running: bool) -> list[Share]:
     history, budget, shares = study.columns, run.budget, []
-    if budget.trials:
+    # Trials that were added since have made an ended run's total meaningless.
+    if budget.trials and (is_running or history.counted <= budget.trials):
         shares.append(Share(history.ended / budget.trials, f"{history.ended:,} of {budget.trials:,} trials"))
     if budget.cost:
         amounts = (cost_text(amount, history.goal.cost) for amount in (study.spent, budget.cost))

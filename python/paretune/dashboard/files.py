@@ -12,6 +12,8 @@ from typing import BinaryIO, NamedTuple
 from paretune.dashboard.live import LiveStudy
 from paretune.study.files import PREFIX
 
+# A trial's file is one of these pictures, or else text or a download. HTML and SVG could run scripts.
+IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 MAX_ENTRIES = 300
 # The tail of a log starts at a multiple of this, so that it mostly just grows.
 TAIL_BYTES = 2**15

@@ -43,8 +43,6 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-# A trial's file is one of these pictures, or else text or a download. HTML and SVG could run scripts.
-IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 FILE_HEADERS = HEADERS | {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox"}
 
 
@@ -142,8 +140,8 @@ def _asset(path: str, media_type: str, *parts: bytes) -> Route:
 
 def _file_response(file: BinaryIO, path: PurePosixPath) -> Response:
     start, headers = file.read(CHUNK_BYTES), FILE_HEADERS
-    if path.suffix.lower() in IMAGE_TYPES:
-        media_type = f"image/{IMAGE_TYPES[path.suffix.lower()]}"
+    if path.suffix.lower() in files.IMAGE_TYPES:
+        media_type = f"image/{files.IMAGE_TYPES[path.suffix.lower()]}"
     elif b"\0" not in start:
         media_type = "text/plain"
     else:

@@ -14,7 +14,8 @@ def tag(name: str, /, *children: str, **attributes: object) -> Html:
         for key, value in attributes.items()
         if value is not None
     )
-    return Html(f"<{name}{listed}>{joined(*children)}</{name}>")
+    end = "" if name in ("img", "input") else f"</{name}>"
+    return Html(f"<{name}{listed}>{joined(*children)}{end}")
 
 
 def joined(*parts: str) -> Html:

@@ -17,9 +17,5 @@ def select(label: str, name: str, options: Iterable[tuple[str, str]], chosen: st
     return tag("label", tag("span", label), tag("select", *listed, name=name))
 
 
-def field(**attributes: object) -> Html:
-    return Html(tag("input", **attributes).removesuffix("</input>"))
-
-
 def row_of(*controls: str) -> Html:
     return tag("div", *controls, class_="controls")

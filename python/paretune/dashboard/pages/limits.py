@@ -7,7 +7,7 @@ import numpy as np
 
 from paretune.dashboard.live import LiveStudy
 from paretune.dashboard.page import Address
-from paretune.dashboard.pages.controls import field, select
+from paretune.dashboard.pages.controls import select
 from paretune.report.markup import Html, joined, tag
 from paretune.report.variables import text_of
 from paretune.report.view import Role, View
@@ -88,14 +88,16 @@ def _slider(view: View, side: str, name: str, bound: float | None) -> Html:
         share = (at - start) / (end - start or 1)
     key, label = f"{side}.{name}", f"{name} {SIDES[side]}"
     own = getattr(view.goal, side).get(name)
-    number = field(
+    number = tag(
+        "input",
         type="number",
         step="any",
         name=key,
         value="" if bound is None else f"{bound:.15g}",
         placeholder="any" if own is None else text_of(own),
     )
-    slider = field(
+    slider = tag(
+        "input",
         type="range",
         name=key,
         aria_label=label,

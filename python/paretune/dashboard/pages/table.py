@@ -9,7 +9,6 @@ from paretune.dashboard.digest import error_line
 from paretune.dashboard.filters import Test, parse_filter
 from paretune.dashboard.live import LiveStudy
 from paretune.dashboard.page import Address, Page
-from paretune.dashboard.pages.controls import field
 from paretune.dashboard.queries import Ranking
 from paretune.history import FAILED, STATE_NAMES
 from paretune.kernels.arrays import Indices, Mask
@@ -93,7 +92,8 @@ def _filters(address: Address, study: LiveStudy, results: Results) -> Html:
         if count or name == chosen
     )
     example = f"Filter, as in {study.goal.objectives[0]} < 0.5"
-    box = field(
+    box = tag(
+        "input",
         type="search",
         name="filter",
         value=address.get("filter", ""),

@@ -25,7 +25,6 @@ from paretune.report.view import Role
 from paretune.results.amounts import cost_text, duration_text
 
 LOG_SUFFIXES = (".log", ".out", ".err", ".txt", ".jsonl")
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 MAX_LOGS = 12
 MAX_IMAGES = 12
 MAX_ERROR_LENGTH = 50_000
@@ -139,13 +138,9 @@ def _files(page: Page, study: LiveStudy, number: int, directory: Path) -> Html:
     )
     images = [
         # With the size in its address, the browser fetches a picture again once it has been redrawn.
-        Html(
-            tag("img", src=f"{url(file.name)}&size={file.size}", alt=file.name, title=file.name).removesuffix(
-                "</img>"
-            )
-        )
+        tag("img", src=f"{url(file.name)}&size={file.size}", alt=file.name, title=file.name)
         for file in listed
-        if suffixes[file] in IMAGE_SUFFIXES
+        if suffixes[file] in files.IMAGE_TYPES
     ]
     gallery = tag("div", *images[:MAX_IMAGES], class_="gallery") if images else ""
     listing = tag("div", tag("code", str(directory)), tag("dl", *rows), gallery, class_="box")
