@@ -4,9 +4,7 @@ import logging
 import math
 import re
 from hashlib import sha256
-from secrets import token_hex
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from paretune.extras import needs_extra
 from paretune.history import Batch, Cursor, Trial
@@ -34,7 +32,6 @@ STUDY, TRIAL, STATE, FRONT, LOGGED = (
 )
 
 logger = logging.getLogger("paretune")
-_identities: WeakKeyDictionary[Study, str] = WeakKeyDictionary()
 
 
 class MLflowCallback:
@@ -86,7 +83,7 @@ class _StudyRuns:
         self.study = study
         self._client = client
         self._experiment_id = experiment_id
-        self._identity = _identity_of(study)
+        self._identity = study.identity
         self._cursor = Cursor(study.columns)
         self._parent = ""
         self._runs: dict[int, Run] = {}
@@ -186,14 +183,6 @@ class _StudyRuns:
             page = self._client.search_runs([self._experiment_id], text, page_token=page.token)
             runs += page
         return runs
-
-
-def _identity_of(study: Study) -> str:
-    """Return what tells a study from every other, also from one that has taken its file's place."""
-    if (store := study._manager.store) is None:
-        return _identities.setdefault(study, token_hex(8))
-    # The oldest stores hold none.
-    return store.replica.encoder.definition.identity or _digest((study.name, study.columns.seed))
 
 
 def _points_of(trial: Trial) -> list[_Point]:

@@ -23,7 +23,7 @@ class StudyFolder:
     ) -> None:
         self._location = location
         self._usual = location.folder(name)
-        self._identity = identity
+        self.identity = identity
         self._marker = MARKER_PREFIX + identity
         self._history = history
         # A study from format 1 has left no marker, so a folder of its name without one is its own.
@@ -99,7 +99,7 @@ class StudyFolder:
         return self._is_unmarked or not any(self._usual.iterdir())
 
     def _spare(self) -> Path:
-        return self._usual.with_name(f"{self._usual.name[:MAX_STEM]}.{self._identity}")
+        return self._usual.with_name(f"{self._usual.name[:MAX_STEM]}.{self.identity}")
 
     def all(self) -> list[Path]:
         """Return every folder with the study's files, the own one first."""

@@ -148,6 +148,8 @@ class Study(EditableStudy):
     def _assemble(self, manager: TrialManager, name: str | None) -> None:
         super().__init__(manager)
         self.name = name
+        #: Tells it from every other study, also from one that takes its place in a store.
+        self.identity = os.urandom(8).hex() if manager.store is None else manager.store.folder.identity
         self._scheduler = manager.scheduler
         self._hand_picked = HandPicked(manager.history, manager.scheduler.proposals.repeats)
         self._imports = Imports(manager.history)
