@@ -7,7 +7,6 @@ import pytest
 import paretune as pt
 from paretune.errors import StorageError
 from tests.space.test_rules import SAMPLERS
-from tests.summaries import untimed_summary
 
 SPACE = {
     "lr": pt.Float(1e-5, 1, log=True),
@@ -154,7 +153,7 @@ def test_files_and_stores_are_read_and_a_resume_needs_none_of_them(tmp_path):
     for storage in ("new.db", "copy.db"):
         assert guided(None, 9, storage=tmp_path / storage).trust.keys() == whole.trust.keys()
     loaded = pt.Study.load(tmp_path / "new.db")
-    assert params_of(loaded) == params_of(whole) and untimed_summary(loaded) == untimed_summary(whole)
+    assert params_of(loaded) == params_of(whole) and loaded.summary() == whole.summary()
     assert guided([], 10, storage=tmp_path / "new.db").trust == {}
 
 

@@ -6,7 +6,6 @@ import pytest
 import paretune as pt
 from paretune.errors import NoResultError
 from paretune.report.source import results_of
-from tests.summaries import untimed_summary
 
 PLANE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 TRADE = {"maximize": "accuracy", "minimize": "latency"}
@@ -162,8 +161,7 @@ def test_reruns_are_stored_resumed_and_copied(tmp_path):
         study.rerun_finalists(noisy, trials=10, callbacks=lambda study, trial: trial.number == 43)
     study.rerun_finalists(noisy, trials=10)
     study.copy(tmp_path / "b.db")
-    assert untimed_summary(whole) == untimed_summary(study)
-    assert study.summary() == pt.Study.load(tmp_path / "b.db").summary()
+    assert whole.summary() == study.summary() == pt.Study.load(tmp_path / "b.db").summary()
     study.discard(study.trials[40:])
     assert study.front.numbers.tolist() == searched().front.numbers.tolist()
 

@@ -13,7 +13,7 @@ from paretune.cli.reading import StudySource
 from paretune.cli.sources import locate
 from paretune.connection_strings import hide_passwords
 from paretune.errors import StorageError
-from paretune.results.amounts import duration_text
+from paretune.results.amounts import cost_text, duration_text
 from paretune.tables import as_columns
 
 if TYPE_CHECKING:
@@ -119,6 +119,8 @@ def _text(store: "Store", name: str | None, *, is_watched: bool = False) -> str:
         lines = [f"Study: {study.name}", f"Search: {activity.state[0].lower()}{activity.state[1:]}"]
         lines += [f"Budget: {'; '.join(share.text for share in activity.shares)}"] * bool(activity.shares)
         lines += [f"Time left: {activity.time_left}"] if activity.time_left else []
+        if study.goal.cost is None and (seconds := study.spent):
+            lines.append(f"Spent: {cost_text(seconds, None)}")
         table = _running_table(activity)
         parts = [*lines, *table, study.summary()] if is_watched else [*lines, study.summary(), *table]
         blocks.append("\n".join(parts).rstrip())

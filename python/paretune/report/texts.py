@@ -89,7 +89,7 @@ def card(view: View) -> Html:
             tag(
                 "div",
                 tag("dt", variable.name),
-                _value("dd", variable.values[at], intervals.get(variable.name)),
+                value_cell("dd", variable.values[at], intervals.get(variable.name)),
             )
             for variable in variables
             if variable.values[at] != ""
@@ -133,7 +133,7 @@ def table(view: View) -> Html:
         is_baseline = number == view.results.picks.baseline
         outcome = tag("td", view.role_name(role) + ", baseline" * bool(is_baseline), data_order=role.value)
         intervals = view.results.picks.intervals.get(number, {})
-        cells = (_value("td", column[at], intervals.get(metric)) for metric, column in columns)
+        cells = (value_cell("td", column[at], intervals.get(metric)) for metric, column in columns)
         rows.append(
             tag("tr", tag("td", str(number)), outcome, *cells, id=f"row-{number}", class_=role.name.lower())
         )
@@ -188,7 +188,7 @@ def notebook_summary(results: Results) -> str:
         label = "best" if len(results.goal.objectives) == 1 else "recommended"
         names = [f"{pick} ({label})", *map(str, rows[1:])]
         body = [
-            tag("tr", tag("th", name), *(_value("td", values[at]) for _, values in columns))
+            tag("tr", tag("th", name), *(value_cell("td", values[at]) for _, values in columns))
             for at, name in enumerate(names)
         ]
         header = tag("tr", tag("th", results.noun), *(tag("th", name) for name, _ in columns))
@@ -199,7 +199,7 @@ def notebook_summary(results: Results) -> str:
     return tag("div", *parts, class_="tex2jax_ignore mathjax_ignore")
 
 
-def _value(name: str, value: float | str, interval: tuple[float, float] | None = None) -> Html:
+def value_cell(name: str, value: float | str, interval: tuple[float, float] | None = None) -> Html:
     """Show a float rounded, with its exact value as the tooltip and the key to sort by."""
     text = text_of(value, DIGITS)
     if interval is not None and interval[1] > interval[0]:

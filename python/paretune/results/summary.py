@@ -18,7 +18,8 @@ def summary_of(
     """Describe the trials, the front, the recommended trial, and the study's recorded events."""
     states = ", ".join(f"{count:,} {name}" for name, count in history.state_counts().items() if count)
     lines = [f"Trials: {history.count:,}" + (f" ({states})" if states else "")]
-    lines += [f"Spent: {cost_text(spent, goal.cost)}"] if goal.cost or spent else []
+    # Seconds are left out, so that a seed repeats the summary.
+    lines += [f"Spent: {cost_text(spent, goal.cost)}"] if goal.cost else []
     lines += [f"Sampler: {method}"] if (method := history.noted_sampler()) else []
     try:
         best = best_trial(history, goal, front, None, None, None)

@@ -14,7 +14,7 @@ from paretune.history import FAILED, STATE_NAMES
 from paretune.kernels.arrays import Indices, Mask
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import Results
-from paretune.report.texts import _value as value_cell
+from paretune.report.texts import value_cell
 from paretune.report.view import Role, View
 
 # Trials are ranked this far ahead, so that turning a page needs no new pass through all of them.

@@ -19,7 +19,7 @@ from paretune.report import sections
 from paretune.report.curves import learning_curves
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import Results
-from paretune.report.texts import _value as value_cell
+from paretune.report.texts import value_cell
 from paretune.report.variables import shortened
 from paretune.report.view import Role
 from paretune.results.amounts import cost_text, duration_text
