@@ -19,7 +19,7 @@ QUICK = [
     "dashboard",
     "cli",
 ]
-SLOW = ["scale", "control", "quality", "population", "stopping", "training", "forecaster"]
+SLOW = ["scale", "control", "quality", "population", "stopping", "training", "forecaster", "prior"]
 
 
 def main() -> None:

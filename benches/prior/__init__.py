@@ -1,1 +1,5 @@
-"""What earlier studies, presets and the rerun of finalists save, and the studies that presets ship."""
+"""Starting from what is known: earlier studies, presets, and the rerun of finalists."""
+
+from benches.prior.command import main
+
+__all__ = ["main"]

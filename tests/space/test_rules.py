@@ -152,7 +152,7 @@ def test_an_optimum_on_the_border_of_a_rare_region_is_found(sampler, trials):
 
 
 def test_a_finite_space_ends_after_exactly_the_allowed_settings():
-    study = pt.Study({"a": pt.Int(1, 100), "b": pt.Int(1, 100)}, minimize="loss", require="a * b == 36")
+    study = pt.Study(dict.fromkeys("ab", pt.Int(1, 1000)), minimize="loss", require="a * b == 36")
     study.optimize(lambda trial: trial.params["a"])
     assert sorted(study.table()["a"]) == [1, 2, 3, 4, 6, 9, 12, 18, 36]
     with pytest.raises(pt.ExhaustedError, match="a \\* b == 36"):

@@ -153,7 +153,7 @@ def test_files_and_stores_are_read_and_a_resume_needs_none_of_them(tmp_path):
     for storage in ("new.db", "copy.db"):
         assert guided(None, 9, storage=tmp_path / storage).trust.keys() == whole.trust.keys()
     loaded = pt.Study.load(tmp_path / "new.db")
-    assert params_of(loaded) == params_of(whole) and loaded.summary() == whole.summary()
+    assert params_of(loaded) == params_of(whole) and loaded.trust == whole.trust
     assert guided([], 10, storage=tmp_path / "new.db").trust == {}
 
 

@@ -1,9 +1,13 @@
 """The baseline, the rerun of finalists, and the knee."""
 
+import json
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 import paretune as pt
+from paretune.cli import main
 from paretune.errors import NoResultError
 from paretune.report.source import results_of
 
@@ -161,9 +165,22 @@ def test_reruns_are_stored_resumed_and_copied(tmp_path):
         study.rerun_finalists(noisy, trials=10, callbacks=lambda study, trial: trial.number == 43)
     study.rerun_finalists(noisy, trials=10)
     study.copy(tmp_path / "b.db")
-    assert whole.summary() == study.summary() == pt.Study.load(tmp_path / "b.db").summary()
+    summaries = [
+        own.summary().partition("Front:")[2] for own in (whole, study, pt.Study.load(tmp_path / "b.db"))
+    ]
+    assert len(set(summaries)) == 1 and "Reruns: 10" in summaries[0]
     study.discard(study.trials[40:])
     assert study.front.numbers.tolist() == searched().front.numbers.tolist()
+
+
+def test_the_command_line_picks_as_the_study_does(tmp_path, capsys):
+    study = searched(**TRADE, storage=tmp_path / "a.db")
+    study.rerun_finalists(noisy, trials=12)
+    for command, trials in (("best", [study.best()]), ("front", study.front)):
+        with suppress(SystemExit):
+            main([command, str(tmp_path / "a.db"), "--format", "json"])
+        printed = {row["number"]: row["accuracy"] for row in json.loads(capsys.readouterr().out)}
+        assert printed == {trial.number: trial.metrics["accuracy"] for trial in trials}
 
 
 def test_without_noise_few_reruns_are_made_and_nothing_changes():

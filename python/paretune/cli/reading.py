@@ -67,7 +67,10 @@ def best(
     """
     data, goal = open_source(source, name, table, limits)
     metric, noun = metric and _objective(metric, goal), "row" if isinstance(data, str) else "trial"
-    found = chosen_rows(data, goal, table, lambda m, rows: np.array([best_of(goal, m, rows, metric, noun)]))
+    drawn = None if isinstance(data, str) else data.columns.with_result()
+    found = chosen_rows(
+        data, goal, table, lambda m, rows: np.array([best_of(goal, m, rows, metric, noun, drawn)])
+    )
     show(found, format)
 
 

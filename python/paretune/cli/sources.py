@@ -12,6 +12,7 @@ from paretune.cli.output import note
 from paretune.connection_strings import is_store
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
+from paretune.results.contenders import contenders_of
 from paretune.results.table import table_of
 from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
@@ -82,7 +83,11 @@ def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
         named = read_table(study.table() | named, goal.required)
     metrics = {name: named[name] for name in goal.required}
     results = history.with_result()
-    rows = choose(metrics, results[has_result(metrics, metrics)[results]])
+    results = results[has_result(metrics, metrics)[results]]
+    if history.reruns and history.metrics.keys() >= metrics.keys():
+        judged, results = contenders_of(history, goal)
+        metrics = {name: judged[name] for name in metrics}
+    rows = choose(metrics, results)
     return without_bookkeeping(study, table_of(history, study.goal, rows))
 
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from paretune.history.columns import COMPLETE, FAILED, TrialColumns
+from paretune.history.columns import COMPLETE, FAILED, STOPPED, TrialColumns
 from paretune.history.goal import MetricColumns
 from paretune.kernels.arrays import Floats
 
@@ -39,7 +39,7 @@ class Estimates:
         runs: dict[int, list[int]] = defaultdict(list)
         failures: dict[int, int] = defaultdict(int)
         for number, original in history.reruns.items():
-            if history.states[original] == COMPLETE:
+            if history.states[original] in (COMPLETE, STOPPED):
                 runs[original] += [number] * int(history.states[number] == COMPLETE)
                 failures[original] += int(history.states[number] == FAILED)
         #: The complete reruns of each trial that has some.

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 
-from paretune.history.columns import COMPLETE, STATE_NAMES, TrialColumns
+from paretune.history.columns import RUNNING, STATE_NAMES, TrialColumns
 from paretune.history.estimates import estimates_of
 from paretune.history.readonly import ReadOnlyMetrics
 from paretune.kernels.arrays import Indices
@@ -57,8 +57,8 @@ class Trial:
         """What the objective returned or last reported; for a finalist, the means of its reruns."""
         history = self._owner.history
         row = history.metrics_of(self.number)
-        # Only a complete trial can be a finalist, and a running one must not pay for the means.
-        if history.reruns and history.states[self.number] == COMPLETE:
+        # A running trial is no finalist, and must not pay for the means.
+        if history.reruns and history.states[self.number] != RUNNING:
             row |= estimates_of(history).means(self.number)
         return ReadOnlyMetrics(row)
 

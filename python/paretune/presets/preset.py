@@ -1,9 +1,7 @@
 """A space that brings a baseline and earlier studies with it."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -41,6 +39,9 @@ class Preset(dict[str, Setting]):
 
     def studies(self) -> Iterator[tuple[str, dict[str, Column], dict[str, Floats]]]:
         """Yield each study that it has learned from: its data set, its settings and its metrics."""
+        import json
+        from importlib.resources import files
+
         stored = json.loads(files("paretune.presets").joinpath(f"{self.model}.json").read_bytes())
         for dataset, rows in stored["studies"].items():
             columns = dict(zip(stored["columns"], zip(*rows, strict=True), strict=True))

@@ -23,8 +23,10 @@ FIRST_RERUNS = 2
 DRAWS = 400
 # The model that takes the luck out of first runs learns from at most so many trials.
 MAX_MODELLED = 300
-# Where a choice depends on luck alone, the chance for it is below this.
-SETTLED = 1e-9
+# Before its reruns, a trial is expected this share of the way from its result to the model's mean, with the
+# certainty of so many runs.
+MODEL_SHARE = 0.7
+PRIOR_RUNS = 2.0
 
 
 class Finalists:
@@ -36,7 +38,7 @@ class Finalists:
     def __init__(self, history: TrialColumns, total: int) -> None:
         self._history = history
         self._total = total
-        self._shortlisted_for: Indices | None = None
+        self._shortlisted_for: Indices = np.empty(0, dtype=np.int64)
 
     @property
     def left(self) -> int:
@@ -48,7 +50,7 @@ class Finalists:
         history, chosen = self._history, list[int]()
         if not len(rows := original_trials(history)):
             return chosen
-        if not np.array_equal(rows, self._shortlisted_for):  # type: ignore[arg-type]
+        if not np.array_equal(rows, self._shortlisted_for):
             self._rows, self._expected = self._shortlist(rows)
             self._shortlisted_for = rows
         runs = Counter(
@@ -81,7 +83,7 @@ class Finalists:
         finalists = within_limits(history.goal, mean_metrics(history), np.array(list(runs)))
         if len(finalists) >= self._total / RERUNS_PER_FINALIST + len(shown) - 1:
             doubts[counts == 0] = 0
-        if doubts.max() < SETTLED:
+        if not doubts.any():
             return min(shown, key=runs.__getitem__)
         return self._rows.item((doubts / (counts + 1)).argmax())
 
@@ -101,7 +103,6 @@ class Finalists:
     def _shortlist(self, rows: Indices) -> tuple[Indices, dict[str, Floats]]:
         """Return the trials that might be best, and what their metrics are expected to be without luck."""
         history, goal = self._history, self._history.goal
-        rows = rows[history.space.contains(history.cells[rows])]
         violations = goal.violations(history.metrics, rows)
         losses = goal.losses(history.metrics, rows)
         is_within = violations == 0
@@ -111,7 +112,7 @@ class Finalists:
         within, beyond = rows[is_within][order], rows[~is_within][nearest]
         modelled = np.concatenate([within[:MAX_MODELLED], beyond[: MAX_MODELLED // 3]])
         is_listed = np.isin(modelled, np.concatenate([within[:SHORTLIST], beyond[: SHORTLIST // 3]]))
-        unit, expected = history.space.encode(history.cells[modelled]), {}
+        unit, expected = history.space.encode(history.cells[modelled]).clip(0, 1), {}
         for name in goal.required:
             sign = goal.sign_of(name)
             values = history.metrics.numbers(name, modelled)
@@ -127,11 +128,7 @@ class Finalists:
         for name in goal.required:
             first, noise = history.metrics.numbers(name, rows), estimates.noise[name]
             prior = self._expected[name] * MODEL_SHARE + first * (1 - MODEL_SHARE) if noise.size else first
-            means = np.where(
-                done > 0,
-                (PRIOR_RUNS * prior + done * estimates.metrics[name][rows]) / (PRIOR_RUNS + done),
-                prior,
-            )
+            means = prior + np.nan_to_num(estimates.metrics[name][rows] - prior) * done / (PRIOR_RUNS + done)
             stds = noise.std(means) / np.sqrt(PRIOR_RUNS + counts)
             draws[name] = (means + stds * rng.standard_normal((DRAWS, len(rows)))).ravel()
         everything = np.arange(DRAWS * len(rows))
@@ -139,10 +136,6 @@ class Finalists:
         is_within = (goal.violations(draws, everything) == 0).reshape(DRAWS, len(rows))
         chances = np.mean([_on_front(*draw) for draw in zip(losses, is_within, strict=True)], axis=0)
         return np.asarray(chances * (1 - chances))
-
-
-MODEL_SHARE = 0.7
-PRIOR_RUNS = 2.0
 
 
 def _on_front(losses: Floats, is_within: Mask) -> Mask:

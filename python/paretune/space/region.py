@@ -14,8 +14,10 @@ EXAMPLES = 512
 # Each condition gets so many tries to find them, or fewer if that would be too many values.
 MAX_TRIES = 400_000
 MAX_VALUES = 20_000_000
-# A space of at most so many points is searched in full.
+# A space of at most so many points is searched in full; where tries find few, also one of so many values.
 MAX_LISTED = 100_000
+MAX_LISTED_VALUES = 10_000_000
+BLOCK_VALUES = 1_000_000
 # Below this share of the space, random walks within the region cost less than drawing until one hits it.
 MIN_DRAWN_SHARE = 0.01
 MIN_FILTERED_SHARE = 0.25
@@ -48,12 +50,16 @@ class Region:
 
     def draw(self, count: int, rng: "np.random.Generator") -> Cells:
         """Return `count` rows from within, about evenly."""
-        unit, found = rng.random((count, len(self.space))), self._examples[:0]
-        if self._share >= MIN_DRAWN_SHARE:
-            drawn = rng.random((int(1.2 * count / self._share) + 8, len(self._part)))
-            found = drawn[self._holds(drawn)][:count]
-        starts = self._examples[rng.integers(len(self._examples), size=count - len(found))]
-        unit[:, self._columns] = np.concatenate([found, self._walk(starts, self.rules.conditions, rng)])
+        unit, found, missing = rng.random((count, len(self.space))), [self._examples[:0]], count
+        while missing > 0 and self._share >= MIN_DRAWN_SHARE:
+            size = min(int(1.2 * missing / self._share) + 8, BLOCK_VALUES // len(self._part))
+            drawn = rng.random((size, len(self._part)))
+            found.append(drawn[self._holds(drawn)][:missing])
+            missing -= len(found[-1])
+            if not len(found[-1]):
+                break
+        starts = self._examples[rng.integers(len(self._examples), size=missing)]
+        unit[:, self._columns] = np.concatenate([*found, self._walk(starts, self.rules.conditions, rng)])
         return self.space.decode(unit)
 
     def repair(self, cells: Cells, halvings: int) -> Cells:
@@ -61,9 +67,8 @@ class Region:
         if (is_within := self.contains(cells)).all():
             return cells
         unit = np.nan_to_num(self.space.encode(cells[~is_within]), nan=0.5)
-        outside, examples = unit[:, self._columns], self._examples
-        squares = np.square(examples).sum(axis=1) - 2 * np.einsum("ik,jk->ij", outside, examples)
-        inside = examples[squares.argmin(axis=1)]
+        outside = unit[:, self._columns]
+        inside = self._nearest_examples(outside)
         for _ in range(halvings):
             middle = (inside + outside) / 2
             holds = self._holds(middle)[:, None]
@@ -72,6 +77,16 @@ class Region:
         cells = cells.copy()
         cells[~is_within] = self.space.decode(unit)
         return cells
+
+    def _nearest_examples(self, unit: Floats) -> Floats:
+        examples = self._examples
+        norms, blocks = (
+            np.square(examples).sum(axis=1),
+            np.array_split(unit, len(unit) * EXAMPLES // BLOCK_VALUES + 1),
+        )
+        # Unlike a matrix product, this wakes no threads and sums in the same order everywhere.
+        nearest = [(norms - 2 * np.einsum("ik,jk->ij", block, examples)).argmin(axis=1) for block in blocks]
+        return examples.take(np.concatenate(nearest), axis=0)
 
     def _holds(self, unit: Floats, conditions: Sequence[Condition] | None = None) -> Mask:
         conditions = self.rules.conditions if conditions is None else conditions
@@ -93,6 +108,13 @@ class Region:
                 drawn = self._meeting(conditions[:index], examples, count, rng, is_mixed=not tries)
                 found = np.concatenate([found, drawn[self._holds(drawn, [condition])]])
                 tries += len(drawn)
+            is_text = all(own.names is not None for own in conditions)
+            if (
+                is_text
+                and len(found) < EXAMPLES / 4
+                and (listed := part.enumerate(MAX_LISTED_VALUES // len(part))) is not None
+            ):
+                return self._examples_among(listed, rng)
             if not len(found):
                 raise self._unmet(index, f"none of {tries:,} tries meets")
             self._share *= len(found) / tries

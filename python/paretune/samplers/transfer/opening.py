@@ -6,10 +6,12 @@ from paretune.kernels.arrays import Floats
 from paretune.samplers.base.problem import Problem
 from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.transfer.guide import Guide
+from paretune.samplers.transfer.trust import Trust
 from paretune.space import Cells
 
-# A single source with a single objective has only one thing to suggest.
-LENGTH = 3
+LENGTH = 4
+# The opening ends early once no source is expected to correlate so well with the results.
+MIN_TRUST = 0.3
 # A scenario is one source being right, with some weighting of the objectives.
 SCENARIOS = 96
 # The candidates are so many of the sources' best rows, blends of them, and then neighbours of the best.
@@ -21,21 +23,29 @@ STEP = 0.1
 MAX_TABLE_ROWS = 4000
 # In standard deviations of a source's predictions over the space.
 BREACH_PENALTY = 2.0
-TILT = 0.1
-
-
-def opening_length(guide: Guide) -> int:
-    if not guide.models.keys() & guide.goal.objectives:
-        return 0
-    return LENGTH if len(guide.sources) > 1 or len(guide.goal.objectives) > 1 else 1
+TILT = 0.15
 
 
 def next_opening(problem: Problem, proposed: int, rng: "np.random.Generator") -> Cells:
-    """Return the row expected to improve most on the trials so far; none once enough are `proposed`."""
-    if (guide := problem.guide) is None or proposed >= opening_length(guide):
-        return np.empty((0, len(problem.space)), dtype=np.int64)
+    """Return the next trial, after so many have been `proposed`; none once the sampler should take over."""
+    space, guide = problem.space, problem.guide
+    if guide is None or proposed >= LENGTH:
+        return space.middle[:0]
+    results = problem.results()
+    trust = guide.trust(results.unit, problem.final_losses(results))
+    if not any(own.correlations.max() >= MIN_TRUST for own in trust.values()):
+        return space.middle[:0]
+    if problem.trial_count == proposed == 1:
+        # This tests the sources, and is where a search without them would have begun.
+        return space.decode(np.where(space.is_choice, rng.random((1, len(space))), 0.5))
+    return _portfolio_member(problem, guide, _Scenarios(guide, trust, rng), rng)
+
+
+def _portfolio_member(
+    problem: Problem, guide: Guide, scenarios: "_Scenarios", rng: "np.random.Generator"
+) -> Cells:
+    """Return the row that is expected to improve most on the trials so far, if any is left."""
     results, space = problem.results(), problem.space
-    scenarios = _Scenarios(guide, problem, rng)
     tried = np.concatenate([results.unit[~results.failed], problem.running()])
     to_beat = scenarios.losses(tried).min(axis=0, initial=np.inf)
 
@@ -65,10 +75,8 @@ def next_opening(problem: Problem, proposed: int, rng: "np.random.Generator") ->
 class _Scenarios:
     """Ways in which this study might turn out, by which a candidate is judged."""
 
-    def __init__(self, guide: Guide, problem: Problem, rng: "np.random.Generator") -> None:
+    def __init__(self, guide: Guide, trust: dict[str, Trust], rng: "np.random.Generator") -> None:
         self._guide = guide
-        results = problem.results()
-        trust = guide.trust(results.unit, problem.final_losses(results))
         self._objectives = list(trust)
         # Each source comes up in turn, and counts by its trust.
         self._sources = np.arange(max(SCENARIOS // len(guide.sources), 1) * len(guide.sources)) % len(

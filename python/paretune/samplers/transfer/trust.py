@@ -45,7 +45,7 @@ def trust_in(predictions: Floats, results: Floats) -> Trust:
         expected, evidence = rho * spreads / total, count / (1 + count / MAX_EVIDENCE)
         # The leading terms of the density of a sample's correlation (Hotelling, 1953).
         logs += (evidence - 1) / 2 * np.log1p(-(expected**2))
-        logs -= max(evidence - 1.5, 1) * np.log1p(-expected * found.clip(-1, 1))
+        logs -= max(evidence - 1.5, (evidence - 1) / 2) * np.log1p(-expected * found.clip(-1, 1))
     chances = np.exp(logs - logs.max(axis=0))
     chances /= chances.sum(axis=0)
     signal = np.maximum(rho, 0) ** 2 / (1 - rho**2)
