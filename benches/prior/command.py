@@ -87,10 +87,11 @@ def _presets(options: argparse.Namespace) -> None:
 
 def _finalists(options: argparse.Namespace) -> None:
     tasks = [task for task in _tasks(options) if task.family == "lcbench"]
-    print_table(
-        ["Budget", "True regret", "Overstated by", "Truly past the limit"],
-        finalists.rows(tasks, options.seeds),
-    )
+    seeds = 1000 * options.set_aside + np.arange(10 * options.seeds)
+    rows = finalists.rows("Bowls", list(map(finalists.free_bowl, seeds)))
+    rows += finalists.rows("Bowls at a limit", list(map(finalists.bowl, seeds)))
+    rows += finalists.rows("LCBench", list(map(finalists.of_lcbench, tasks)) * options.seeds) if tasks else []
+    print_table(["Tasks", "Budget", "Further true regret", "Overstated by", "Truly past the limit"], rows)
 
 
 def _speed(options: argparse.Namespace) -> None:

@@ -134,6 +134,7 @@ def test_results_use_the_means_of_the_reruns(tmp_path):
 
 def test_reruns_take_the_luck_out_of_the_pick():
     before, after, covered = [], [], []
+    breaches = 0
     for seed in range(12):
         study = searched(seed=seed, trials=60, maximize="accuracy", at_most={"latency": 70})
         before.append(study.best().metrics["accuracy"] - truth(study.best().params)["accuracy"])
@@ -142,7 +143,9 @@ def test_reruns_take_the_luck_out_of_the_pick():
         after.append(best.metrics["accuracy"] - (true := truth(best.params)["accuracy"]))
         covered.append(best.intervals["accuracy"][0] < true < best.intervals["accuracy"][1])
         assert best.metrics["latency"] <= 70
+        breaches += truth(best.params)["latency"] > 70
     assert np.mean(before) > 0.012 and abs(np.mean(after)) < np.mean(before) / 2 and sum(covered) >= 9
+    assert breaches <= 1
 
 
 def test_a_lucky_trial_beyond_a_limit_gives_way():

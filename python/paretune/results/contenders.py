@@ -11,6 +11,10 @@ from paretune.kernels.arrays import Indices
 from paretune.results.front import front_of, within_limits
 
 
+# A finalist's mean must lie so many standard errors within a limit, unless no trial's does.
+LIMIT_MARGIN = 1.5
+
+
 class Contenders(NamedTuple):
     metrics: MetricColumns
     rows: Indices
@@ -22,6 +26,18 @@ def original_trials(history: TrialColumns) -> Indices:
     if not history.reruns:
         return rows
     return rows[~np.isin(rows, [*history.reruns, *estimates_of(history).unreliable])]
+
+
+def safely_within(history: TrialColumns, goal: Goal, finalists: Indices) -> Indices:
+    """Return the finalists whose means meet the limits by a margin."""
+    estimates = estimates_of(history)
+    counts = np.array([len(estimates.runs[number]) for number in finalists.tolist()])
+    is_safe = np.ones(len(finalists), dtype=bool)
+    for limit in (limit for limit in goal.limits if limit.metric in estimates.noise):
+        means = estimates.metrics[limit.metric][finalists]
+        errors = estimates.noise[limit.metric].std(means) / np.sqrt(counts)
+        is_safe &= limit.holds(means + limit.sign * LIMIT_MARGIN * errors)
+    return finalists.compress(is_safe)
 
 
 def contenders_of(history: TrialColumns, goal: Goal) -> Contenders:
@@ -39,7 +55,8 @@ def contenders_of(history: TrialColumns, goal: Goal) -> Contenders:
         metrics[name] = column = means[name].copy()
         column[singles] += goal.sign_of(name) * luck * estimates.noise[name].std(column[singles])
     rows = within_limits(goal, means, rows)
-    if not len(front := front_of(goal, metrics, rows)):
+    safe = np.setdiff1d(rows, np.setdiff1d(finalists, safely_within(history, goal, finalists)))
+    if not len(front := front_of(goal, metrics, safe)) and not len(front := front_of(goal, metrics, rows)):
         return Contenders(means, original_trials(history))
     # A front must look like one, so a single run leaves it if it only seems to dominate a finalist.
     own, theirs = goal.losses(means, front), goal.losses(means, np.intersect1d(front, finalists))

@@ -10,7 +10,7 @@ from paretune.history.estimates import estimates_of, mean_metrics
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.kernels.pareto import is_nondominated, pareto_rank
 from paretune.results.best import best_trial, extremes_of
-from paretune.results.contenders import front_after_reruns, original_trials
+from paretune.results.contenders import LIMIT_MARGIN, front_after_reruns, original_trials
 from paretune.results.front import within_limits
 from paretune.surrogates.denoise import denoised
 
@@ -20,13 +20,13 @@ SHORTLIST = 48
 RERUNS_PER_FINALIST = 4
 # What the user will be shown gets so many before anything else: an interval needs them.
 FIRST_RERUNS = 2
-DRAWS = 400
+DRAWS = 200
 # The model that takes the luck out of first runs learns from at most so many trials.
 MAX_MODELLED = 300
-# Before its reruns, a trial is expected this share of the way from its result to the model's mean, with the
-# certainty of so many runs.
-MODEL_SHARE = 0.7
-PRIOR_RUNS = 2.0
+# Before its reruns, a trial is expected at the model's mean, with the certainty of so many runs. That lies at
+# most so many standard deviations from its result, since a model takes fine detail for noise too.
+PRIOR_RUNS = 5.0
+MAX_LUCK = 3.0
 
 
 class Finalists:
@@ -124,16 +124,21 @@ class Finalists:
         history, goal, rows = self._history, self._history.goal, self._rows
         estimates = estimates_of(history)
         done = np.array([len(estimates.runs.get(number, ())) for number in rows.tolist()])
-        draws = {}
+        draws, margins = {}, {}
         for name in goal.required:
             first, noise = history.metrics.numbers(name, rows), estimates.noise[name]
-            prior = self._expected[name] * MODEL_SHARE + first * (1 - MODEL_SHARE) if noise.size else first
+            reach = MAX_LUCK * noise.std(first)
+            prior = np.clip(self._expected[name], first - reach, first + reach)
             means = prior + np.nan_to_num(estimates.metrics[name][rows] - prior) * done / (PRIOR_RUNS + done)
             stds = noise.std(means) / np.sqrt(PRIOR_RUNS + counts)
             draws[name] = (means + stds * rng.standard_normal((DRAWS, len(rows)))).ravel()
+            margins[name] = np.tile(noise.std(means) * LIMIT_MARGIN / np.sqrt(RERUNS_PER_FINALIST), DRAWS)
         everything = np.arange(DRAWS * len(rows))
         losses = goal.losses(draws, everything).reshape(DRAWS, len(rows), -1)
-        is_within = (goal.violations(draws, everything) == 0).reshape(DRAWS, len(rows))
+        is_within = np.ones(len(everything), dtype=bool)
+        for limit in goal.limits:
+            is_within &= limit.holds(draws[limit.metric] + limit.sign * margins[limit.metric])
+        is_within = is_within.reshape(DRAWS, len(rows))
         chances = np.mean([_on_front(*draw) for draw in zip(losses, is_within, strict=True)], axis=0)
         return np.asarray(chances * (1 - chances))
 
