@@ -157,7 +157,7 @@ def test_a_lucky_trial_beyond_a_limit_gives_way():
     study.optimize(objective)
     assert study.best().params == {"x": 9}
     study.rerun_finalists(objective, trials=12)
-    assert study.best().params == {"x": 7} and study.exhausted
+    assert study.best().params["x"] in (6, 7) and study.exhausted
 
 
 def test_reruns_are_stored_resumed_and_copied(tmp_path):

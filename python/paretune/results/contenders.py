@@ -10,7 +10,6 @@ from paretune.history.goal import MetricColumns
 from paretune.kernels.arrays import Indices
 from paretune.results.front import front_of, within_limits
 
-
 # A finalist's mean must lie so many standard errors within a limit, unless no trial's does.
 LIMIT_MARGIN = 1.5
 

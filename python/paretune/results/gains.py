@@ -1,6 +1,7 @@
 """What a study has gained over its baseline, in words."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -15,13 +16,14 @@ MIN_FACTOR = 1.5
 
 
 def gains_over(
-    baseline: int, goal: Goal, metrics: MetricColumns, front: Indices, noun: str = "trial"
+    baseline: int,
+    goal: Goal,
+    metrics: MetricColumns,
+    front: Indices,
+    noun: str = "trial",
+    finalists: Collection[int] = (),
 ) -> list[str]:
     """Return a line for each objective that some trial gains in without losing in another."""
-    return [f"Gain over the baseline: {gain}" for gain in _gains(baseline, goal, metrics, front, noun)]
-
-
-def _gains(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices, noun: str) -> list[str]:
     losses, own = goal.losses(metrics, front), goal.losses(metrics, np.array([baseline]))[0]
     rivals = np.flatnonzero((losses <= own).all(axis=1))
     lines = []
@@ -32,12 +34,13 @@ def _gains(baseline: int, goal: Goal, metrics: MetricColumns, front: Indices, no
             kept = " and ".join(others) if len(others) < 4 else "results otherwise"
             joint, change = _change(name, metrics[name].item(front[best]), metrics[name].item(baseline))
             same = f"the same {kept} or better, {joint} " if others else ""
-            lines.append(f"{noun} {front[best]} has {same}{change}")
-    if lines:
-        return lines
-    if not len(within_limits(goal, metrics, np.array([baseline]))):
-        return [f"none; it breaks a limit, and no {noun} within the limits is better in every objective"]
-    return [f"none; no {noun} is better" + " in one objective and as good in the rest" * (len(own) > 1)]
+            basis = " (not rerun)" if finalists and front[best] not in finalists else ""
+            lines.append(f"{noun} {front[best]} has {same}{change}{basis}")
+    if not lines and not len(within_limits(goal, metrics, np.array([baseline]))):
+        lines = [f"none; it breaks a limit, and no {noun} within the limits is better in every objective"]
+    elif not lines:
+        lines = [f"none; no {noun} is better" + " in one objective and as good in the rest" * (len(own) > 1)]
+    return [f"Gain over the baseline: {line}" for line in lines]
 
 
 def _change(name: str, value: float, before: float) -> tuple[str, str]:

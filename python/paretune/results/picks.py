@@ -70,7 +70,12 @@ def _baseline_lines(history: TrialColumns, front: Indices) -> list[str]:
         return [] if baseline_params(history) is None else ["Baseline: not run yet"]
     if history.states[number] != COMPLETE:
         return [f"Baseline: trial {number}, {STATE_NAMES[history.states[number]]}"]
-    gains = gains_over(number, history.goal, mean_metrics(history), front) if len(front) else []
+    finalists = estimates_of(history).runs if history.reruns else ()
+    gains = (
+        gains_over(number, history.goal, mean_metrics(history), front, finalists=finalists)
+        if len(front)
+        else []
+    )
     return [f"Baseline: {describe_trial(history, number)}", *gains]
 
 
