@@ -138,8 +138,9 @@ class Finalists:
         is_within = np.ones(len(everything), dtype=bool)
         for limit in goal.limits:
             is_within &= limit.holds(draws[limit.metric] + limit.sign * margins[limit.metric])
-        is_within = is_within.reshape(DRAWS, len(rows))
-        chances = np.mean([_on_front(*draw) for draw in zip(losses, is_within, strict=True)], axis=0)
+        chances = np.mean(
+            [_on_front(*draw) for draw in zip(losses, is_within.reshape(DRAWS, -1), strict=True)], axis=0
+        )
         return np.asarray(chances * (1 - chances))
 
 
