@@ -171,7 +171,7 @@ input("asked\\n")
         "postgresql://tuner:{0}@127.0.0.1:port/postgres",
         "postgresql:/tuner:{0}@127.0.0.1:{1}/postgres",
         "mysql://tuner:{0}@127.0.0.1:{1}/postgres",
-        "host=127.0.0.1 password={0}",
+        "host=127.0.0.1 port={1} dbname=absent password={0}",
     ],
 )
 def test_passwords_stay_out_of_errors(postgres, url):

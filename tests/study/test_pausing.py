@@ -110,7 +110,7 @@ def test_a_paused_trial_holds_no_memory():
     models = []
 
     def objective(trial):
-        gc.collect()
+        gc.collect(0)
         assert not any(model() for model in models)
         model = Model()
         models.append(weakref.ref(model))

@@ -25,9 +25,14 @@ class Lengths:
         """The last step of a trial on average; 0 while that is unknown."""
         return self._total / self._count if self._count else self.longest
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether a trial has paused or finished since `catch_up`."""
+        return self._cursor.has_outcomes
+
     def catch_up(self) -> list[int]:
         """Take in the trials that have paused or finished since the last call, and return their numbers."""
-        if not self._cursor.has_outcomes:
+        if not self.is_behind:
             return []
         history, curves = self._history, self._history.curves
         with self._cursor as changes:

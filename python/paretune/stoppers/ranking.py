@@ -73,7 +73,7 @@ class RankingStopper(Stopper):
     def decide(self, number: int, step: float, metrics: dict[str, Any]) -> Decision:
         score = self._scorer.scores.get(number)
         if score is None or not (
-            score.nan_reports or score.reports == 1 or score.rung_step >= score.earlier_step
+            score.nan_reports or self._lengths.is_behind or score.rung_step >= score.earlier_step
         ):
             return Decision.CONTINUE
         # That may move the rungs, and replace the score.
