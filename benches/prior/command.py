@@ -9,6 +9,7 @@ import logging
 import sys
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -37,7 +38,8 @@ def _runs(task: Task, methods: Mapping[str, Callable[[Task, int], Run]], options
     runs: Runs = {method: [] for method in methods}
     for method, seed in ((method, seed) for method in methods for seed in range(options.seeds)):
         if not (path := FOLDER / "prior" / options.label / method / f"{task.name}_seed{seed}.json").exists():
-            save_run(path, methods[method](task, seed))
+            # With one seed for all tasks, they would share their random first trials, and so their luck.
+            save_run(path, methods[method](task, zlib.crc32(task.name.encode()) % 10**6 * 100 + seed))
         runs[method].append(load_run(path))
     print(task.name, file=sys.stderr, flush=True)
     return runs
