@@ -205,3 +205,19 @@ def test_metric_names_that_differ_in_each_trial_take_linear_memory(tmp_path):
         assert each.trials[2500].metrics == {"loss": 1, "step_2500": 2, "own_2500": 2500, "late": 1}
         assert each.best(at_least={"own_2000": 5}).number == 2000
         assert np.flatnonzero(~np.isnan(each.table(each.trials[1999:2002])["own_2000"])).tolist() == [1]
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_dropped_study_is_freed_at_once(is_stored, tmp_path):
+    study = new_study(stopper=pt.stoppers.Halving())
+    study.optimize(lambda trial: (yield loss(trial)), trials=3)
+    if is_stored:
+        study.copy(tmp_path / "tune.db")
+        study = pt.Study.load(tmp_path / "tune.db")
+    columns = weakref.ref(study.columns)
+    gc.disable()
+    try:
+        del study
+        assert columns() is None
+    finally:
+        gc.enable()

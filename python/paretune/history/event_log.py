@@ -1,8 +1,9 @@
 """The events of a history that its store has yet to write."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,9 +18,14 @@ class EventLog:
     """Collects events in order. A run of short forms is merged from the columns, so it costs no object."""
 
     def __init__(self, history: "History") -> None:
-        self._history = history
+        # The history holds its log, and a cycle would keep a dropped study in memory.
+        self._history_ref = weakref.ref(history)
         self._events: list[StoredEvent] = []
         self._mark()
+
+    @property
+    def _history(self) -> "History":
+        return cast("History", self._history_ref())
 
     def record(self, event: Any, handler: Callable[["History", Any], None]) -> None:
         """Apply an event that is no short form, and keep it."""

@@ -25,9 +25,10 @@ def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     is_kept = is_nondominated(losses)
     rows, first = rows[is_kept], losses[is_kept, 0]
     order = np.argsort(first)
-    # That sort is several times as fast as one that also orders ties.
-    has_ties = (first[order[1:]] == first[order[:-1]]).any()
-    return rows[np.lexsort((rows, first)) if has_ties else order]
+    # Ties go by row. Sorting integers that hold both keys takes a fraction of the time of `lexsort`.
+    ranks = np.cumsum(first[order] != np.roll(first[order], 1))
+    span = rows.max(initial=0) + 1
+    return np.asarray(np.sort(ranks * span + rows[order]) % span)
 
 
 def _with_row(goal: Goal, metrics: MetricColumns, front: Indices, row: int) -> Indices:

@@ -61,24 +61,31 @@ class Scheduler:
     ) -> None:
         self.history = history
         self.resumable = resumable
-        #: What the sampler and the stopper are told. The limits that hold are passed to each call.
-        self.budget = Budget()
+        # Readers hold this list and not the scheduler, since a cycle would keep a dropped study in memory.
+        self._budget = budget = [Budget()]
         self.spending = Spending(history)
         #: While this is set, only reruns start.
         self.finalists: Finalists | None = None
         self._reruns: list[int] = []
-        self.verdicts = (
-            None if stopper is None else Verdicts(history, stopper, lambda: self.budget, resumable)
-        )
+        self.verdicts = None if stopper is None else Verdicts(history, stopper, lambda: budget[0], resumable)
         self.proposals = ProposalQueue(
             history,
             sampler,
-            lambda: self.budget,
+            lambda: budget[0],
             seed=seed,
             candidates=candidates,
             repeats=repeats,
             max_steps=None if stopper is None else stopper.max_steps,
         )
+
+    @property
+    def budget(self) -> Budget:
+        """What the sampler and the stopper are told. The limits that hold are passed to each call."""
+        return self._budget[0]
+
+    @budget.setter
+    def budget(self, budget: Budget) -> None:
+        self._budget[0] = budget
 
     @contextmanager
     def following(self, budget: Budget) -> Iterator[None]:

@@ -1,12 +1,14 @@
 """The thread that works for a journal while the objective runs."""
 
 import threading
+import weakref
 from time import monotonic, time
 from typing import TYPE_CHECKING
 
 from paretune.storage.database import Database
 from paretune.storage.log import Log
 from paretune.storage.owners import BEATS_PER_LEASE
+from paretune.storage.replica import Replica
 
 if TYPE_CHECKING:
     from paretune.storage.journal import Journal
@@ -19,7 +21,8 @@ class Background:
     """Commits what falls due, and shows other hosts that this process lives. It ends when nothing runs."""
 
     def __init__(self, journal: "Journal") -> None:
-        self._journal = journal
+        # Only the running thread keeps the journal alive, so that a dropped study is freed at once.
+        self._journal = weakref.ref(journal)
         #: Held while the thread uses a connection of its own, during which the process must not fork.
         self.lock = threading.Lock()
         self._wake = threading.Event()
@@ -37,11 +40,13 @@ class Background:
     def start(self) -> None:
         """Make sure that the thread runs. The caller holds the journal's lock."""
         if not self._is_running:
-            threading.Thread(target=self._work, name="paretune-journal", daemon=True).start()
+            threading.Thread(
+                target=self._work, args=(self._journal(),), name="paretune-journal", daemon=True
+            ).start()
             self._is_running = True
 
-    def _work(self) -> None:
-        journal, replica = self._journal, self._journal.replica
+    def _work(self, journal: "Journal") -> None:
+        replica = journal.replica
         interval = replica.owners.lease / BEATS_PER_LEASE
         tried_at = monotonic()
         while True:
@@ -51,27 +56,26 @@ class Background:
             is_beat_due = monotonic() >= max(replica.beat_at, tried_at) + interval
             if (is_beat_due or self._is_flush_due()) and journal.lock.acquire(timeout=BUSY_SECONDS):
                 try:
-                    if not self._flush_and_go_on():
+                    if not self._flush_and_go_on(journal):
                         return
                 finally:
                     journal.lock.release()
             if is_beat_due:
                 tried_at = monotonic()
-                self._beat()
+                self._beat(replica)
 
     def _is_flush_due(self) -> bool:
         return 0 < self._flush_at <= time()
 
-    def _flush_and_go_on(self) -> bool:
-        journal, replica = self._journal, self._journal.replica
+    def _flush_and_go_on(self, journal: "Journal") -> bool:
+        replica = journal.replica
         if self._is_flush_due():
             self._flush_at = 0.0
             journal.flush_in_background()
         self._is_running = bool(self._flush_at or len(replica.owners.running(replica.owner)))
         return self._is_running
 
-    def _beat(self) -> None:
-        replica = self._journal.replica
+    def _beat(self, replica: Replica) -> None:
         database = Database(replica.log.database.location, may_create=False)
 
         def beat() -> None:

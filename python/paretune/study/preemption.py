@@ -62,6 +62,8 @@ class SigtermWatch:
             self._log.close()
             self._timer.cancel()
             signal.signal(signal.SIGTERM, previous)
+            # It leads back to this object, and would keep a dropped study in memory.
+            self._preempt = lambda: False
         if (self._is_handled or self._is_intercepted) and not self._has_own_handler:
             raise SystemExit(EXIT_STATUS)
 

@@ -49,10 +49,13 @@ impl Codec {
         cell != INACTIVE && condition.ranges.iter().any(within)
     }
 
-    fn map_rows<A: Copy, B>(&self, values: &[A], convert: impl Fn(&Axis, A) -> B) -> Vec<B> {
-        let mut converted = Vec::with_capacity(values.len());
-        for row in values.chunks_exact(self.axes.len()) {
-            converted.extend(self.axes.iter().zip(row).map(|(axis, &value)| convert(axis, value)));
+    fn map_rows<A: Copy, B: Copy + Default>(&self, values: &[A], convert: impl Fn(&Axis, A) -> B) -> Vec<B> {
+        let width = self.axes.len();
+        let mut converted = Vec::filled(B::default(), values.len());
+        for (row, results) in values.chunks_exact(width).zip(converted.chunks_exact_mut(width)) {
+            for ((axis, &value), result) in self.axes.iter().zip(row).zip(results) {
+                *result = convert(axis, value);
+            }
         }
         converted
     }
