@@ -123,7 +123,7 @@ def test_an_error_at_the_prompt_is_no_crash(tmp_path, lines):
 def checkpointing(signal_number):
     def objective(trial):
         checkpoint = trial.directory / "epoch"
-        for epoch in range(trial.start_step + 1, 13):
+        for epoch in range(trial.start_step + 1, 51):
             if signal_number == signal.SIGTERM:
                 os.kill(os.getpid(), signal_number)
             checkpoint.write_text(str(epoch))
@@ -139,8 +139,8 @@ def test_a_job_that_needs_many_allocations_finishes(tmp_path, signal_number, sta
     def allocation():
         stored(tmp_path / "tune.db", resumable=True).optimize(checkpointing(signal_number), trials=1)
 
-    assert [ended(spawn(allocation)) for _ in range(13)] == [status] * 12 + [0]
-    assert pt.Study.load(tmp_path / "tune.db").best().steps == list(range(1, 13))
+    assert [ended(spawn(allocation)) for _ in range(51)] == [status] * 50 + [0]
+    assert pt.Study.load(tmp_path / "tune.db").best().steps == list(range(1, 51))
 
 
 def test_sigterm_ends_a_trial_that_cannot_save_at_once_and_counts_no_death(tmp_path):

@@ -155,11 +155,6 @@ class TrialColumns:
             costs[position] = self.reported_seconds(number) if name is None else self.latest(number, name)
         return np.where(costs > 0, costs, 0.0)
 
-    def curve_costs(self, rows: Indices) -> Floats:
-        """Return what their trials had cost by some rows of `curves`; NaN where that is unknown."""
-        name = self.goal.cost
-        return self.curves.seconds[rows] if name is None else self.curves.metrics.numbers(name, rows)
-
     def latest(self, number: int, name: str) -> float:
         """Return the last number that a trial has reported for a metric; NaN if there is none."""
         values = self.curves.metrics.numbers(name, self.curves.rows_of(number))

@@ -204,10 +204,8 @@ class Cleared:
     fills: Mapping[str, Any]
 
 
-TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended
-StoredEvent: TypeAlias = (
-    TrialEvent | Enqueued | Started | Redefined | Noted | Repeated | Learned | Filed | Optimizing
-)
+TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended | Repeated
+StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Learned | Filed | Optimizing
 Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
 
 #: It carries nothing, so one object serves every ask.
