@@ -5,15 +5,24 @@ from pathlib import Path
 import pytest
 
 import paretune as pt
-from paretune.cli.dispatch import COMMANDS
+from paretune.cli.dispatch import COMMANDS, load_command
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(paretune, command):
-    summary = command.__doc__.splitlines()[0][:40]
-    name = command.__name__.replace("_", "-")
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(paretune, name):
+    summary = load_command(name).__doc__.splitlines()[0][:40]
     assert f"\n  {name} " in paretune("--help").out
     assert summary in paretune(f"{name} --help").out
+
+
+def test_a_command_loads_only_what_it_needs(tmp_path):
+    table = tmp_path / "trials.csv"
+    table.write_text("a,b\n1,2\n2,1\n")
+    code = "import sys; from paretune.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "front", str(table), "--minimize", "a,b"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert {module for module in COMMANDS.values() if f"paretune.cli.{module}" in loaded} == {"reading"}
+    assert "paretune.study" not in loaded
 
 
 def test_help_loads_no_heavy_library():

@@ -8,18 +8,14 @@ from cyclopts import Parameter
 
 from paretune.arguments import whole_number
 from paretune.cli.config import Config, read_config
+from paretune.cli.errors import NothingLeftError
 from paretune.cli.output import note, show
 from paretune.cli.words import named_values
-from paretune.errors import ParetuneError
 from paretune.history import Trial
 from paretune.study import Study
 from paretune.tables import as_columns
 
 File = Annotated[Path, Parameter(help="The TOML file, as for paretune run. It needs no command.")]
-
-
-class NothingLeftError(ParetuneError):
-    """The study has no trial to hand out."""
 
 
 class TrialError(Exception):

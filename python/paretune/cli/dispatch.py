@@ -5,42 +5,48 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
 from paretune._core import __version__
-from paretune.cli import asking, editing, reading, watching
-from paretune.cli.compare import compare
-from paretune.cli.demo import demo
+from paretune.cli.errors import NothingLeftError
 from paretune.cli.output import note
-from paretune.cli.run import run
 from paretune.connection_strings import hide_passwords
 from paretune.errors import ParetuneError
 
 FAILED, MISUSED, NOTHING_LEFT, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
-COMMANDS: tuple[Callable[..., None], ...] = (
-    demo,
-    run,
-    asking.ask,
-    asking.tell,
-    watching.status,
-    watching.dashboard,
-    reading.front,
-    reading.best,
-    reading.report,
-    reading.export,
-    compare,
-    editing.discard,
-    editing.retry,
-    editing.note,
-    editing.annotate,
-    editing.add_setting,
-    editing.add_objective,
-    editing.copy,
-    editing.rename,
-    editing.delete,
-    editing.remove_files,
-)
+# Each command's module, in the order of the help.
+COMMANDS = {
+    "demo": "demo",
+    "run": "run",
+    "ask": "asking",
+    "tell": "asking",
+    "status": "watching",
+    "dashboard": "watching",
+    "front": "reading",
+    "best": "reading",
+    "report": "reading",
+    "export": "reading",
+    "compare": "compare",
+    "discard": "editing",
+    "retry": "editing",
+    "note": "editing",
+    "annotate": "editing",
+    "add-setting": "editing",
+    "add-objective": "editing",
+    "copy": "editing",
+    "rename": "editing",
+    "delete": "editing",
+    "remove-files": "editing",
+}
+
+
+def load_command(name: str) -> Callable[..., None]:
+    """Import the function behind a command."""
+    module = import_module(f"paretune.cli.{COMMANDS[name]}")
+    command: Callable[..., None] = getattr(module, name.replace("-", "_"))
+    return command
 
 
 def _app(arguments: Sequence[str]) -> App:
@@ -55,8 +61,10 @@ def _app(arguments: Sequence[str]) -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for position, command in enumerate(COMMANDS):
-        app.command(sort_key=position)(command)
+    # A command pays for its own imports alone; the help and a misspelt name need them all.
+    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
+    for position, name in enumerate(names):
+        app.command(sort_key=position)(load_command(name))
     return app
 
 
@@ -76,7 +84,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         note("paretune: interrupted")
         return INTERRUPTED
-    except asking.NothingLeftError as error:
+    except NothingLeftError as error:
         note(str(error))
         return NOTHING_LEFT
     except CycloptsError as error:

@@ -1,12 +1,13 @@
 """What the reading commands read: a stored study, or any table of results."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from paretune.cli.config import read_config
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
 from paretune.connection_strings import is_store
@@ -14,10 +15,13 @@ from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.results.contenders import contenders_of
 from paretune.results.table import table_of
-from paretune.study import Study
 from paretune.tables import Columns, has_result, read_table
 from paretune.tables.files import read_requested
 from paretune.tables.request import Request
+
+# Reading a table needs no sampler, so studies are imported on first use.
+if TYPE_CHECKING:
+    from paretune.study import Study
 
 #: Takes the metrics and the rows with a whole result, and returns some of those rows.
 Choose = Callable[[Columns, Indices], Indices]
@@ -32,11 +36,15 @@ def locate(source: str, name: str | None) -> tuple[Any, str | None]:
     """Return the storage and the name of a study."""
     if not source.lower().endswith(".toml"):
         return source, name
+    from paretune.cli.config import read_config
+
     study = read_config(Path(source)).study
     return study["storage"], name or study.get("name")
 
 
 def load_study(source: str, name: str | None) -> Study:
+    from paretune.study import Study
+
     return Study.load(*locate(source, name))
 
 
@@ -55,14 +63,12 @@ def open_source(
 
 def all_rows(source: Study | str, goal: Goal, options: TableOptions) -> Columns:
     """Return every row and column."""
-    return read_table(
-        source.table() if isinstance(source, Study) else source, goal.required, **options.dialect
-    )
+    return read_table(source if isinstance(source, str) else source.table(), goal.required, **options.dialect)
 
 
 def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: Choose) -> Columns:
     """Return all columns of the rows that `choose` picks."""
-    if isinstance(source, Study):
+    if not isinstance(source, str):
         return _chosen_trials(source, goal, choose)
 
     def select(named: Columns) -> Indices:
