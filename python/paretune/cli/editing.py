@@ -12,7 +12,7 @@ from paretune.cli.config import read_config
 from paretune.cli.described import read_setting
 from paretune.cli.options import Names, StudyName, split_names
 from paretune.cli.output import note as remark
-from paretune.cli.sources import load_study, locate
+from paretune.cli.sources import is_config, load_study, locate
 from paretune.cli.words import named_values, value_of
 from paretune.study import Study
 
@@ -95,7 +95,7 @@ def add_setting(
     """
     if description is not None:
         described = read_setting(setting, _toml_table(description))
-    elif not source.lower().endswith(".toml"):
+    elif not is_config(source):
         raise ValueError(f"""describe {setting!r}, as in '{{ type = "float", low = 0, high = 0.5 }}\'""")
     elif (described := read_config(Path(source)).study["space"].get(setting)) is None:
         raise ValueError(f"{source} has no setting {setting!r}; add it to [space] first")
@@ -127,7 +127,7 @@ def copy(source: Source, target: str, /, *, name: StudyName = None, new_name: st
         target: The .db file or URL to copy it into, which may be its own.
         new_name: The copy's name. By default, the study's.
     """
-    if target.lower().endswith(".toml"):
+    if is_config(target):
         raise ValueError(f"the target must be a .db file or a URL, not {target}")
     with load_study(source, name) as study:
         study.copy(target, new_name or study.name)
@@ -142,7 +142,7 @@ def rename(source: Source, new_name: str, /, *, name: StudyName = None) -> None:
     from paretune.storage import rename_study
 
     rename_study(*locate(source, name), new_name)
-    if source.lower().endswith(".toml"):
+    if is_config(source):
         remark(f"set name in {source} to {new_name!r} to go on with this study")
 
 
@@ -151,7 +151,7 @@ def delete(source: Source, /, *, name: StudyName = None, yes: Yes = False) -> No
     from paretune.storage import delete_study, study_names
 
     storage, name = locate(source, name)
-    if name is None and not source.lower().endswith(".toml") and len(names := study_names(storage)) > 1:
+    if name is None and not is_config(source) and len(names := study_names(storage)) > 1:
         raise ValueError(f"{source} holds the studies {', '.join(map(repr, names))}; choose one with --name")
     with Study.load(storage, name) as study:
         _confirm(f"delete the study {study.name!r}, its {_count(len(study.trials))} and their files", yes)

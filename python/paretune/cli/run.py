@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Any time limit puts trials under a worker, whose whole process tree ends even if this process is killed.
 ENDLESS_SECONDS = 1e9
+# The options that end a search.
+LIMITS = ("trials", "budget", "timeout")
 
 
 def run(
@@ -73,7 +75,7 @@ def run(
             options["executor"] = SlurmExecutor(**config.slurm)
         is_alone = options.get("workers", 1) == 1 and not (once or options.keys() & {"gpus", "executor"})
         program = _program(config, rehearsal, is_alone)
-        if not once and options.keys().isdisjoint({"trials", "budget", "timeout"}):
+        if not once and options.keys().isdisjoint(LIMITS):
             raise ValueError("give trials, budget or timeout; otherwise the search would never end")
         whole_number(options.get("trials", 0), "trials", 0)
         without_trials: dict[str, Any] = options | {"trials": 0}
@@ -84,7 +86,7 @@ def run(
         callbacks.append(_remove_files)
     study.optimize(program, **options, callbacks=callbacks)
     if config.reruns and not once and len(study.front) and _is_over(study, options):
-        kept = {key: value for key, value in options.items() if key not in ("trials", "budget", "timeout")}
+        kept = {key: value for key, value in options.items() if key not in LIMITS}
         study.rerun_finalists(program, trials=config.reruns, **kept, callbacks=callbacks)
     conclude(study, format)
 

@@ -27,14 +27,18 @@ if TYPE_CHECKING:
 Choose = Callable[[Columns, Indices], Indices]
 
 
+def is_config(source: str) -> bool:
+    return source.lower().endswith(".toml")
+
+
 def is_study(source: str) -> bool:
     """Tell a store, or the TOML file that names one, from a table."""
-    return source.lower().endswith(".toml") or is_store(source)
+    return is_config(source) or is_store(source)
 
 
 def locate(source: str, name: str | None) -> tuple[Any, str | None]:
     """Return the storage and the name of a study."""
-    if not source.lower().endswith(".toml"):
+    if not is_config(source):
         return source, name
     from paretune.cli.config import read_config
 
