@@ -83,13 +83,26 @@ def test_choosing_a_trial(storage, visit):
     expect(page.locator("#front .xtitle")).to_have_text("lr")
 
     page.get_by_role("link", name="Trials").click()
-    page.fill("[name=filter]", "width < 50")
+    # The overview has such a box too, which is about to go.
+    page.fill("#all-trials [name=filter]", "width < 50")
     narrow = [trial for trial in study.trials if trial.params["width"] < 50]
     expect(column(page, 1)).to_have_count(len(narrow))
     page.locator("#trials th").get_by_text("lr").click()
     expect(column(page, 1)).to_have_text(
         [str(own.number) for own in sorted(narrow, key=lambda own: own.params["lr"])]
     )
+
+
+def test_typing_counts_when_another_control_is_used_at_once(storage, visit):
+    tuned(storage, 20)
+    page = visit()
+    page.evaluate("""() => {
+        for (const [name, value] of [["filter", "width < 50"], ["x", "setting.lr"]]) {
+            const control = Object.assign(document.querySelector(`[name=${name}]`), { value });
+            control.dispatchEvent(new Event("input", { bubbles: true }));
+        }
+    }""")
+    page.wait_for_function("() => choices().get('filter') === 'width < 50' && choices().has('x')")
 
 
 def test_the_page_follows_the_search_and_keeps_the_zoom(storage, visit):

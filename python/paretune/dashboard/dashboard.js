@@ -11,7 +11,9 @@ const trouble = document.getElementById("trouble");
 const tab = Math.random().toString(36).slice(2);
 let state = {};
 let serial = "";
-let timer, typing, dragged;
+// The timer of each box whose text is not in the address yet.
+const typing = new WeakMap();
+let timer, dragged;
 let isBusy = false;
 
 const choices = () => new URLSearchParams(location.hash.slice(1));
@@ -74,7 +76,8 @@ function showHtml(html) {
 // A control that has been used no longer follows its attributes.
 function resetControls() {
   for (const control of root.querySelectorAll("input, select")) {
-    const isTypedIn = control === document.activeElement && control.matches("input:not([type=range])");
+    const hasCursor = control === document.activeElement && control.matches("input:not([type=range])");
+    const isTypedIn = hasCursor || typing.has(control);
     const value = control.matches("select") ? control.querySelector("[selected]")?.value : control.defaultValue;
     if (control !== dragged && !isTypedIn && control.value !== value) control.value = value;
   }
@@ -182,6 +185,7 @@ function limitAt({ value, max, className, dataset }) {
 }
 
 function choose(control) {
+  typing.delete(control);
   const { name, value, type } = control;
   const address = choices();
   if (name === "study") return go(new URLSearchParams({ study: value, view: address.get("view") ?? "overview" }), true);
@@ -195,9 +199,9 @@ function choose(control) {
 }
 
 root.addEventListener("input", ({ target }) => {
-  clearTimeout(typing);
+  clearTimeout(typing.get(target));
   if (target.matches("select, [type=range]")) choose(target);
-  else typing = setTimeout(() => choose(target), TYPING_MILLISECONDS);
+  else typing.set(target, setTimeout(() => choose(target), TYPING_MILLISECONDS));
 });
 root.addEventListener("click", (event) => {
   const link = event.target.closest("a");
