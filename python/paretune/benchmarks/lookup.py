@@ -31,7 +31,8 @@ class LookupTable:
 
     Args:
         table: A file or a table in memory, as `paretune.tables.read_table` takes it.
-        minimize, maximize: The objectives. The main one is the first maximised, or else the first minimised.
+        minimize: The columns to minimise.
+        maximize: The columns to maximise. The main objective is the first of these, or else of `minimize`.
         settings: The columns to search, as names or as a space. By default they are those that another tool
             marks as settings, or else the columns before the first objective, without labels and constants.
 

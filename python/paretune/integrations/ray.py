@@ -37,7 +37,8 @@ class RayExecutor(BackedExecutor):
     cluster, or else starts one on loopback without the dashboard and usage statistics.
 
     Args:
-        num_cpus, num_gpus: What each trial takes. Fractions let trials share a device.
+        num_cpus: The cores that each trial takes.
+        num_gpus: The GPUs that each trial takes. Fractions let trials share a device.
         memory: Bytes that each trial takes.
         resources: Amounts of custom resources that each trial takes.
         options: Further options of a Ray task, such as `runtime_env`.

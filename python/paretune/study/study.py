@@ -53,8 +53,10 @@ class Study(EditableStudy):
 
     Args:
         space: Each setting's name, and its `Float`, `Int`, `Ordinal`, `Choice` or `Weight`; or a preset.
-        minimize, maximize: The objectives: a metric's name, or a list of names.
-        at_most, at_least: Limits on metrics, which the front, `best` and the hypervolume respect.
+        minimize: The objectives to minimise: a metric's name, or a list of names.
+        maximize: The objectives to maximise, likewise.
+        at_most: Upper limits on metrics, by name. The front, `best` and the hypervolume respect them.
+        at_least: Lower limits, likewise.
         sampler: The search method; `Auto` by default.
         stopper: A rule that stops hopeless trials early.
         keep_stopped: Lets stopped trials onto the front, for models that are of use at any step.

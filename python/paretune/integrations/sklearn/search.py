@@ -50,10 +50,12 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         refit: True refits the knee of the front. A scorer's or a time's name refits the best in that.
         minimize: "fit_time", "predict_time", or both: the mean seconds on a fold.
         maximize: The scorers that are objectives; by default all. The others are only recorded.
-        at_most, at_least: Limits on scorers and times, which the front and the refitted candidate meet.
+        at_most: Upper limits on scorers and times, which the front and the refitted candidate meet.
+        at_least: Lower limits, likewise.
         sampler: The search method; `Auto` by default.
-        require, baseline, learn_from: As for `Study`, in terms of the estimator's parameters. The baseline
-            is the first candidate, and a source may also be a fitted search or its `cv_results_`.
+        require: Rules between the estimator's parameters, as for `Study`.
+        baseline: The parameters to beat, which become the first candidate.
+        learn_from: Earlier results, as for `Study`; also a fitted search or its `cv_results_`.
 
     Attributes:
         front_: The indices into `cv_results_` of the candidates on the Pareto front.
