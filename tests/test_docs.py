@@ -40,6 +40,7 @@ def run(program, folder):
     return finished.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PROGRAMS, ids=name_of)
 def test_the_code_runs(path, tmp_path):
     text = path.read_text("utf-8")
@@ -49,6 +50,7 @@ def test_the_code_runs(path, tmp_path):
     run("program.py", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path):
     def finished_trials():
         trials = pt.Study.load(tmp_path / "network.db").trials
