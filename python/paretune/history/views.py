@@ -37,6 +37,7 @@ class Trial:
     def __init__(self, owner: TrialOwner, number: int) -> None:
         self._owner = owner
         self._params: dict[str, Any] | None = None
+        #: Its position among the study's trials, from 0.
         self.number = number
 
     @property
