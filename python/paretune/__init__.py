@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from paretune import errors
-from paretune._core import __version__
 from paretune.errors import ExhaustedError, ParetuneError
 from paretune.kernels.cma import CMA
 from paretune.kernels.hypervolume import (
@@ -17,6 +16,7 @@ from paretune.kernels.hypervolume import (
 from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_rank
 from paretune.kernels.rbf import CubicRBF
 from paretune.kernels.threads import get_num_threads, set_num_threads
+from paretune.kernels.version import __version__
 from paretune.space import Choice, Float, Int, Ordinal, Weight
 
 __all__ = [

@@ -11,8 +11,8 @@ import pytest
 import paretune as pt
 from paretune.execution import devices, gpu_state
 from paretune.execution.devices import read_gpus
+from paretune.execution.environment import environments
 from paretune.execution.gpu_state import GpuState
-from paretune.execution.shares import environments
 
 CUDA, HIP, ROCR = "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"
 CUDA_ERROR_ASSERT = 710

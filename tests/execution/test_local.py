@@ -11,7 +11,7 @@ import pytest
 
 import paretune as pt
 from paretune.errors import MetricError, WorkerError
-from paretune.execution.shares import OPENMP_VARIABLES, environments
+from paretune.execution.environment import OPENMP_VARIABLES, environments
 
 SPACE = {"x": pt.Float(0, 1)}
 
@@ -244,7 +244,7 @@ def four_cores(monkeypatch):
     for name in (*OPENMP_VARIABLES, "PARETUNE_NUM_THREADS", "CUDA_VISIBLE_DEVICES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("loky.cpu_count", lambda: 4)
-    monkeypatch.setattr("paretune.execution.shares.get_num_threads", lambda: 4)
+    monkeypatch.setattr("paretune.execution.environment.get_num_threads", lambda: 4)
 
 
 def test_four_workers_on_four_cores_get_one_thread_each(four_cores):

@@ -263,7 +263,7 @@ def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
 def test_what_a_verdict_looks_at_is_bounded(kind):
     study = new_study(kind())
     study.optimize(lambda trial: learning(trial, 4), trials=10 * WINDOW)
-    stopper = study._scheduler.verdicts.stopper
+    stopper = study._scheduler.stopping.stopper
     assert max(len(rung.rows) for rung in stopper._rungs.values()) == WINDOW
     assert len(stopper._scorer.scores) <= 1
 

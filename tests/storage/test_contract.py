@@ -246,7 +246,7 @@ def test_quick_reports_share_commits_and_the_result_has_its_own(tmp_path):
 
     study = stored(tmp_path / "tune.db")
     study.optimize(objective, trials=2, callbacks=check)
-    assert study._manager.journal.replica.mark.length < 1000
+    assert study._manager.journal.replica.position.length < 1000
 
 
 def test_several_lists_may_drop_values_at_once(tmp_path):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import paretune as pt
-from paretune.storage.plain import to_plain
+from paretune.storage.serialization import to_plain
 from tests.storage.test_contract import loss, stored
 
 Point = namedtuple("Point", "x y")
@@ -83,7 +83,7 @@ def test_nearest_forms(tmp_path):
 
 
 def test_values_too_deep_or_too_large_are_cut(tmp_path, monkeypatch):
-    monkeypatch.setattr("paretune.storage.plain.MAX_VALUE_BYTES", 2**20)
+    monkeypatch.setattr("paretune.storage.serialization.MAX_VALUE_BYTES", 2**20)
     deep = doubled = []
     for _ in range(5000):
         deep = [deep]

@@ -82,5 +82,5 @@ def test_an_action_that_raises_leaves_no_transaction_open(database):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        database.patiently(write)
+        database.with_retries(write)
     assert database.run("SELECT * FROM notes") == []

@@ -9,7 +9,7 @@ import pytest
 import paretune as pt
 from paretune.cli import main
 from paretune.errors import NoResultError
-from paretune.report.source import results_of
+from paretune.report.source import report_data
 
 PLANE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 TRADE = {"maximize": "accuracy", "minimize": "latency"}
@@ -110,7 +110,7 @@ def test_the_knee_is_found_on_the_scales_of_the_plot(tmp_path):
     study.add_trials(table)
     from_table = pt.report.from_table(table, **TRADE)
     # On a linear scale, seven times the latency would seem a small price for trial 4.
-    assert study.best().number == results_of(study).pick == from_table.pick == 3
+    assert study.best().number == report_data(study).pick == from_table.pick == 3
     assert "Best accuracy: row 6" in pt.report.write(from_table, tmp_path / "a.html").read_text()
 
 
@@ -125,7 +125,7 @@ def test_results_use_the_means_of_the_reruns(tmp_path):
         mean = np.mean([trial.metrics[name] for trial in best.reruns])
         assert low < best.metrics[name] == pytest.approx(mean) == table[name][best.number] and mean < high
         assert table[f"{name}_low"][best.number] == low
-    assert table["rerun_of"][best.reruns[0].number] == best.number == results_of(study).pick
+    assert table["rerun_of"][best.reruns[0].number] == best.number == report_data(study).pick
     assert best in study.front and study.front.numbers.max() < 40
     front = study.table(study.front)
     assert pt.is_nondominated(np.column_stack([front["latency"], -front["accuracy"]])).all()

@@ -9,11 +9,11 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
-from paretune._core import __version__
 from paretune.cli.errors import NothingLeftError
 from paretune.cli.output import note
 from paretune.connection_strings import hide_passwords
 from paretune.errors import ParetuneError
+from paretune.kernels.version import __version__
 
 FAILED, MISUSED, NOTHING_LEFT, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 # Each command's module, in the order of the help.

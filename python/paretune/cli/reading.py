@@ -89,10 +89,10 @@ def report(
         output: The page. By default it is named after the source, and lies beside it.
     """
     from paretune import report as reports
-    from paretune.report.page import unasked
+    from paretune.report.page import replaceable
 
     beside = Path("report.html") if is_server(source) else Path(source).expanduser().with_suffix(".html")
-    output = output or unasked(beside)
+    output = output or replaceable(beside)
     if is_study(source) and (table, limits) == (NO_TABLE_OPTIONS, NO_LIMITS):
         print(reports.write(load_study(source, name), output))
         return

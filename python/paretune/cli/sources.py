@@ -16,8 +16,8 @@ from paretune.kernels.arrays import Indices
 from paretune.results.contenders import contenders_of
 from paretune.results.table import table_of
 from paretune.tables import Columns, has_result, read_table
-from paretune.tables.files import read_requested
-from paretune.tables.request import Request
+from paretune.tables.files import read_with_options
+from paretune.tables.options import ReadOptions
 
 # Reading a table needs no sampler, so studies are imported on first use.
 if TYPE_CHECKING:
@@ -81,8 +81,10 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
             note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
         return choose(named, rows)
 
-    request = Request(list(goal.required), {}, options.decimal, options.encoding, select, keeps_spelling=True)
-    return read_requested(source, request)
+    request = ReadOptions(
+        list(goal.required), {}, options.decimal, options.encoding, select, keeps_spelling=True
+    )
+    return read_with_options(source, request)
 
 
 def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from paretune.arguments import real_number, suggestion, whole_number
 from paretune.control.policy import Policy
 from paretune.control.reps import REPS
-from paretune.execution.shares import environments
+from paretune.execution.environment import environments
 from paretune.kernels.arrays import Floats
 
 Task: TypeAlias = Callable[[Policy, int], ArrayLike]

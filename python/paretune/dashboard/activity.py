@@ -13,7 +13,7 @@ from paretune.history.events import Optimizing
 from paretune.history.metric_table import Row
 from paretune.history.views import plain_step
 from paretune.results.amounts import cost_text, duration_text
-from paretune.storage.presence import Searcher, searchers
+from paretune.storage.presence import SearchProcess, search_processes
 
 MAX_LISTED = 64
 MAX_METRICS = 6
@@ -59,7 +59,7 @@ class Activity:
 
 
 def activity_of(study: LiveStudy) -> Activity:
-    history, everyone = study.columns, searchers(study.journal.replica)
+    history, everyone = study.columns, search_processes(study.journal.replica)
     alive = [searcher for searcher in everyone if searcher.is_alive]
     running = [searcher.run for searcher in alive if searcher.run]
     run = max(running or study.journal.replica.history.runs.values(), key=lambda run: run.time, default=None)
@@ -84,12 +84,12 @@ def activity_of(study: LiveStudy) -> Activity:
 
 
 def running_trial(study: LiveStudy, number: int) -> RunningTrial:
-    holders = (searcher for searcher in searchers(study.journal.replica) if number in searcher.trials)
+    holders = (searcher for searcher in search_processes(study.journal.replica) if number in searcher.trials)
     return _running_trial(study.columns, number, next(holders, None))
 
 
-def _running_trials(history: TrialColumns, everyone: list[Searcher]) -> list[RunningTrial]:
-    held: list[tuple[int, Searcher | None]] = [
+def _running_trials(history: TrialColumns, everyone: list[SearchProcess]) -> list[RunningTrial]:
+    held: list[tuple[int, SearchProcess | None]] = [
         (number, searcher)
         for searcher in sorted(everyone, key=lambda searcher: not searcher.is_alive)
         for number in searcher.trials[:MAX_LISTED].tolist()
@@ -99,7 +99,7 @@ def _running_trials(history: TrialColumns, everyone: list[Searcher]) -> list[Run
     return [_running_trial(history, *pair) for pair in sorted(dict(held[:MAX_LISTED]).items())]
 
 
-def _running_trial(history: TrialColumns, number: int, holder: Searcher | None) -> RunningTrial:
+def _running_trial(history: TrialColumns, number: int, holder: SearchProcess | None) -> RunningTrial:
     seconds = history.reported_seconds(number)
     if number in history.waiting:
         status = "waiting"
@@ -114,7 +114,7 @@ def _running_trial(history: TrialColumns, number: int, holder: Searcher | None) 
     return RunningTrial(number, status, step, history.metrics_of(number), host, seconds)
 
 
-def _state(alive: list[Searcher], latest: Optimizing | None) -> str:
+def _state(alive: list[SearchProcess], latest: Optimizing | None) -> str:
     if not alive:
         return "Not running" + (
             f": its process on {latest.host} is gone" if latest and not latest.is_over else ""

@@ -10,7 +10,7 @@ from paretune.dashboard.page import Page
 from paretune.dashboard.tally import NO_ROWS
 from paretune.history import PAUSED, RUNNING
 from paretune.kernels.arrays import Indices
-from paretune.report.source import Results, from_history
+from paretune.report.source import ReportData, from_history
 from paretune.report.view import View, room_for, spread
 from paretune.results.picks import Picks, picks_of
 
@@ -20,7 +20,7 @@ MAX_RUNNING_CURVES = 64
 CURVES_OF_A_KIND = 16
 
 
-def results_now(page: Page, study: LiveStudy) -> Results:
+def results_now(page: Page, study: LiveStudy) -> ReportData:
     """Return the study with none of its trials chosen."""
 
     def choices() -> tuple[Indices, Picks]:
@@ -31,14 +31,14 @@ def results_now(page: Page, study: LiveStudy) -> Results:
     return replace(from_history(study.columns, front, picks, study.spent), subset=NO_ROWS)
 
 
-def view_of(results: Results, *groups: Indices) -> View:
+def view_of(results: ReportData, *groups: Indices) -> View:
     """Return a view of some trials and the recommended one."""
     pick = np.array([] if results.picks.best is None else [results.picks.best], dtype=np.int64)
     subset = np.unique(np.concatenate([pick, *groups]))
     return View(replace(results, subset=subset), is_whole=True)
 
 
-def sampled_view(study: LiveStudy, results: Results, *further: Indices) -> View:
+def sampled_view(study: LiveStudy, results: ReportData, *further: Indices) -> View:
     """Return the front with its ends, the baseline, the latest trials and a random sample."""
     front, baseline, room = results.front, results.picks.baseline, room_for(results, SAMPLE)
     marked = [] if baseline is None else [baseline]
@@ -48,7 +48,7 @@ def sampled_view(study: LiveStudy, results: Results, *further: Indices) -> View:
     return view_of(results, *groups, *further)
 
 
-def curves_view(study: LiveStudy, results: Results) -> View:
+def curves_view(study: LiveStudy, results: ReportData) -> View:
     """Return the running trials, and some of each other kind to hold them against."""
     running = study.tally.unfinished(RUNNING)[:MAX_RUNNING_CURVES]
     paused = study.tally.unfinished(PAUSED)[-CURVES_OF_A_KIND:]

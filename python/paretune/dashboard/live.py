@@ -52,7 +52,7 @@ class LiveStudy(Study):
         database = replica.log.database
         database.patience = PATIENCE_SECONDS
         # Unlike `reading`, this raises if the study is gone.
-        if database.patiently(lambda: replica.log.length(replica.mark)) != self.mark.length:
+        if database.with_retries(lambda: replica.log.length(replica.position)) != self.mark.length:
             with self.journal.reading():
                 self._take_stock()
 
@@ -60,7 +60,7 @@ class LiveStudy(Study):
         history = self.columns
         self.tally.catch_up()
         #: How far the store has been read. It changes with every record.
-        self.mark = self.journal.replica.mark
+        self.mark = self.journal.replica.position
         # An annotation changes a finished trial without resetting cursors, and so does a rerun, by its mean.
         corrections = sum(note["kind"] == "annotate" for note in history.notes)
         if corrections != self._corrections:
@@ -89,7 +89,7 @@ class Store:
         # After an error, the next call opens whatever file is there by then.
         database, self._database = self._database or Database(self.location, may_create=False), None
         database.patience = PATIENCE_SECONDS
-        if not (studies := database.patiently(lambda: stored_studies(database))):
+        if not (studies := database.with_retries(lambda: stored_studies(database))):
             raise StorageError(f"{self.location} holds no paretune study")
         self._database = database
         for name in self._open.keys() - studies.keys():

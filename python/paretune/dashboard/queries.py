@@ -11,7 +11,7 @@ from paretune.dashboard.live import LiveStudy
 from paretune.dashboard.tally import NO_ROWS, Settling
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.results.best import best_trial
 from paretune.results.contenders import contenders_of
 from paretune.results.front import front_of, within_limits
@@ -67,7 +67,7 @@ class LimitedFront:
         self._settling = Settling(study.columns)
         self._numbers = NO_ROWS
 
-    def narrowed(self, results: Results, best_in: str | None) -> Results:
+    def narrowed(self, results: ReportData, best_in: str | None) -> ReportData:
         """Return the results under these limits, with the trial that `study.best` gives for them."""
         history, front = self._study.columns, self._front(results)
         best = best_trial(history, self.goal, front, best_in, None, None) if len(front) else None
@@ -75,7 +75,7 @@ class LimitedFront:
             results, goal=self.goal, front=front, picks=results.picks._replace(best=best, lines=())
         )
 
-    def _front(self, results: Results) -> Indices:
+    def _front(self, results: ReportData) -> Indices:
         history = self._study.columns
         if history.reruns:
             return front_of(self.goal, results.metrics, contenders_of(history, self.goal).rows)

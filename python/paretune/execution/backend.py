@@ -12,7 +12,7 @@ from paretune.execution.remote import Connect, Task, run_task
 SMALL_JOB = 2**16
 
 
-class Backend:
+class ExecutorBackend:
     """Any executor. Those of Dask and Ray extend this with a channel for reports and verdicts."""
 
     has_channel = False
@@ -67,9 +67,9 @@ class Backend:
         """Take down the channel. The executor is the user's, and stays."""
 
 
-class BackedExecutor(Executor):
+class ExecutorWithBackend(Executor):
     """An executor that brings its own backend."""
 
-    def backend(self) -> Backend:
+    def backend(self) -> ExecutorBackend:
         """Return a backend for one call of `optimize`."""
         raise NotImplementedError

@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any
 from uuid import uuid4
 
-from paretune.execution.backend import Backend
+from paretune.execution.backend import ExecutorBackend
 from paretune.execution.messages import Lost, Preempted, Raised
 from paretune.execution.remote import Connect, Task, run_task
 from paretune.execution.sigterm import guard
@@ -31,7 +31,7 @@ PLACEHOLDER = "paretune-placeholder"
 MAX_PLACEHOLDERS = 1000
 
 
-class DaskBackend(Backend):
+class DaskBackend(ExecutorBackend):
     """Tasks share one queue to the study, and each has its own queue back.
 
     No `get` has a timeout, since the scheduler logs a traceback for each one that expires.

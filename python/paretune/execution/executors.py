@@ -8,17 +8,16 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
-from threading import Event as Flag
-from threading import Thread
+from threading import Event, Thread
 from time import monotonic
 from typing import Any
 from uuid import uuid4
 
 from paretune.errors import WorkerError
-from paretune.execution.backend import BackedExecutor, Backend
+from paretune.execution.backend import ExecutorBackend, ExecutorWithBackend
 from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Preempted, Raised
-from paretune.execution.pool import Host
+from paretune.execution.messages import Lost, Preempted, Raised, TrialMessage
+from paretune.execution.pool import StudyContext
 from paretune.execution.remote import BEGAN, PREEMPTED, Connect, Task, own_jobs
 
 RESIZE_SECONDS = 2.0
@@ -26,9 +25,9 @@ RESIZE_SECONDS = 2.0
 CATCH_UP_SECONDS = 0.25
 
 
-def backend_of(executor: Any) -> Backend:
+def backend_of(executor: Any) -> ExecutorBackend:
     """Return the backend for the `executor` argument."""
-    if isinstance(executor, BackedExecutor):
+    if isinstance(executor, ExecutorWithBackend):
         return executor.backend()
     if "distributed" in sys.modules:
         from paretune.execution.dask import DaskBackend
@@ -37,7 +36,7 @@ def backend_of(executor: Any) -> Backend:
             return backend
     if not isinstance(executor, Executor):
         raise TypeError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}")
-    return Backend(executor)
+    return ExecutorBackend(executor)
 
 
 @dataclass
@@ -57,7 +56,9 @@ class ExecutorPool:
 
     relays_sigterm = False
 
-    def __init__(self, job: Job, backend: Backend, size: int | None, trial_timeout: float | None) -> None:
+    def __init__(
+        self, job: Job, backend: ExecutorBackend, size: int | None, trial_timeout: float | None
+    ) -> None:
         self._name = name = type(backend.executor).__name__
         if job.stopper and not backend.has_channel:
             raise ValueError(
@@ -80,19 +81,19 @@ class ExecutorPool:
         self._keys: dict[int, str] = {}
         # Other threads add a task's key here, with what it sent, or with None once it is done.
         self._inbox: deque[tuple[str, bytes | None]] = deque()
-        self._has_input = Flag()
+        self._has_input = Event()
         self._connect: Connect | None = None
         self._fetch_job: Callable[[], bytes] | None = None
         self._is_job_light = False
         self._is_preempted = False
-        self._is_closed = Flag()
+        self._is_closed = Event()
         self._channel_error: Exception | None = None
 
-    def open(self, most: int, host: Host) -> None:
+    def open(self, most: int, study: StudyContext) -> None:
         own_jobs[self._token] = self._job
         if self._backend.has_channel:
             self._share_job()
-            self._connect, self._is_closed = self._backend.open(), Flag()
+            self._connect, self._is_closed = self._backend.open(), Event()
             Thread(target=self._listen, args=(self._is_closed,), name="paretune-channel", daemon=True).start()
 
     def has_room(self) -> bool:
@@ -110,7 +111,7 @@ class ExecutorPool:
             seconds = min(seconds, min(attempt.deadline for attempt in self._attempts.values()) - monotonic())
         self._has_input.wait(max(0, seconds))
 
-    def collect(self, events: list[Event]) -> None:
+    def collect(self, events: list[TrialMessage]) -> None:
         self._has_input.clear()
         if self._channel_error is not None:
             raise self._failure(self._channel_error) from self._channel_error
@@ -134,7 +135,7 @@ class ExecutorPool:
         if self._connect is not None and number in self._keys:
             self._resume(self._keys[number], may_continue)
 
-    def preempt(self, events: list[Event]) -> None:
+    def preempt(self, events: list[TrialMessage]) -> None:
         # Threads see this. Tasks with a channel hear it in their next verdict, and the others cannot.
         self._is_preempted = True
         is_threaded = isinstance(self._backend.executor, ThreadPoolExecutor)
@@ -145,7 +146,7 @@ class ExecutorPool:
             if not (is_listening or attempt.future.done()):
                 events.append((self._drop(key).number, Preempted()))
 
-    def abort(self, events: list[Event]) -> None:
+    def abort(self, events: list[TrialMessage]) -> None:
         for attempt in self._attempts.values():
             future = attempt.future
             if future.done() and not future.cancelled() and future.exception() is None:
@@ -179,7 +180,7 @@ class ExecutorPool:
         self._attempts[key], self._keys[number] = _Attempt(number, packed, future), key
         future.add_done_callback(lambda _: self._post(key, None))
 
-    def _begin(self, key: str, events: list[Event]) -> None:
+    def _begin(self, key: str, events: list[TrialMessage]) -> None:
         attempt = self._attempts[key]
         if attempt.has_begun:
             # Dask has moved the task off a worker that is gone. The study has to say where it goes on from.
@@ -196,7 +197,7 @@ class ExecutorPool:
         attempt.deadline = monotonic() + self._trial_timeout - attempt.seconds
         attempt.is_late = False
 
-    def _receive_report(self, key: str, sent: bytes, events: list[Event]) -> None:
+    def _receive_report(self, key: str, sent: bytes, events: list[TrialMessage]) -> None:
         attempt = self._attempts[key]
         report, attempt.seconds = pickle.loads(sent)
         attempt.deadline = math.inf
@@ -204,7 +205,7 @@ class ExecutorPool:
         if attempt.seconds >= self._trial_timeout:
             self._time_out(key, events)
 
-    def _enforce_deadlines(self, events: list[Event]) -> None:
+    def _enforce_deadlines(self, events: list[TrialMessage]) -> None:
         for key, attempt in list(self._attempts.items()):
             if monotonic() >= attempt.deadline and not attempt.future.done():
                 if attempt.is_late:
@@ -212,10 +213,10 @@ class ExecutorPool:
                 attempt.is_late = True
                 attempt.deadline = monotonic() + CATCH_UP_SECONDS
 
-    def _time_out(self, key: str, events: list[Event]) -> None:
+    def _time_out(self, key: str, events: list[TrialMessage]) -> None:
         events.append((self._drop(key).number, Raised.overdue(self._trial_timeout)))
 
-    def _finish(self, key: str, events: list[Event]) -> None:
+    def _finish(self, key: str, events: list[TrialMessage]) -> None:
         attempt = self._drop(key)
         try:
             messages = attempt.future.result()
@@ -243,7 +244,7 @@ class ExecutorPool:
         if self._fetch_job is None:
             self._fetch_job, self._is_job_light = self._backend.share(self._job.pickled())
 
-    def _listen(self, is_closed: Flag) -> None:
+    def _listen(self, is_closed: Event) -> None:
         try:
             while not is_closed.is_set():
                 for key, sent in self._backend.listen():

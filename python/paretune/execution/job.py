@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from paretune.arguments import suggestion
 from paretune.errors import MetricError, WorkerError
 from paretune.execution.evaluate import Objective, describe_error, evaluate
-from paretune.execution.messages import Preempted, Raised, Reported, Returned
+from paretune.execution.messages import Preempted, Raised, Returned, StepReport
 from paretune.execution.pickling import by_value
 from paretune.execution.sigterm import guard
 from paretune.execution.work import DetachedBatch, WorkerTrial, unpack
@@ -19,7 +19,7 @@ from paretune.history import Goal
 from paretune.history.metrics import read_columns, read_metrics, read_step
 
 #: Carries a report to the study, and brings back whether the trial should go on.
-Channel: TypeAlias = Callable[[Reported], bool]
+Channel: TypeAlias = Callable[[StepReport], bool]
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Job:
                         f"the report lacks the metric {self.step!r}, which holds the step; "
                         f"{suggestion(self.step, row)}"
                     )
-            message = Reported(row, None if step is None else read_step(step), is_late)
+            message = StepReport(row, None if step is None else read_step(step), is_late)
             trial.metrics = row
             has_step = guard.can_save = True
             # The objective's threads share the channel, and one that outlives the trial must keep off it.

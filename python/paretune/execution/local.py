@@ -19,10 +19,10 @@ from loky.backend.process import LokyProcess
 
 from paretune.errors import WorkerError
 from paretune.execution import watchdog
+from paretune.execution.environment import environments
 from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Preempted, Raised, Reported
-from paretune.execution.pool import Host
-from paretune.execution.shares import environments
+from paretune.execution.messages import Lost, Preempted, Raised, StepReport, TrialMessage
+from paretune.execution.pool import StudyContext
 from paretune.execution.sigterm import RELAY, TERMINATED
 from paretune.execution.worker import BOOTED, CONTINUE, EXIT, READY, STOP, serve
 
@@ -98,7 +98,7 @@ class LocalPool:
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._has_started = False
 
-    def open(self, most: int, host: Host) -> None:
+    def open(self, most: int, study: StudyContext) -> None:
         self._pickled_job = self._job.pickled()
         self._slots = [_Slot(environment) for environment in self._environments[:most]]
         for slot in self._slots:
@@ -120,18 +120,18 @@ class LocalPool:
             seconds = max(0, min(seconds, min(slot.deadline for slot in self._slots) - monotonic()))
         self._readable = wait([slot.connection for slot in self._slots if slot.connection], seconds)
 
-    def collect(self, events: list[Event]) -> None:
+    def collect(self, messages: list[TrialMessage]) -> None:
         readable, self._readable = self._readable, []
         now = monotonic()
         for slot in self._slots[:]:
             # A worker with an unread message may have been waiting for the study, so that comes first.
             if slot.connection in readable or (now >= slot.deadline and slot.has_sent()):
-                self._read(slot, events)
+                self._read(slot, messages)
             elif now >= slot.deadline:
-                self._remove_worker(slot, events, Raised.overdue(self._trial_timeout))
+                self._remove_worker(slot, messages, Raised.overdue(self._trial_timeout))
             # Native code can fork a child that keeps a dead worker's pipe open.
             elif not readable and slot.process is not None and not slot.process.is_alive():
-                self._remove_worker(slot, events)
+                self._remove_worker(slot, messages)
 
     def answer(self, number: int, may_continue: bool) -> None:
         if self._job.stopper and number in self._busy:
@@ -139,21 +139,21 @@ class LocalPool:
             slot.send(CONTINUE if may_continue else STOP)
             self._set_deadline(slot)
 
-    def preempt(self, events: list[Event]) -> None:
+    def preempt(self, messages: list[TrialMessage]) -> None:
         for slot in self._slots:
             if slot.is_ready and RELAY is not None:
                 with suppress(ProcessLookupError):
                     os.kill(slot.process.pid, RELAY)
             elif slot.process is not None:
-                self._kill(slot, events)
+                self._kill(slot, messages)
                 if slot.number is not None:
-                    events.append((slot.number, Preempted()))
+                    messages.append((slot.number, Preempted()))
                     self._release(slot)
 
-    def abort(self, events: list[Event]) -> None:
+    def abort(self, messages: list[TrialMessage]) -> None:
         for slot in self._slots:
             if slot.process is not None:
-                self._kill(slot, events)
+                self._kill(slot, messages)
 
     def close(self) -> None:
         living = [slot for slot in self._slots if slot.process is not None]
@@ -208,37 +208,37 @@ class LocalPool:
     def _set_deadline(self, slot: _Slot) -> None:
         slot.deadline = monotonic() + self._trial_timeout - slot.seconds
 
-    def _read(self, slot: _Slot, events: list[Event]) -> None:
+    def _read(self, slot: _Slot, messages: list[TrialMessage]) -> None:
         """Take a worker's next message, or its backlog of reports that need no verdict."""
         for _ in range(MAX_BACKLOG):
-            if not self._receive(slot, events):
+            if not self._receive(slot, messages):
                 wait([slot.process.sentinel], DYING_SECONDS)
-                self._remove_worker(slot, events)
+                self._remove_worker(slot, messages)
                 return
             if self._job.stopper or slot.number is None or not slot.is_ready or not slot.has_sent():
                 break
         if not slot.is_usable:
-            self._kill(slot, events)
+            self._kill(slot, messages)
         elif slot.seconds >= self._trial_timeout:
-            self._remove_worker(slot, events, Raised.overdue(self._trial_timeout))
+            self._remove_worker(slot, messages, Raised.overdue(self._trial_timeout))
 
-    def _receive(self, slot: _Slot, events: list[Event]) -> bool:
+    def _receive(self, slot: _Slot, messages: list[TrialMessage]) -> bool:
         """Act on a worker's next message, and return whether there was one."""
         try:
             message, slot.seconds, slot.is_usable = pickle.loads(slot.connection.recv_bytes())
         except (EOFError, OSError):
             return False
         if not slot.is_ready:
-            self._handle_startup(slot, message, events)
+            self._handle_startup(slot, message, messages)
         elif slot.number is not None:
-            events.append((slot.number, message))
-            if type(message) is Reported:
+            messages.append((slot.number, message))
+            if type(message) is StepReport:
                 self._set_deadline(slot)
             else:
                 self._release(slot)
         return True
 
-    def _handle_startup(self, slot: _Slot, message: str | WorkerError, events: list[Event]) -> None:
+    def _handle_startup(self, slot: _Slot, message: str | WorkerError, messages: list[TrialMessage]) -> None:
         if message == BOOTED:
             slot.send(self._pickled_job)
         elif message == READY:
@@ -249,8 +249,8 @@ class LocalPool:
             else:
                 self._start_trial(slot)
         elif self._has_started:
-            self._kill(slot, events)
-            self._start_again(slot, str(message), events)
+            self._kill(slot, messages)
+            self._start_again(slot, str(message), messages)
         else:
             raise WorkerError(str(message))
 
@@ -262,19 +262,21 @@ class LocalPool:
             slot.deadline = math.inf
             self._free.append(slot)
 
-    def _remove_worker(self, slot: _Slot, events: list[Event], failure: Raised | None = None) -> None:
+    def _remove_worker(
+        self, slot: _Slot, messages: list[TrialMessage], failure: Raised | None = None
+    ) -> None:
         """Clear away a worker that has died or whose trial is overdue, and say what became of the trial."""
         was_ready = slot.is_ready
-        code = self._kill(slot, events)
+        code = self._kill(slot, messages)
         ending = _describe_exit(code)
         if not was_ready:
-            self._start_again(slot, f"a worker process cannot start: it {ending}", events)
+            self._start_again(slot, f"a worker process cannot start: it {ending}", messages)
         elif slot.number is not None:
             loss = Preempted() if code in TERMINATED else Lost(f"its worker {ending}")
-            events.append((slot.number, failure or loss))
+            messages.append((slot.number, failure or loss))
             self._release(slot)
 
-    def _start_again(self, slot: _Slot, reason: str, events: list[Event]) -> None:
+    def _start_again(self, slot: _Slot, reason: str, messages: list[TrialMessage]) -> None:
         """Replace a worker that did not get ready, or give up its place: the others may be far along."""
         slot.failed_starts += 1
         if slot.failed_starts < MAX_FAILED_STARTS:
@@ -286,12 +288,12 @@ class LocalPool:
         logger.warning("going on with one worker fewer: %s", reason)
         if slot.number is not None:
             del self._busy[slot.number]
-            events.append((slot.number, Lost(reason)))
+            messages.append((slot.number, Lost(reason)))
 
-    def _kill(self, slot: _Slot, events: list[Event]) -> int | None:
+    def _kill(self, slot: _Slot, messages: list[TrialMessage]) -> int | None:
         """Kill a worker, take what it had sent before, and return its exit code."""
         slot.kill()
-        while slot.is_ready and slot.has_sent() and self._receive(slot, events):
+        while slot.is_ready and slot.has_sent() and self._receive(slot, messages):
             pass
         return self._reap(slot)
 

@@ -22,7 +22,7 @@ class Began:
 
 
 @dataclass(slots=True)
-class Reported:
+class StepReport:
     """The trial has reported a step."""
 
     metrics: dict[str, Any]
@@ -31,7 +31,7 @@ class Reported:
     is_late: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reported, (_packed(self.metrics), self.step, self.is_late)
+        return StepReport, (_packed(self.metrics), self.step, self.is_late)
 
 
 @dataclass(slots=True)
@@ -77,9 +77,9 @@ class Preempted:
     """The trial's worker was told to go, which is not the trial's doing."""
 
 
-Message: TypeAlias = Began | Reported | Returned | Raised | Lost | Preempted
+Message: TypeAlias = Began | StepReport | Returned | Raised | Lost | Preempted
 #: A trial's number, and the news of it.
-Event: TypeAlias = tuple[int, Message]
+TrialMessage: TypeAlias = tuple[int, Message]
 
 
 class _Parcel:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from paretune.execution.job import Job
-from paretune.execution.messages import Event
+from paretune.execution.messages import TrialMessage
 from paretune.history import TrialColumns
 
 
-class Host(NamedTuple):
+class StudyContext(NamedTuple):
     """What a pool may know of its study."""
 
     history: TrialColumns
@@ -30,7 +30,7 @@ class Pool(Protocol):
     def relays_sigterm(self) -> bool:
         """Whether `preempt` reaches trials that make no reports."""
 
-    def open(self, most: int, host: Host) -> None:
+    def open(self, most: int, study: StudyContext) -> None:
         """Get ready for at most so many trials at once. A pool that was closed can be opened again."""
 
     def has_room(self) -> bool:
@@ -42,17 +42,17 @@ class Pool(Protocol):
     def wait(self, seconds: float) -> None:
         """Block until there may be news. Ctrl-C in here loses nothing."""
 
-    def collect(self, events: list[Event]) -> None:
-        """Add the news to `events`, without blocking."""
+    def collect(self, messages: list[TrialMessage]) -> None:
+        """Add the news to `messages`, without blocking."""
 
     def answer(self, number: int, may_continue: bool) -> None:
         """Give the verdict on a trial's report."""
 
-    def preempt(self, events: list[Event]) -> None:
+    def preempt(self, messages: list[TrialMessage]) -> None:
         """Pass SIGTERM on to the running trials. Their news goes on arriving."""
 
-    def abort(self, events: list[Event]) -> None:
-        """End the running trials, and add to `events` what they had already sent."""
+    def abort(self, messages: list[TrialMessage]) -> None:
+        """End the running trials, and add to `messages` what they had already sent."""
 
     def close(self) -> None:
         """Release whatever `open` acquired, also if it failed halfway."""

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from paretune.errors import WorkerError
 from paretune.execution.job import Job
-from paretune.execution.messages import Message, Preempted, Reported
+from paretune.execution.messages import Message, Preempted, StepReport
 from paretune.execution.sigterm import guard
 from paretune.execution.stopwatch import Stopwatch
 
@@ -56,7 +56,7 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
     messages: list[Message] = []
     may_continue = True
 
-    def channel(report: Reported) -> bool:
+    def channel(report: StepReport) -> bool:
         nonlocal may_continue
         messages.append(report)
         # A thread cannot be killed, but it can see that its search has ended.
@@ -70,7 +70,7 @@ def run_task(task: Task) -> list[Message] | WorkerError | None:
 def _attempt_connected(job: Job, packed: bytes, send: Callable[[bytes], bool | None]) -> list[Message]:
     verdict = send(BEGAN)
 
-    def channel(report: Reported) -> bool:
+    def channel(report: StepReport) -> bool:
         nonlocal verdict
         with stopwatch as seconds:
             verdict = send(pickle.dumps((report, seconds)))

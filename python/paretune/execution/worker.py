@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from paretune.errors import WorkerError
 from paretune.execution.gpu_state import GpuState
 from paretune.execution.job import Job
-from paretune.execution.messages import Raised, Reported
+from paretune.execution.messages import Raised, StepReport
 from paretune.execution.sigterm import guard
 from paretune.execution.stopwatch import Stopwatch
 
@@ -41,7 +41,7 @@ def serve(connection: Connection, start_method: str | None, has_gpus: bool) -> N
         gpu_state = GpuState(has_gpus)
         _send(connection, READY)
 
-        def channel(report: Reported) -> bool:
+        def channel(report: StepReport) -> bool:
             try:
                 with stopwatch as seconds:
                     _send(connection, report, seconds)

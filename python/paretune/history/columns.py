@@ -90,7 +90,7 @@ class TrialColumns:
         #: Where the trials' directories have been made.
         self.folders: list[str] = []
         #: Whether some trial may lie outside the space, as after an import or a change of ranges.
-        self.may_stray = False
+        self.may_be_outside = False
         #: How many stored edits have changed what finished trials say.
         self.amendments = 0
         #: Grows whenever what was read before no longer holds. See `Cursor`.
@@ -160,7 +160,7 @@ class TrialColumns:
         values = self.curves.metrics.numbers(name, self.curves.rows_of(number))
         return float(np.append(np.nan, values[~np.isnan(values)])[-1])
 
-    def lack_of(self, name: str) -> str | None:
+    def describe_missing(self, name: str) -> str | None:
         """Say which complete trials have no number for a metric, if any."""
         complete = self.numbers_in(COMPLETE)
         if not len(lacking := complete[np.isnan(self.metrics.numbers(name, complete))]):

@@ -8,10 +8,10 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune._core.metrics import write_floats
 from paretune.history.growth import grown, items_of
 from paretune.history.metric_table import MetricRows, MetricTable, Row
 from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.metrics import write_floats
 
 # Where a report's step comes from. `UNALIGNED` steps were counted from 1 in a run that seems to have gone on
 # from a checkpoint of its own, so they cannot be compared with other runs' steps.

@@ -37,7 +37,7 @@ class Started:
     #: How many of the enqueued settings have now been handed out, in all.
     dequeued: int
     #: Whether some of them may lie outside the space.
-    may_stray: bool = True
+    may_be_outside: bool = True
 
 
 @dataclass(slots=True)
@@ -174,7 +174,7 @@ class Learned:
 
 
 @dataclass(slots=True)
-class Filed:
+class FolderClaimed:
     """The trials' directories are being made in this folder."""
 
     folder: str
@@ -205,7 +205,9 @@ class Cleared:
 
 
 TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finished | Amended | Repeated
-StoredEvent: TypeAlias = TrialEvent | Enqueued | Started | Redefined | Noted | Learned | Filed | Optimizing
+StoredEvent: TypeAlias = (
+    TrialEvent | Enqueued | Started | Redefined | Noted | Learned | FolderClaimed | Optimizing
+)
 Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
 
 #: It carries nothing, so one object serves every ask.

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from paretune._core.metrics import write_floats
 from paretune.errors import TooLargeError
 from paretune.history import events
 from paretune.history.columns import DISCARDED, PAUSED, RUNNING, TrialColumns
@@ -15,6 +14,7 @@ from paretune.history.event_log import EventLog
 from paretune.history.goal import Goal
 from paretune.history.growth import grown, items_of
 from paretune.kernels.arrays import Indices, Mask
+from paretune.kernels.metrics import write_floats
 from paretune.space import Cells, Space
 
 MAX_CELLS = 2**32
@@ -95,12 +95,12 @@ class History(TrialColumns):
         end = self._place(event.cells[known:])
         self.started[self.count : end] = event.times[known:]
         self.dequeued = max(self.dequeued, event.dequeued)
-        self.may_stray |= event.may_stray
+        self.may_be_outside |= event.may_be_outside
         self.count = end
 
     def _override(self, event: events.Overridden) -> None:
         self.cells[event.number] = event.cells[0]
-        self.may_stray = self.may_stray or not self.space.contains(event.cells)[0]
+        self.may_be_outside = self.may_be_outside or not self.space.contains(event.cells)[0]
 
     def _report(self, event: events.Reported) -> None:
         # A process that was given up for lost may report on after its trial has ended elsewhere.
@@ -245,7 +245,7 @@ class History(TrialColumns):
             self.metrics.require(goal.recorded)
             self.curves.metrics.require(goal.recorded)
             self._revise()
-        self.space, self.goal, self.may_stray = space, goal, True
+        self.space, self.goal, self.may_be_outside = space, goal, True
 
     def _note(self, event: events.Noted) -> None:
         self.latest_notes.update({note["kind"]: note for note in event.notes})
@@ -257,7 +257,7 @@ class History(TrialColumns):
     def _learn(self, event: events.Learned) -> None:
         self.sources = event.sources
 
-    def _file(self, event: events.Filed) -> None:
+    def _file(self, event: events.FolderClaimed) -> None:
         if event.folder not in self.folders:
             self.folders.append(event.folder)
 
@@ -330,7 +330,7 @@ _HANDLERS: dict[type, Callable[[History, Any], None]] = {
     events.Noted: History._note,
     events.Repeated: History._repeat,
     events.Learned: History._learn,
-    events.Filed: History._file,
+    events.FolderClaimed: History._file,
     events.Optimizing: History._optimize,
     events.Cleared: History._clear,
 }

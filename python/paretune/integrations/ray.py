@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from paretune.arguments import real_number
 from paretune.errors import WorkerError
-from paretune.execution.backend import BackedExecutor, Backend
+from paretune.execution.backend import ExecutorBackend, ExecutorWithBackend
 from paretune.execution.messages import Lost, Preempted
 from paretune.execution.remote import Connect
 from paretune.execution.sigterm import guard
@@ -32,7 +32,7 @@ MAX_WAITING = 100_000
 PLANNED_DEATHS = (1, 3, 4)
 
 
-class RayExecutor(BackedExecutor):
+class RayExecutor(ExecutorWithBackend):
     """A `concurrent.futures.Executor` on Ray. Unless you have called `ray.init()`, it joins a running
     cluster, or else starts one on loopback without the dashboard and usage statistics.
 
@@ -104,7 +104,7 @@ class RayExecutor(BackedExecutor):
         if wait:
             wait_for(pending)
 
-    def backend(self) -> Backend:
+    def backend(self) -> ExecutorBackend:
         return _RayBackend(self, self._needs, self._placeholder)
 
 
@@ -135,7 +135,7 @@ def _set_variable(name: str, value: str | None) -> None:
         os.environ[name] = value
 
 
-class _RayBackend(Backend):
+class _RayBackend(ExecutorBackend):
     """Reports and verdicts meet in an actor, which ends with the study's process."""
 
     has_channel = can_kill = True

@@ -21,8 +21,8 @@ from paretune.report.figures import (
     require_plotly,
 )
 from paretune.report.importance import importances
-from paretune.report.page import page_of, unasked
-from paretune.report.source import Source, from_table, results_of
+from paretune.report.page import page_of, replaceable
+from paretune.report.source import Reportable, from_table, report_data
 
 __all__ = [
     "from_table",
@@ -40,29 +40,29 @@ __all__ = [
 ]
 
 
-def write(study: Source, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
+def write(study: Reportable, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
     """Write the report of a study, or of what `from_table` returns, and return its path.
 
     The title defaults to the file's name. Missing folders are created. A page at `path` is replaced. Without
     a path it is report.html, which is replaced only if it is an earlier report.
     """
     require_plotly()
-    target = unasked(Path("report.html")) if path is None else Path(path).expanduser()
+    target = replaceable(Path("report.html")) if path is None else Path(path).expanduser()
     # A slip such as report("tune.db") must not cost the study.
     if target.suffix.lower() not in (".html", ".htm") and target.is_file() and target.stat().st_size:
         raise FileExistsError(f"{target} exists and is not an .html file; give the report a name of its own")
     if target.suffix.lower() in (".pdf", ".png", ".svg"):
         raise ValueError(f"the report is a web page, not a {target.suffix} file; name it {target.stem}.html")
-    page = page_of(results_of(study), target.stem if title is None else str(title))
+    page = page_of(report_data(study), target.stem if title is None else str(title))
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(page)
     return target
 
 
-def importance_of(study: Source) -> dict[str, dict[str, float]]:
+def importance_of(study: Reportable) -> dict[str, dict[str, float]]:
     """Return, for each objective, the share of its variation that each setting explains.
 
     It is empty with fewer than 12 complete or stopped trials. It needs no plotly.
     """
-    results = results_of(study)
+    results = report_data(study)
     return importances(results, results.goal.objectives)

@@ -76,7 +76,7 @@ class Canvas:
             self.layout["grid"] = {"rows": rows, "columns": columns, "pattern": "independent", **gaps}
 
     @classmethod
-    def saying(cls, text: str) -> "Canvas":
+    def with_message(cls, text: str) -> "Canvas":
         """Return a figure with nothing to draw."""
         canvas = cls(160)
         hidden = {"visible": False}

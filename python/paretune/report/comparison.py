@@ -11,7 +11,7 @@ from paretune.report.canvas import BLUE, ORANGE, PURPLE, RED, TEAL, Canvas, hove
 from paretune.report.fronts import MAX_PAIRED
 from paretune.report.progress import LONG_SEARCH, best_so_far, corners
 from paretune.report.scales import Scale, plain, scale_of_objective
-from paretune.report.source import Source
+from paretune.report.source import Reportable
 from paretune.report.view import Role, View
 from paretune.report.volumes import volume_history
 from paretune.results.reference import default_reference
@@ -23,7 +23,7 @@ COLORS = [BLUE, ORANGE, TEAL, PURPLE, RED, "#7a5c3e", "#d668b0", "#4b5563"]
 POINTS = 3_000
 
 
-def labelled(studies: Sequence[Source] | Mapping[str, Source]) -> dict[str, Source]:
+def labelled(studies: Sequence[Reportable] | Mapping[str, Reportable]) -> dict[str, Reportable]:
     """Label studies by their keys, their names where those differ, or else their places."""
     if not studies:
         raise ValueError("give at least one study")
@@ -58,7 +58,7 @@ def shared_objectives(views: Views, names: Sequence[str] | None = None) -> list[
 def fronts(views: Views, names: Sequence[str]) -> Canvas:
     """Draw each study's front over its other complete trials, in pairs of objectives or one by trial."""
     if not any(len(view.results.eligible) for view in views.values()):
-        return Canvas.saying("No study has a trial on its front yet.")
+        return Canvas.with_message("No study has a trial on its front yet.")
     if len(names) > MAX_PAIRED:
         next(iter(views.values())).omit(
             f"Pairs are drawn for the first {MAX_PAIRED} of {len(names)} objectives."

@@ -40,7 +40,7 @@ def learning_curves(view: View, metrics: Sequence[str] | None = None, focus: int
     """
     stored, at = view.results.curves, _drawn(view, focus)
     if not len(at):
-        return Canvas.saying("No trial has reported steps.")
+        return Canvas.with_message("No trial has reported steps.")
     numbers, roles = view.rows[at], view.roles[at]
     points, room = (MAX_POINTS, MAX_METRICS) if focus is None else (FOCUS_POINTS, FOCUS_METRICS)
     curves = [stored.rows_of(number) for number in numbers.tolist()]

@@ -29,7 +29,7 @@ SERIES = [BLUE, "#2bb39a", "#8a63c2"]
 def importance(view: View, shares: Shares) -> Canvas:
     """Draw each setting's shares: as bars, or with many objectives as shaded cells."""
     if not shares:
-        return Canvas.saying(f"Importance needs settings, and {MIN_TRIALS} complete {view.noun}s.")
+        return Canvas.with_message(f"Importance needs settings, and {MIN_TRIALS} complete {view.noun}s.")
     names = [variable.name for variable in _by_importance(view.settings, shares)[:MAX_BARS]]
     if len(view.settings) > MAX_BARS:
         view.omit(
@@ -84,7 +84,7 @@ def effects(view: View, objective: str, shares: Shares, points: int) -> Canvas:
     """Draw an objective against each setting, the most important first, with about `points` in all."""
     variables = _by_importance(_drawable(view), {objective: shares[objective]} if shares else {})
     if not variables or not len(view.results.complete):
-        return Canvas.saying(f"There is no setting that varies among complete {view.noun}s.")
+        return Canvas.with_message(f"There is no setting that varies among complete {view.noun}s.")
     if len(variables) > MAX_PANELS:
         view.omit(f"Of {len(variables):,} settings, the {MAX_PANELS} most important have a panel.")
         variables = variables[:MAX_PANELS]
@@ -111,7 +111,7 @@ def parallel(view: View, shares: Shares) -> Canvas:
     at = view.subsample(MAX_LINES)
     at = at[view.roles[at] <= Role.BEYOND_LIMITS]
     if not len(at):
-        return Canvas.saying(f"No {view.noun} is complete yet.")
+        return Canvas.with_message(f"No {view.noun} is complete yet.")
     if len(view.rows) > MAX_LINES:
         view.omit(f"The parallel coordinates are thinned to {len(at):,} {view.noun}s.")
     variables, room = _by_importance(_drawable(view), shares), max(MAX_AXES - len(view.goal.objectives), 3)

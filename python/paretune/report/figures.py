@@ -8,7 +8,7 @@ from paretune.extras import needs_extra
 from paretune.report import comparison, curves, effects, fronts, progress
 from paretune.report.canvas import Canvas, hover_texts
 from paretune.report.importance import importances
-from paretune.report.source import Source, results_of
+from paretune.report.source import Reportable, report_data
 from paretune.report.view import View
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ EFFECT_POINTS = 8_000
 
 
 def plot_front(
-    study: Source | Sequence[Source] | Mapping[str, Source], objectives: Sequence[str] | None = None
+    study: Reportable | Sequence[Reportable] | Mapping[str, Reportable],
+    objectives: Sequence[str] | None = None,
 ) -> "Figure":
     """Draw the front and the recommended trial, in all objectives or in the given ones.
 
@@ -34,26 +35,26 @@ def plot_front(
     return _figure(view, fronts.front(view, _objectives(view, objectives, 1)))
 
 
-def plot_pairs(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+def plot_pairs(study: Reportable, objectives: Sequence[str] | None = None) -> "Figure":
     """Draw each objective against each other one."""
     view = _view(study)
     return _figure(view, fronts.pairs(view, _objectives(view, objectives, 2)))
 
 
-def plot_front_3d(study: Source, objectives: Sequence[str] | None = None) -> "Figure":
+def plot_front_3d(study: Reportable, objectives: Sequence[str] | None = None) -> "Figure":
     """Draw three objectives in space: the first three, or the given ones."""
     view = _view(study)
     return _figure(view, fronts.cube(view, _objectives(view, objectives, 3)[:3]))
 
 
-def plot_progress(study: Source, *, by_time: bool = False) -> "Figure":
+def plot_progress(study: Reportable, *, by_time: bool = False) -> "Figure":
     """Draw the hypervolume, or a single objective's best value, by trial or by time spent evaluating."""
     view = _view(study)
     return _figure(view, progress.progress(view, flag(by_time, "by_time")))
 
 
 def plot_generations(
-    study: Source, objectives: Sequence[str] | None = None, *, size: int | None = None
+    study: Reportable, objectives: Sequence[str] | None = None, *, size: int | None = None
 ) -> "Figure":
     """Draw the front after each generation of `size` trials, or else after each doubling of the trials.
 
@@ -66,26 +67,26 @@ def plot_generations(
     )
 
 
-def plot_parallel(study: Source) -> "Figure":
+def plot_parallel(study: Reportable) -> "Figure":
     """Draw parallel coordinates: a line per complete trial, through its settings and objectives."""
     view = _view(study)
     return _figure(view, effects.parallel(view, importances(view.results, view.goal.objectives)))
 
 
-def plot_settings(study: Source, objective: str | None = None) -> "Figure":
+def plot_settings(study: Reportable, objective: str | None = None) -> "Figure":
     """Draw an objective, by default the first, against each setting, with that setting's importance."""
     view = _view(study)
     name = view.objective(objective)
     return _figure(view, effects.effects(view, name, importances(view.results, [name]), EFFECT_POINTS))
 
 
-def plot_importance(study: Source) -> "Figure":
+def plot_importance(study: Reportable) -> "Figure":
     """Draw the share of each objective's variation that each setting explains."""
     view = _view(study)
     return _figure(view, effects.importance(view, importances(view.results, view.goal.objectives)))
 
 
-def plot_curves(study: Source, metrics: str | Sequence[str] | None = None) -> "Figure":
+def plot_curves(study: Reportable, metrics: str | Sequence[str] | None = None) -> "Figure":
     """Draw learning curves, with a cross where a trial was stopped."""
     view = _view(study)
     names = [metrics] if isinstance(metrics, str) else metrics
@@ -101,17 +102,17 @@ def require_plotly() -> None:
         import plotly  # noqa: F401
 
 
-def _is_several(study: Any) -> TypeGuard[Sequence[Source] | Mapping[str, Source]]:
+def _is_several(study: Any) -> TypeGuard[Sequence[Reportable] | Mapping[str, Reportable]]:
     return isinstance(study, list | tuple | Mapping)
 
 
 def _view(study: Any) -> View:
     require_plotly()
-    return View(results_of(study))
+    return View(report_data(study))
 
 
 def _objectives(view: View, names: Sequence[str] | None, needed: int) -> list[str]:
-    if isinstance(names, Source):
+    if isinstance(names, Reportable):
         raise TypeError("give several studies as one list, as in plot_front([first, second])")
     given = view.goal.objectives if names is None else [names] if isinstance(names, str) else names
     checked = list(dict.fromkeys(map(view.objective, given)))

@@ -20,7 +20,7 @@ MAX_PATHS = 150
 def front(view: View, names: Sequence[str]) -> Canvas:
     """Draw the front in the way that suits the number of objectives."""
     if not (view.roles <= Role.STOPPED).any():
-        return Canvas.saying(f"No {view.noun} is complete yet.")
+        return Canvas.with_message(f"No {view.noun} is complete yet.")
     if len(names) == 1:
         return best_value(view, names[0])
     return paths(view, names) if len(names) > 3 and len(view.results.front) else pairs(view, names)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from paretune.history import COMPLETE, STOPPED
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import Variable
 from paretune.report.view import sample
 
@@ -24,7 +24,7 @@ MIN_LEAF = 2
 BINS = 16
 
 
-def importances(results: Results, objectives: list[str]) -> dict[str, dict[str, float]]:
+def importances(results: ReportData, objectives: list[str]) -> dict[str, dict[str, float]]:
     """Return each setting's share for each objective; nothing with too few trials."""
     width = len(results.settings(np.arange(0)))
     # Without the stopped trials' last values, a setting that ruins a run would look harmless.

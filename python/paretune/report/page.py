@@ -3,12 +3,12 @@
 from importlib.resources import files
 from pathlib import Path
 
-from paretune._core import __version__
+from paretune.kernels.version import __version__
 from paretune.report import effects, fronts, sections, texts
 from paretune.report.canvas import hover_texts
 from paretune.report.markup import Html, joined, tag
 from paretune.report.sections import Figures
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.view import MAX_ROWS, MIN_ROWS, Role, View
 
 MAX_BYTES = 9_500_000
@@ -24,14 +24,14 @@ HEAD = Html(
 )
 
 
-def unasked(path: Path) -> Path:
+def replaceable(path: Path) -> Path:
     """Return a path that the user did not choose, unless a file other than a report lies there."""
     if path.is_file() and (page := path.read_bytes()) and f"<footer>{SIGNATURE} ".encode() not in page:
         raise FileExistsError(f"{path} exists and is not a report; name the page to write, or to replace")
     return path
 
 
-def page_of(results: Results, title: str) -> bytes:
+def page_of(results: ReportData, title: str) -> bytes:
     """Return the page, with fewer trials if long texts make it too large."""
     shares, limit = sections.shares_of(results), MAX_ROWS
     while True:

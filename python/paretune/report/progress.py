@@ -47,7 +47,7 @@ def best_so_far(view: View, name: str) -> tuple[Indices, Floats]:
 def progress(view: View, by_time: bool = False) -> Canvas:
     """Draw the hypervolume of the front as trials were added; with one objective, its best value."""
     if not len(view.results.eligible):
-        return Canvas.saying(f"No {view.noun} is on the front yet.")
+        return Canvas.with_message(f"No {view.noun} is on the front yet.")
     if view.is_single:
         return best_value(view, view.objective(None), by_time)
     clock, x = _clock(view, by_time)
@@ -71,7 +71,7 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
     """Draw the front of two objectives after every `size` trials; without one, after each doubling."""
     results, count = view.results, len(view.results)
     if not len(results.eligible):
-        return Canvas.saying(f"No {view.noun} is on the front yet.")
+        return Canvas.with_message(f"No {view.noun} is on the front yet.")
     if size is None:
         ends = np.unique([max(count >> halvings, 1) for halvings in range(DOUBLINGS)])
     else:

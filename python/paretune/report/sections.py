@@ -8,7 +8,7 @@ from paretune.report import curves, effects, progress, texts
 from paretune.report.canvas import Canvas
 from paretune.report.importance import importances
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import text_of
 from paretune.report.view import Role, View
 from paretune.report.volumes import reference_of
@@ -29,7 +29,7 @@ class Figures(dict[str, dict[str, Any]]):
         return tag("figure", tag("figcaption", words, controls), plot)
 
 
-def header(title: str, results: Results, counts: list[tuple[str, str]]) -> Html:
+def header(title: str, results: ReportData, counts: list[tuple[str, str]]) -> Html:
     """Show the goal and the headline figures, each given with its label."""
     spent = [(cost_text(results.spent, results.goal.cost), "spent")] if results.spent else []
     numbers = (tag("li", tag("b", count), " ", label) for count, label in counts + spent)
@@ -54,7 +54,7 @@ def progress_of(view: View, figures: Figures) -> Html:
     )
 
 
-def shares_of(results: Results) -> effects.Shares:
+def shares_of(results: ReportData) -> effects.Shares:
     return importances(results, results.goal.objectives[:MAX_EXPLAINED])
 
 
@@ -87,13 +87,13 @@ def curves_of(view: View, figures: Figures) -> Html:
     return figures.add("curves", curves.learning_curves(view), "Metrics by step", caption)
 
 
-def notes_of(results: Results) -> Html:
+def notes_of(results: ReportData) -> Html:
     """Show the remarks of `add_note`."""
     own = [note for note in results.notes if note["kind"] == "note"]
     return remarks(texts.events(replace(results, notes=own)), "note")
 
 
-def events_of(results: Results) -> Html:
+def events_of(results: ReportData) -> Html:
     """List what else was recorded."""
     others = [note for note in results.notes if note["kind"] != "note"]
     return items(texts.events(replace(results, notes=others)))

@@ -1,4 +1,4 @@
-"""What a report is made from. A study and a plain table both become `Results`."""
+"""What a report is made from. A study and a plain table both become `ReportData`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ from paretune.tables.states import read_states
 
 
 @dataclass(frozen=True)
-class Results:
+class ReportData:
     """Trials by number. Settings are read only for the trials that are shown, which keeps a million cheap."""
 
     goal: Goal
@@ -84,10 +84,10 @@ class Results:
 
 
 #: A study, or what `from_table` returns.
-Source: TypeAlias = StudyView | Results
+Reportable: TypeAlias = StudyView | ReportData
 
 
-def results_of(source: Source) -> Results:
+def report_data(source: Reportable) -> ReportData:
     if isinstance(source, StudyView):
         with source.reading():
             # Reading the front may take in further trials, so it comes last.
@@ -102,12 +102,12 @@ def results_of(source: Source) -> Results:
                 curves=live.curves.frozen(),
                 notes=list(live.notes),
             )
-    if not isinstance(source, Results):
+    if not isinstance(source, ReportData):
         raise TypeError(f"expected a Study, or a table passed through report.from_table, not {source!r:.80}")
     return source
 
 
-def from_history(history: TrialColumns, front: Indices, picks: Picks, spent: float) -> Results:
+def from_history(history: TrialColumns, front: Indices, picks: Picks, spent: float) -> ReportData:
     """Return the trials without copying any, for use while the history holds still."""
     count, space, cells, goal = history.count, history.space, history.cells, history.goal
     extras, means = history.metrics.extras, mean_metrics(history)
@@ -128,7 +128,7 @@ def from_history(history: TrialColumns, front: Indices, picks: Picks, spent: flo
             for name in names
         ]
 
-    return Results(
+    return ReportData(
         goal,
         history.states[:count],
         metrics,
@@ -152,7 +152,7 @@ def from_table(
     maximize: Names = None,
     at_most: Limits = None,
     at_least: Limits = None,
-) -> Results:
+) -> ReportData:
     """Make any table of results, a file or in memory, fit for the functions that take a study.
 
     The settings are the columns that another tool marks as such, or else all that are neither objectives nor
@@ -171,7 +171,7 @@ def from_table(
     hidden = {"state", "error", "trial_state", "trial_error"}.intersection(bookkeeping)
     others = {name: column for name, column in columns.items() if name not in settings and name not in hidden}
     front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
-    return Results(goal, states, metrics, front, _reader(settings), errors, "row", _reader(others))
+    return ReportData(goal, states, metrics, front, _reader(settings), errors, "row", _reader(others))
 
 
 def _reader(columns: Mapping[str, Column]) -> Callable[[Indices], list[Variable]]:

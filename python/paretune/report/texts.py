@@ -8,7 +8,7 @@ import numpy as np
 
 from paretune.history import COMPLETE, FAILED, STATE_NAMES
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import Variable, shortened, text_of
 from paretune.report.view import Role, View, spread
 from paretune.results.best import extremes_of
@@ -24,7 +24,7 @@ NOTEBOOK_ROWS = 10
 NOTEBOOK_COLUMNS = 30
 
 
-def goal_line(results: Results) -> str:
+def goal_line(results: ReportData) -> str:
     goal = results.goal
     parts = [
         f"{verb} {', '.join(names)}"
@@ -39,7 +39,7 @@ def goal_line(results: Results) -> str:
     return " · ".join(parts)
 
 
-def counts(results: Results) -> list[tuple[str, str]]:
+def counts(results: ReportData) -> list[tuple[str, str]]:
     """Return the headline figures, each with its label."""
     states = np.bincount(results.states, minlength=len(STATE_NAMES)).tolist()
     found = {f"{results.noun}s" if len(results) != 1 else results.noun: len(results)}
@@ -54,14 +54,14 @@ def counts(results: Results) -> list[tuple[str, str]]:
     return [(f"{count:,}", label) for label, count in found.items()]
 
 
-def warnings(results: Results) -> list[str]:
+def warnings(results: ReportData) -> list[str]:
     """Say why nothing is recommended, or which of the recommended settings lie at an edge."""
     if not isinstance(results.pick, int):
         return [f"No result: {results.pick}."]
     return [f"{edge}; a wider one may do better." for edge in results.edges(results.pick)[:MAX_NOTES]]
 
 
-def picks(results: Results) -> Sequence[str]:
+def picks(results: ReportData) -> Sequence[str]:
     """Describe the best in each objective, and for a study its baseline and reruns."""
     if results.picks.lines:
         return results.picks.lines
@@ -72,7 +72,7 @@ def picks(results: Results) -> Sequence[str]:
     ]
 
 
-def events(results: Results) -> list[str]:
+def events(results: ReportData) -> list[str]:
     lines = [line for note in results.notes if (line := describe_note(note))]
     return [f"{len(lines) - MAX_NOTES:,} earlier events are left out."] * (len(lines) > MAX_NOTES) + lines[
         -MAX_NOTES:
@@ -169,7 +169,7 @@ def failures(view: View) -> Html:
     return joined(*entries)
 
 
-def notebook_summary(results: Results) -> str:
+def notebook_summary(results: ReportData) -> str:
     """Return the counts, the warnings and a few trials of the front, as HTML that needs no script."""
     lines = [
         ", ".join(map(" ".join, counts(results))),

@@ -8,7 +8,7 @@ import numpy as np
 from paretune.arguments import suggestion
 from paretune.history import COMPLETE, STATE_NAMES
 from paretune.kernels.arrays import Floats, Indices
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import Variable, variable_of_numbers
 
 MAX_ROWS = 3_000
@@ -39,7 +39,7 @@ class View:
     It holds about `limit` trials, unless it `is_whole`.
     """
 
-    def __init__(self, results: Results, limit: int = MAX_ROWS, *, is_whole: bool = False) -> None:
+    def __init__(self, results: ReportData, limit: int = MAX_ROWS, *, is_whole: bool = False) -> None:
         self.results, self.goal, self.noun = results, results.goal, results.noun
         self.is_single = len(self.goal.objectives) == 1
         roles = _roles(results)
@@ -94,7 +94,7 @@ class View:
         return [variable_of_numbers(name, self.metric(name)) for name in self.results.metrics]
 
 
-def room_for(results: Results, limit: int) -> int:
+def room_for(results: ReportData, limit: int) -> int:
     """Return how many trials can be shown: `limit`, or fewer if they have many settings and metrics."""
     width = len(results.settings(np.arange(0))) + len(results.metrics)
     return max(MIN_ROWS, min(limit, MAX_CELLS // width))
@@ -112,7 +112,7 @@ def spread(rows: Indices, count: int) -> Indices:
     return rows if len(rows) <= count else rows[np.linspace(0, len(rows) - 1, count).round().astype(np.int64)]
 
 
-def _roles(results: Results) -> Indices:
+def _roles(results: ReportData) -> Indices:
     """Return the role of each of `results.numbers`."""
     numbers = results.numbers
     states = results.states[numbers]
@@ -128,13 +128,13 @@ def _roles(results: Results) -> Indices:
     return roles
 
 
-def _positions(results: Results, rows: Indices) -> Indices:
+def _positions(results: ReportData, rows: Indices) -> Indices:
     """Return where in `results.numbers` some trials are, leaving out those that are not."""
     subset = results.subset
     return rows if subset is None else subset.searchsorted(rows[np.isin(rows, subset)])
 
 
-def _chosen(results: Results, roles: Indices, limit: int) -> Indices:
+def _chosen(results: ReportData, roles: Indices, limit: int) -> Indices:
     """Return the positions in `results.numbers` to show."""
     if len(roles) <= limit:
         return np.arange(len(roles))

@@ -9,7 +9,7 @@ from paretune.history import STATE_NAMES, Goal, TrialColumns
 from paretune.history.baseline import baseline_number, baseline_params
 from paretune.history.estimates import estimates_of, mean_metrics
 from paretune.kernels.arrays import Indices
-from paretune.results.gaps import with_gaps
+from paretune.results.nullable import with_gaps
 from paretune.space import Column
 
 

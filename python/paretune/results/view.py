@@ -8,10 +8,10 @@ import numpy as np
 
 from paretune.history import Goal, Trial, TrialColumns, Trials
 from paretune.history.baseline import baseline_number
+from paretune.history.costs import CostTracker
 from paretune.history.estimates import mean_metrics
 from paretune.history.goal import Limits
 from paretune.history.readonly import ReadOnlyNotes
-from paretune.history.spending import Spending
 from paretune.history.views import TrialOwner
 from paretune.kernels import hypervolume as volumes
 from paretune.kernels.arrays import Floats, Indices
@@ -34,7 +34,7 @@ class StudyView:
         self._reading = reading
         self._tracked_front = FrontTracker(self.columns)
         self._default_reference = ReferenceTracker(self.columns)
-        self._spending = Spending(self.columns)
+        self._spending = CostTracker(self.columns)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

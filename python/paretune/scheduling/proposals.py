@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from paretune._core import __version__
-from paretune._core.space import Seen
 from paretune.errors import ExhaustedError
 from paretune.history import DISCARDED, History
 from paretune.history.budget import Budget
 from paretune.history.events import Noted
 from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.space import Seen
+from paretune.kernels.version import __version__
 from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.problem import Problem, check_known, problem_of
 from paretune.samplers.base.sampler import Proposals, Sampler, State, check_sampler, nested, part

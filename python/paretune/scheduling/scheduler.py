@@ -13,14 +13,14 @@ from paretune.errors import ExhaustedError
 from paretune.history import PAUSED, RUNNING, STOPPED, History
 from paretune.history.baseline import has_baseline_settings
 from paretune.history.budget import Budget
+from paretune.history.costs import CostTracker
 from paretune.history.events import STARTED_ONE, Repeated, Started
 from paretune.history.metric_table import Row
-from paretune.history.spending import Spending
 from paretune.kernels.arrays import Indices
 from paretune.samplers import Sampler
 from paretune.scheduling.finalists import Finalists
 from paretune.scheduling.proposals import ProposalQueue
-from paretune.scheduling.verdicts import Verdicts
+from paretune.scheduling.stopping import StopperRunner
 from paretune.space import Cells
 from paretune.stoppers import Decision, Stopper
 
@@ -63,11 +63,13 @@ class Scheduler:
         self.resumable = resumable
         # Readers hold this list and not the scheduler, since a cycle would keep a dropped study in memory.
         self._budget = budget = [Budget()]
-        self.spending = Spending(history)
+        self.spending = CostTracker(history)
         #: While this is set, only reruns start.
         self.finalists: Finalists | None = None
         self._reruns: list[int] = []
-        self.verdicts = None if stopper is None else Verdicts(history, stopper, lambda: budget[0], resumable)
+        self.stopping = (
+            None if stopper is None else StopperRunner(history, stopper, lambda: budget[0], resumable)
+        )
         self.proposals = ProposalQueue(
             history,
             sampler,
@@ -133,9 +135,11 @@ class Scheduler:
             history.apply(Repeated(np.arange(first, history.count), originals))
         elif rows := history.enqueued[history.dequeued : history.dequeued + count]:
             cells = np.concatenate(rows)
-            may_stray = not history.space.contains(cells).all()
+            may_be_outside = not history.space.contains(cells).all()
             history.apply(
-                Started(first, cells, np.full(len(rows), time()), history.dequeued + len(rows), may_stray)
+                Started(
+                    first, cells, np.full(len(rows), time()), history.dequeued + len(rows), may_be_outside
+                )
             )
         elif count == 1 and not history.paused:
             # While no trial is paused the next choices are known, so single asks can skip the scheduler.
@@ -150,9 +154,9 @@ class Scheduler:
     def state_after(self, number: int, metrics: Row) -> int:
         """Judge a running trial by its last report: it stays `RUNNING`, or is to be `PAUSED` or `STOPPED`."""
         history = self.history
-        if self.verdicts is None or number in history.reruns:
+        if self.stopping is None or number in history.reruns:
             return RUNNING
-        decision = self.verdicts.decide(number, metrics)
+        decision = self.stopping.decide(number, metrics)
         # Nothing can be compared with a baseline that did not reach its end.
         if decision is Decision.CONTINUE or has_baseline_settings(history, number):
             return RUNNING
@@ -179,7 +183,7 @@ class Scheduler:
         paused = self.history.paused
         if not (paused and self.resumable and count == 1):
             return None
-        number = min(paused) if self.verdicts is None else self.verdicts.next_to_resume(may_start)
+        number = min(paused) if self.stopping is None else self.stopping.next_to_resume(may_start)
         return None if number is None else Resume(number)
 
     def _trials_left(self, limits: Budget) -> float:

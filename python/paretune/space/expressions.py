@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
 from paretune.arguments import suggestion
+from paretune.kernels.arrays import Mask
 from paretune.space.listed import Listed
 from paretune.space.numeric import Int
 from paretune.space.setting import INACTIVE, Cells, Setting
 from paretune.space.space import Space
 from paretune.values import MAX_EXACT_FLOAT
-
-Mask = NDArray[np.bool_]
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 200

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paretune.arguments import suggestion
+from paretune.kernels.arrays import Mask
 from paretune.space.setting import INACTIVE, Cells, Column
 from paretune.space.space import Space
 from paretune.space.weights import WeightGroup
-
-Mask = NDArray[np.bool_]
 
 # People write a third as 0.333.
 ROUNDED_SUM_TOLERANCE = 0.005
@@ -30,7 +28,7 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
                 row[0, index] = setting.cell(params[name])
             except ValueError as error:
                 raise ValueError(f"setting {name!r}: {error}") from None
-    for index in np.flatnonzero(space.find_strays(row)).tolist():
+    for index in np.flatnonzero(space.find_outside(row)).tolist():
         name = space.names[index]
         raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {space.settings[name]!r}")
     row = space.apply_conditions(row)

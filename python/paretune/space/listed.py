@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from paretune._core.space import Axis
 from paretune.errors import TooLargeError
+from paretune.kernels.space import Axis
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
 from paretune.values import MAX_EXACT_FLOAT, is_missing, safe_str
 
@@ -44,7 +44,7 @@ class Listed(Setting):
     def arguments(self) -> dict[str, Any]:
         return {"values": list(self.values)}
 
-    def knowing(self, values: Iterable[Any]) -> Self:
+    def with_retired(self, values: Iterable[Any]) -> Self:
         """Return a copy that can also hold `values`, without proposing them."""
         wider = type(self)(self.values, when=self.when)
         known = list(self.values)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from paretune._core.space import Axis, Codec
 from paretune.arguments import flag, positive_number, real_number, whole_number
+from paretune.kernels.space import Axis, Codec
 from paretune.space.setting import INACTIVE, Cells, Column, Setting, When
 from paretune.values import MAX_EXACT_FLOAT
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paretune.space.rules import Condition, Mask, Rules, all_hold
+from paretune.kernels.arrays import Floats, Mask
+from paretune.space.rules import Condition, Rules, all_hold
 from paretune.space.setting import Cells
-from paretune.space.space import Floats, Space
+from paretune.space.space import Space
 from paretune.space.weights import Weight
 
 # The region is outlined by so many points within it.

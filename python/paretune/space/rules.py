@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from paretune.kernels.arrays import Mask
 from paretune.space.setting import Cells
 from paretune.space.space import Space
-
-Mask: TypeAlias = NDArray[np.bool_]
 
 
 @runtime_checkable

@@ -12,10 +12,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune._core.space import INACTIVE as INACTIVE
-from paretune._core.space import Axis
-from paretune.values import PLAIN_TYPES as PLAIN_TYPES
-from paretune.values import is_blank
+from paretune.kernels.space import INACTIVE as INACTIVE
+from paretune.kernels.space import Axis
+from paretune.values import PLAIN_TYPES, is_blank
 
 Cells: TypeAlias = NDArray[np.int64]
 Column: TypeAlias = NDArray[Any]

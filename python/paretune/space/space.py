@@ -15,15 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune._core.space import Codec
 from paretune.errors import TooLargeError
+from paretune.kernels.arrays import Floats
+from paretune.kernels.space import Codec
 from paretune.space.conditions import accepted_ranges, parents_first
 from paretune.space.listed import Choice, Listed
 from paretune.space.numeric import Float
 from paretune.space.setting import INACTIVE, Cells, Column, Setting
 from paretune.space.weights import weight_groups
-
-Floats = NDArray[np.float64]
 
 MAX_SETTINGS = 10_000
 
@@ -102,9 +101,9 @@ class Space:
 
     def contains(self, cells: Cells) -> NDArray[np.bool_]:
         """Tell which rows have every value within its range."""
-        return np.asarray(~self.find_strays(cells).any(axis=1))
+        return np.asarray(~self.find_outside(cells).any(axis=1))
 
-    def find_strays(self, cells: Cells) -> NDArray[np.bool_]:
+    def find_outside(self, cells: Cells) -> NDArray[np.bool_]:
         """Tell which cells lie outside their range."""
         return np.abs(self.encode(cells) - 0.5) > 0.5
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paretune.kernels.arrays import Floats
 from paretune.space.numeric import Float
 from paretune.space.setting import INACTIVE, Cells, Setting, When
-
-Floats = NDArray[np.float64]
 
 # How far rounding may move a sum from 1.
 SUM_TOLERANCE = 1e-9

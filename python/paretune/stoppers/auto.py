@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from paretune.history import PAUSED, RUNNING, STOPPED
-from paretune.history.spending import Spending
+from paretune.history.costs import CostTracker
 from paretune.kernels.arrays import Floats, Indices
 from paretune.stoppers.lengths import NEARLY_DONE
 from paretune.stoppers.prospects import prospects_of
@@ -60,7 +60,7 @@ class Auto(Stopper):
 
     def start(self) -> None:
         self._forecaster = Forecaster(self.history, self.max_steps)
-        self._spending = Spending(self.history)
+        self._spending = CostTracker(self.history)
         # For each objective, the first step at which any run had a number for it, and each run's latest.
         self._first_steps: dict[str, float] = {}
         self._latest_steps: dict[str, dict[int, float]] = {name: {} for name in self.goal.objectives}

@@ -29,7 +29,7 @@ class StoreGoneError(StorageError):
     """The file was deleted, moved or replaced while in use."""
 
 
-class Backend(Protocol):
+class DatabaseBackend(Protocol):
     begin: str
     list_tables: str
 

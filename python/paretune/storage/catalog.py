@@ -6,7 +6,7 @@ from pathlib import Path
 
 from paretune.errors import StorageError
 from paretune.history import History
-from paretune.history.events import Filed
+from paretune.history.events import FolderClaimed
 from paretune.history.snapshot import snapshot
 from paretune.space import Space
 from paretune.storage.definition import Definition, require_storable
@@ -26,7 +26,7 @@ def write_copy(
     require_storable(history.space)
     database, identity, owner = writable(location), new_identity(), new_owner()
     taken = StorageError(f"{location} has a study {name!r} already; give the copy another name")
-    if name in (database.patiently(lambda: stored_studies(database)) or {}):
+    if name in (database.with_retries(lambda: stored_studies(database)) or {}):
         raise taken
     definition = Definition(history.space, given, history.goal, history.seed, identity, history.fills)
     first = definition.record(owner)
@@ -35,7 +35,7 @@ def write_copy(
         # The files come first, so that a kill never leaves a study without them.
         folder = StudyFolder(location, name, identity, history, is_unmarked=False).claim()
         _copy_directories(directories, folder)
-        events.append(Filed(str(folder)))
+        events.append(FolderClaimed(str(folder)))
 
     def records() -> Iterator[Record]:
         encoder = Encoder(history, definition)
@@ -48,7 +48,7 @@ def write_copy(
         if next(Log(database, create_study(database, name, records())).read(0, 1)) != first:
             raise taken
 
-    database.patiently(create)
+    database.with_retries(create)
     database.close()
 
 
@@ -67,7 +67,7 @@ def rename_study(storage: Storage, name: str | None, new_name: str) -> None:
     replica = journal.replica
     journal.require_idle("renamed")
     journal.folder.mark()
-    replica.log.database.patiently(lambda: replica.log.rename(replica.mark, new_name))
+    replica.log.database.with_retries(lambda: replica.log.rename(replica.position, new_name))
     journal.folder.rename(new_name)
     journal.close()
 
@@ -78,7 +78,7 @@ def delete_study(storage: Storage, name: str | None = None) -> None:
     replica = journal.replica
     journal.require_idle("deleted")
     journal.folder.mark()
-    replica.log.database.patiently(lambda: replica.log.delete(replica.mark))
+    replica.log.database.with_retries(lambda: replica.log.delete(replica.position))
     for folder in journal.folder.owned():
         shutil.rmtree(folder)
     journal.close()

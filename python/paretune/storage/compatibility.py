@@ -43,7 +43,7 @@ def require_fitting_objectives(stored: Goal, history: TrialColumns, subject: str
     if not all(set(before) <= set(after) for _, before, after in pairs):
         _refuse(differences, subject)
     added = [name for name in goal.objectives if name not in stored.objectives]
-    if lacks := [lack for lack in map(history.lack_of, added) if lack]:
+    if lacks := [lack for lack in map(history.describe_missing, added) if lack]:
         _refuse(differences + lacks, subject)
 
 

@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from paretune.connection_strings import hide_passwords
 from paretune.errors import StorageError
 from paretune.storage.backend import (
-    Backend,
+    DatabaseBackend,
     StoreGoneError,
     TransientError,
     close_connection,
@@ -23,7 +23,7 @@ from paretune.storage.backend import (
     inherited,
 )
 from paretune.storage.location import Location
-from paretune.storage.sqlite import File
+from paretune.storage.sqlite import SqliteBackend
 
 __all__ = ["Database", "StoreGoneError", "TransientError", "damaged"]
 
@@ -45,13 +45,13 @@ class Database:
         self.location = location
         self.is_file = location.path is not None
         self.patience: float = PATIENCE_SECONDS
-        self._backend: Backend
+        self._backend: DatabaseBackend
         if location.path is not None:
-            self._backend = File(location, location.path, may_create)
+            self._backend = SqliteBackend(location, location.path, may_create)
         else:
-            from paretune.storage.postgres import Server
+            from paretune.storage.postgres import PostgresBackend
 
-            self._backend = Server(location, may_create)
+            self._backend = PostgresBackend(location, may_create)
         self._held = _Held()
         self._is_repeating = False
         self.is_in_transaction = False
@@ -82,7 +82,7 @@ class Database:
         # Raised out here, it carries no driver's exception that could show the password.
         raise failure
 
-    def patiently(self, action: Callable[[], T]) -> T:
+    def with_retries(self, action: Callable[[], T]) -> T:
         """Call `action`, a whole read or transaction, and call it again after a fault that may pass."""
         was_repeating, self._is_repeating = self._is_repeating, True
         try:
@@ -95,7 +95,7 @@ class Database:
             self._is_repeating = was_repeating
 
     @contextmanager
-    def briefly(self) -> Iterator[None]:
+    def best_effort(self) -> Iterator[None]:
         """Try something that can be left undone, so that it holds up neither the program nor its exit."""
         usual, self.patience = self.patience, BRIEF_SECONDS
         try:

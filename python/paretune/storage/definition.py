@@ -10,7 +10,7 @@ from paretune.history import Goal
 from paretune.space import Choice, Float, Int, Ordinal, Setting, Space, Weight
 from paretune.space.listed import Listed, identity
 from paretune.storage.log import Record
-from paretune.storage.plain import pack, to_plain, unpack
+from paretune.storage.serialization import pack, to_plain, unpack
 
 KINDS: dict[str, type[Setting]] = {kind.__name__: kind for kind in (Weight, Float, Int, Ordinal, Choice)}
 
@@ -92,7 +92,7 @@ def _setting_to_plain(setting: Setting) -> dict[str, Any]:
 def _setting_from_plain(plain: Mapping[str, Any]) -> Setting:
     when = {parent: _wanted_from_plain(wanted) for parent, wanted in plain["when"].items()}
     setting = KINDS[plain["kind"]](**plain["arguments"], when=when)
-    return setting.knowing(plain.get("retired", ())) if isinstance(setting, Listed) else setting
+    return setting.with_retired(plain.get("retired", ())) if isinstance(setting, Listed) else setting
 
 
 def _wanted_to_plain(wanted: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ GROUP_SECONDS = 0.045
 GROUP_SHARE = 0.25
 
 
-class Pace:
+class GroupSizer:
     """The speed of the trials in one call of `optimize`."""
 
     def __init__(self, history: TrialColumns, workers: int) -> None:

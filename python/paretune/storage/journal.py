@@ -13,14 +13,14 @@ from paretune.history.events import Released
 from paretune.kernels.arrays import Indices
 from paretune.space import Space
 from paretune.storage import lifecycle
-from paretune.storage.background import Background
 from paretune.storage.database import StoreGoneError
+from paretune.storage.flush_thread import FlushThread
 from paretune.storage.folders import StudyFolder
-from paretune.storage.groups import Pace
+from paretune.storage.groups import GroupSizer
 from paretune.storage.orphans import CHECK_SECONDS, Orphans
 from paretune.storage.owners import new_owner
-from paretune.storage.plain import Arrays
 from paretune.storage.replica import ConflictError, Replica
+from paretune.storage.serialization import Arrays
 
 # No group is opened this soon after another process wrote.
 SHARED_SECONDS = 2.0
@@ -49,8 +49,8 @@ class Journal:
         self._history = replica.history
         self._is_searching = is_searching
         self._orphans = Orphans(replica)
-        self._background = Background(self)
-        self._pace: Pace | None = None
+        self._flush_thread = FlushThread(self)
+        self._sizer: GroupSizer | None = None
         self._workers = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
         self.has_failed = False
@@ -117,13 +117,13 @@ class Journal:
     def reporting(self) -> Iterator[None]:
         """Like `transaction`, but reports that follow a commit closely share the next one."""
         with self.lock:
-            due = 0.0 if self._pace is None else self._committed_at + self._pace.window
+            due = 0.0 if self._sizer is None else self._committed_at + self._sizer.window
             is_deferred = not self._is_group_open and time() < due
             with nullcontext() if is_deferred else self.transaction():
                 yield
             if is_deferred:
                 self._reports_due = due
-                self._background.flush_at(due)
+                self._flush_thread.flush_at(due)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -141,17 +141,17 @@ class Journal:
     def optimizing(self, workers: int, *, may_group: bool) -> Iterator[None]:
         """Let fast trials be committed in groups, and take over trials whose process left them running."""
         with self.lock:
-            self._pace = Pace(self._history, workers) if may_group else None
+            self._sizer = GroupSizer(self._history, workers) if may_group else None
             self._workers = workers
             self._orphans.check_soon()
             self._read_at = 0.0
-        patience: AbstractContextManager[None] = self.replica.log.database.briefly()
+        patience: AbstractContextManager[None] = self.replica.log.database.best_effort()
         try:
             yield
             patience = nullcontext()
         finally:
             with self.lock, patience:
-                self._pace, self._workers = None, 0
+                self._sizer, self._workers = None, 0
                 self.flush()
 
     def prepare_start(self) -> bool:
@@ -233,21 +233,21 @@ class Journal:
 
     def flush_in_background(self) -> None:
         """Commit while the objective runs. After a failure, the next commit has the events, or the error."""
-        if self._is_group_open and self._pace is not None:
-            self._pace.slow_down()
+        if self._is_group_open and self._sizer is not None:
+            self._sizer.slow_down()
         if self._is_group_open or (self.replica.has_unsaved and not self.has_failed):
-            with self.replica.log.database.briefly():
+            with self.replica.log.database.best_effort():
                 self._commit(may_group=False)
 
     def before_fork(self) -> None:
         self.lock.acquire()
-        self._background.lock.acquire()
+        self._flush_thread.lock.acquire()
         self.flush_in_background()
 
     def after_fork(self, *, is_child: bool) -> None:
-        self._background.lock.release()
+        self._flush_thread.lock.release()
         if is_child:
-            self._background = Background(self)
+            self._flush_thread = FlushThread(self)
             self.replica.log.database.leave_to_parent()
             self.replica.owner = new_owner()
             self.replica.beat_at = -np.inf
@@ -265,7 +265,7 @@ class Journal:
                 has_crashed = lifecycle.has_crashed(self._earlier_error)
                 seconds = np.full(len(numbers), np.nan)
                 self._history.apply(Released(numbers, "lose" if has_crashed else "park", seconds))
-            with replica.log.database.briefly():
+            with replica.log.database.best_effort():
                 self.flush()
         finally:
             self.lock.release()
@@ -337,12 +337,12 @@ class Journal:
             raise
         self._is_group_open = bool(size)
         self._committed_at = self._read_at = time()
-        if size and self._pace is not None:
-            self._due, self._full = self._committed_at + self._pace.window, self._history.count + size
+        if size and self._sizer is not None:
+            self._due, self._full = self._committed_at + self._sizer.window, self._history.count + size
             # The thread waits longer, so that it acts only when the objective takes unusually long.
-            self._background.flush_at(self._due + self._pace.window)
+            self._flush_thread.flush_at(self._due + self._sizer.window)
         elif self._is_searching and self._history.active:
-            self._background.start()
+            self._flush_thread.start()
 
     def _has_committed(self) -> bool:
         try:
@@ -352,9 +352,9 @@ class Journal:
         return True
 
     def _group_size(self) -> int:
-        if self._pace is None or monotonic() < self.replica.shared_at + SHARED_SECONDS:
+        if self._sizer is None or monotonic() < self.replica.shared_at + SHARED_SECONDS:
             return 0
-        size = self._pace.group_size()
+        size = self._sizer.group_size()
         # After a kill, another trial could get an uncommitted trial's number, and so its files.
         return 0 if not size or self.folder.has_trials() else size
 

@@ -66,7 +66,7 @@ class Record(NamedTuple):
         return zlib.crc32(self.data, zlib.crc32(f"{self.kind}\n{self.owner}\n{self.header}".encode()))
 
 
-class Mark(NamedTuple):
+class LogPosition(NamedTuple):
     """How many of a study's records a reader knows, and the checksum of the last."""
 
     length: int = 0
@@ -141,7 +141,7 @@ class Log:
         size = sql.func.length(RECORDS.c.data) + sql.func.length(RECORDS.c.header)
         self._sizes = sql.select(size).where(RECORDS.c.study == key, *span).order_by(RECORDS.c.position)
 
-    def length(self, known: Mark, *, lock: bool = False) -> int:
+    def length(self, known: LogPosition, *, lock: bool = False) -> int:
         """Return how many records there are. `lock` starts a transaction in which nobody else adds any.
 
         Each record bears its writer's random name, so the last one that the caller knows shows whether this
@@ -193,14 +193,14 @@ class Log:
         self.database.commit()
         self._is_upgraded |= has_appended
 
-    def rename(self, known: Mark, name: str) -> None:
+    def rename(self, known: LogPosition, name: str) -> None:
         if _begin_listing(self.database).get(name, self.key) != self.key:
             raise StorageError(f"{self.database.location} has a study {name!r} already")
         self.length(known)
         self.database.run(self._update, {"name": name})
         self.database.commit()
 
-    def delete(self, known: Mark) -> None:
+    def delete(self, known: LogPosition) -> None:
         self.length(known, lock=True)
         for table in (RECORDS, CHECKPOINTS, HEARTBEATS, STUDIES):
             self.database.run(table.delete().where(table.c.study == self.key))

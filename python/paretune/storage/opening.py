@@ -21,8 +21,8 @@ from paretune.storage.journal import Journal
 from paretune.storage.location import Location, Storage, locate
 from paretune.storage.log import Log, Record, create_study, stored_studies
 from paretune.storage.owners import new_owner
-from paretune.storage.plain import Arrays
 from paretune.storage.replica import Replica
+from paretune.storage.serialization import Arrays
 
 DEFAULT_NAME = "default"
 MAX_NAME_LENGTH = 80
@@ -52,7 +52,7 @@ def open_journal(
         return (log := Log(database, key)), log.latest("define")
 
     try:
-        log, record = database.patiently(find_or_create)
+        log, record = database.with_retries(find_or_create)
         stored, subject = Definition.of_record(record), f"the study {name!r} in {location}"
         require_same_settings(stored.space, space, subject)
         is_moved = keep_moves and stored.was_given(space)
@@ -83,7 +83,7 @@ def load_journal(storage: Storage, name: str | None) -> Opened:
     if name not in studies:
         raise StorageError(f"{database.location} has no study {name!r}; {suggestion(name, studies)}")
     log = Log(database, studies[name])
-    record = database.patiently(lambda: log.latest("define"))
+    record = database.with_retries(lambda: log.latest("define"))
     stored = Definition.of_record(record)
     replica = _replica(log, stored)
     replica.encoder.adopt(stored, record)
@@ -126,7 +126,7 @@ def _journal(replica: Replica, name: str, stored: Definition, *, is_searching: b
     log = replica.log
     replica.catch_up(lock=False)
     replica.forget_others()
-    identity = stored.identity or log.database.patiently(lambda: f"{next(log.read(0, 1)).checksum():08x}")
+    identity = stored.identity or log.database.with_retries(lambda: f"{next(log.read(0, 1)).checksum():08x}")
     folder = StudyFolder(
         log.database.location, name, identity, replica.history, is_unmarked=not stored.identity
     )
@@ -148,6 +148,6 @@ def _existing(storage: Storage) -> tuple[Database, dict[str, int]]:
     if location.path is not None and not location.path.is_file():
         raise StorageError(f"there is no file {location}")
     database = Database(location, may_create=False)
-    if not (studies := database.patiently(lambda: stored_studies(database))):
+    if not (studies := database.with_retries(lambda: stored_studies(database))):
         raise StorageError(f"{location} holds no paretune study")
     return database, studies

@@ -64,5 +64,5 @@ class Orphans:
 
     def _health(self, owners: list[str]) -> dict[str, str]:
         log = self._replica.log
-        beats = log.database.patiently(log.heartbeats) if owners else {}
+        beats = log.database.with_retries(log.heartbeats) if owners else {}
         return {owner: self._replica.owners.health(owner, beats.get(owner)) for owner in owners}

@@ -96,7 +96,7 @@ class BoundedConnection(psycopg.Connection[Any]):
             return end.value
 
 
-class Server:
+class PostgresBackend:
     list_tables = "SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))"
 
     def __init__(self, location: Location, may_create: bool) -> None:

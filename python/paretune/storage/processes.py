@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Process(NamedTuple):
+class ProcessStatus(NamedTuple):
     has_ended: bool
     #: Tells it from others that have had its id. None if the system hides it.
     start: str | None = None
 
 
-def inspect_process(pid: int) -> Process:
+def inspect_process(pid: int) -> ProcessStatus:
     return _from_proc(pid) if sys.platform == "linux" else _from_psutil(pid)
 
 
@@ -25,30 +25,30 @@ def is_older_than(pid: int, time: float) -> bool:
         return False
 
 
-def _from_proc(pid: int) -> Process:
+def _from_proc(pid: int) -> ProcessStatus:
     """Unlike psutil, take a hidden process for a live one, and give a start that no clock change moves."""
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
-        return Process(has_ended=True)
+        return ProcessStatus(has_ended=True)
     except PermissionError:
         pass
     try:
         # A /proc that was mounted in another pid namespace shows other processes under these ids.
         if Path("/proc/self").readlink().name != str(os.getpid()):
-            return Process(has_ended=False)
+            return ProcessStatus(has_ended=False)
         # The fields after the command's name are numbered from 3 in proc(5).
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
     except OSError:
-        return Process(has_ended=False)
-    return Process(has_ended=fields[0] in "ZX", start=fields[22 - 3])
+        return ProcessStatus(has_ended=False)
+    return ProcessStatus(has_ended=fields[0] in "ZX", start=fields[22 - 3])
 
 
-def _from_psutil(pid: int) -> Process:
+def _from_psutil(pid: int) -> ProcessStatus:
     import psutil
 
     try:
         process = psutil.Process(pid)
-        return Process(process.status() == psutil.STATUS_ZOMBIE, f"{process.create_time():.0f}")
+        return ProcessStatus(process.status() == psutil.STATUS_ZOMBIE, f"{process.create_time():.0f}")
     except psutil.Error as error:
-        return Process(has_ended=isinstance(error, psutil.NoSuchProcess))
+        return ProcessStatus(has_ended=isinstance(error, psutil.NoSuchProcess))

@@ -15,7 +15,7 @@ from paretune.kernels.arrays import Indices
 from paretune.space import Cells, Space
 from paretune.storage.definition import Definition
 from paretune.storage.log import Record
-from paretune.storage.plain import Arrays, pack, unpack
+from paretune.storage.serialization import Arrays, pack, unpack
 from paretune.storage.translation import Translation
 
 # A larger batch is cut into several records, far below either database's limit of 1 GB a value.
@@ -93,7 +93,7 @@ class Encoder:
                 yield "rerun", {}, {"numbers": numbers, "originals": originals}
             case events.Learned(sources):
                 yield _sources_to_plain(sources)
-            case events.Filed(folder):
+            case events.FolderClaimed(folder):
                 yield "folder", {"folder": folder}, {}
             case events.Optimizing():
                 yield "optimize", {"run": asdict(event)}, {}
@@ -152,7 +152,7 @@ class Decoder:
             case "sources":
                 yield events.Learned(tuple(_sources_from_plain(fields, arrays)))
             case "folder":
-                yield events.Filed(fields["folder"])
+                yield events.FolderClaimed(fields["folder"])
             case "optimize":
                 yield events.Optimizing(**fields["run"] | {"budget": Budget(**fields["run"]["budget"])})
             case _:

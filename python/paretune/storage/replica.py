@@ -11,10 +11,10 @@ from paretune.history import History, events
 from paretune.history.event_log import EventLog
 from paretune.storage.database import TransientError, damaged
 from paretune.storage.definition import Definition
-from paretune.storage.log import Log, Mark, Record
+from paretune.storage.log import Log, LogPosition, Record
 from paretune.storage.owners import BEATS_PER_LEASE, Owners, new_owner
-from paretune.storage.plain import Arrays, pack, unpack
 from paretune.storage.records import Decoder, Encoder
+from paretune.storage.serialization import Arrays, pack, unpack
 
 # Past this a sampler's state is not saved, and a resumed study learns from its trials anew.
 MAX_CHECKPOINT_BYTES = 2**29
@@ -38,7 +38,7 @@ class Replica:
         self.history = history
         self.owner = new_owner()
         self.owners = Owners(history)
-        self.mark = Mark()
+        self.position = LogPosition()
         #: How often `reload` has dropped trials that had only just started.
         self.dropped_starts = 0
         #: The sampler's state, to be saved with the next commit.
@@ -71,7 +71,7 @@ class Replica:
         return bool(self._outbox or self._events.pending())
 
     def saved_checkpoint(self) -> Arrays | None:
-        if (record := self.log.database.patiently(self.log.checkpoint)) is None:
+        if (record := self.log.database.with_retries(self.log.checkpoint)) is None:
             return None
         return {name: array.copy() for name, array in unpack(record.header, record.data)[1].items()}
 
@@ -79,7 +79,7 @@ class Replica:
         """Read what others have written. With `lock`, nobody else can write until `commit`."""
         self.collect()
         if not self.is_locked:
-            self.log.database.patiently(lambda: self._read_to(self.log.length(self.mark, lock=lock)))
+            self.log.database.with_retries(lambda: self._read_to(self.log.length(self.position, lock=lock)))
 
     def commit(self) -> None:
         """Make every event so far durable, and give up the lock."""
@@ -89,10 +89,10 @@ class Replica:
             self._write()
 
         if self.is_locked:
-            # `patiently` repeats only whole transactions, and this one has begun already.
+            # `with_retries` repeats only whole transactions, and this one has begun already.
             with suppress(TransientError):
-                return self.log.database.patiently(attempt)
-        return self.log.database.patiently(attempt)
+                return self.log.database.with_retries(attempt)
+        return self.log.database.with_retries(attempt)
 
     def announce(self, group: str) -> None:
         """Add a record that opens or closes a group of this process, or asks another to close its own."""
@@ -126,7 +126,7 @@ class Replica:
             kept = definition or history
             history.apply(events.Cleared(kept.space, kept.goal, kept.fills))
         self.log.database.disconnect()
-        self.mark, self._outbox = Mark(), []
+        self.position, self._outbox = LogPosition(), []
         self.owners = Owners(history)
         self.catch_up(lock=False)
         if definition is not None:
@@ -156,10 +156,10 @@ class Replica:
             self.owners.release(event.numbers)
 
     def _read_to(self, length: int) -> None:
-        if length == self.mark.length:
+        if length == self.position.length:
             return
         with self._events.suspended():
-            for record in self.log.read(self.mark.length, length):
+            for record in self.log.read(self.position.length, length):
                 if self._outbox and record == self._outbox[0]:
                     # A commit whose answer never arrived did go through.
                     del self._outbox[0]
@@ -171,7 +171,7 @@ class Replica:
                     )
                 else:
                     self._apply(record)
-                self.mark = Mark(self.mark.length + 1, record.checksum())
+                self.position = LogPosition(self.position.length + 1, record.checksum())
         self.encoder.follow(self.history.space, self.history.goal)
 
     def _apply(self, record: Record) -> None:
@@ -186,7 +186,7 @@ class Replica:
                     self._follow_owners(event, record.owner)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             location = self.log.database.location
-            raise damaged(location, f"record {self.mark.length} cannot be read: {error}") from None
+            raise damaged(location, f"record {self.position.length} cannot be read: {error}") from None
         if record.kind == "start" and record.owner != self.group_owner:
             self.group_owner = None
         if record.owner != self.owner:
@@ -202,10 +202,10 @@ class Replica:
 
     def _write(self) -> None:
         outbox, state = self._outbox, self.checkpoint
-        mark, beat_at = self.mark, self.beat_at
+        position, beat_at = self.position, self.beat_at
         if outbox:
-            self.log.append(mark.length, outbox)
-            mark = Mark(mark.length + len(outbox), outbox[-1].checksum())
+            self.log.append(position.length, outbox)
+            position = LogPosition(position.length + len(outbox), outbox[-1].checksum())
         if state is not None and sum(array.nbytes for array in state.values()) <= MAX_CHECKPOINT_BYTES:
             self.log.save_checkpoint(Record("checkpoint", self.owner, *pack({}, state)))
         # With a beat in the commits that are made anyway, the background thread has to write less often.
@@ -213,4 +213,4 @@ class Replica:
             self.log.beat(self.owner, time())
             beat_at = monotonic()
         self.log.commit(bool(outbox))
-        self.mark, self._outbox, self.checkpoint, self.beat_at = mark, [], None, beat_at
+        self.position, self._outbox, self.checkpoint, self.beat_at = position, [], None, beat_at

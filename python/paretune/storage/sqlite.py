@@ -23,7 +23,7 @@ BUSY_SECONDS = 0.003
 SYNCHRONOUS = "EXTRA"
 
 
-class File:
+class SqliteBackend:
     begin = "BEGIN IMMEDIATE"
     list_tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
 

@@ -22,7 +22,7 @@ class Translation:
                 values = (
                     source.known if isinstance(source, Listed) else [fills[name]] if name in fills else []
                 )
-                if len((wider := setting.knowing(values)).known) > len(setting.known):
+                if len((wider := setting.with_retired(values)).known) > len(setting.known):
                     settings[name] = wider
                 indices = np.array([wider.cell(value) for value in values])
             if source is not None:

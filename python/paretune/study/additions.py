@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from paretune._core.space import Seen
 from paretune.history import DISCARDED, FAILED, Cursor, History
 from paretune.history.events import Amended, Enqueued, Finished, Started
 from paretune.history.metric_table import MetricRows
+from paretune.kernels.space import Seen
 from paretune.space import Cells, Column
 from paretune.space.given import cells_of_params
 from paretune.study.endings import amend
 from paretune.study.imports import ImportedTrials
 
 
-class HandPicked:
+class EnqueuedTrials:
     """Queues hand-picked starts. Its indexes catch up when used, so a call costs only what it adds."""
 
     def __init__(self, history: History, allow_repeats: bool) -> None:
@@ -91,8 +91,8 @@ class Imports:
             positions = np.cumsum(is_new) - 1
             errors = {positions.item(row): error for row, error in trials.errors.items() if is_new[row]}
             metrics = MetricRows.of_columns({name: column[is_new] for name, column in trials.metrics.items()})
-            may_stray = not history.space.contains(cells).all()
-            history.apply(Started(first, cells, np.full(count, time()), history.dequeued, may_stray))
+            may_be_outside = not history.space.contains(cells).all()
+            history.apply(Started(first, cells, np.full(count, time()), history.dequeued, may_be_outside))
             numbers, seconds = np.arange(first, first + count), np.full(count, np.nan)
             history.apply(Finished(numbers, trials.states[is_new], seconds, metrics, errors))
         return count

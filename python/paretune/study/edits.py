@@ -94,7 +94,7 @@ class EditableStudy(StudyView):
         history = self._history
         if self._manager.scheduler.proposals.candidates is not None:
             raise ValueError("a study with candidates cannot gain a setting, since their table lacks it")
-        setting = setting.knowing([value]) if isinstance(setting, Listed) else setting
+        setting = setting.with_retired([value]) if isinstance(setting, Listed) else setting
         with self._manager.journal.transaction(keeps_changes=False):
             if name in history.space.settings:
                 raise ValueError(f"the study has the setting {name!r} already")
@@ -131,7 +131,7 @@ class EditableStudy(StudyView):
                 old.keep_stopped,
             )
             goal.measured = old.measured + added.objectives
-            for lack in filter(None, map(history.lack_of, added.objectives)):
+            for lack in filter(None, map(history.describe_missing, added.objectives)):
                 raise ValueError(f"{lack}; add it with study.annotate, or discard those trials")
             if self._manager.store is not None:
                 self._manager.store.require_idle("given another objective")

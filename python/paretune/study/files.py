@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paretune.history import RUNNING, History
-from paretune.history.events import Filed
+from paretune.history.events import FolderClaimed
 
 if TYPE_CHECKING:
     from paretune.storage import Journal
@@ -70,7 +70,7 @@ class StoredFiles(TemporaryFiles):
         own = folder.claim()
         if str(own) not in history.folders:
             with self._journal.transaction(keeps_changes=False):
-                history.apply(Filed(str(own)))
+                history.apply(FolderClaimed(str(own)))
         return own / f"{PREFIX}{number}"
 
     def directory_of(self, number: int) -> Path:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune._core.space import Seen
 from paretune.history import COMPLETE, Goal
 from paretune.history.metrics import fail_nan_rows
+from paretune.kernels.space import Seen
 from paretune.space import Cells, Column, Space
 from paretune.space.given import cells_of_columns, find_cells
 

@@ -13,13 +13,13 @@ from paretune.space.given import cells_of_params
 from paretune.space.listed import identity
 from paretune.space.region import Region
 from paretune.space.rules import Rule, Rules
-from paretune.study.additions import HandPicked
+from paretune.study.additions import EnqueuedTrials
 from paretune.study.earlier import LearnFrom, SourceReader, keep_sources, listed_sources
 
 NO_RULES: dict[str, Any] = {"kind": "require", "rules": [], "functions": []}
 
 
-class Knowledge:
+class PriorKnowledge:
     """Checks the arguments of those names. None leaves a stored study with what it has.
 
     Call `complete` with the study's history, and then `record` inside a transaction.
@@ -59,7 +59,7 @@ class Knowledge:
         if self._sources is None and not (self._keeps_sources and history.sources):
             self._sources = self._reader.read(self._learn_from, history.sources)
 
-    def record(self, history: History, hand_picked: HandPicked) -> None:
+    def record(self, history: History, enqueued: EnqueuedTrials) -> None:
         """Store whatever has changed, and have the baseline run next unless it has run."""
         note = NO_RULES
         if self.region is not None:
@@ -69,7 +69,7 @@ class Knowledge:
         if self._sources is not None:
             keep_sources(history, self._sources)
         if self._baseline is not None:
-            self._record_baseline(history, self._baseline, hand_picked)
+            self._record_baseline(history, self._baseline, enqueued)
 
     def _whole_baseline(self, space: Space, preset: Preset | None) -> dict[str, Any] | None:
         """A preset's defaults fill in what is not given. If they break a rule, there is no baseline."""
@@ -80,13 +80,13 @@ class Knowledge:
             if preset is not None:
                 whole = cells_of_params(space.unconditional(), {**preset.defaults, **given})
                 given = {**space.params(space.apply_conditions(whole), 0), **given}
-            return check_hand_picked(space, self.region, given)
+            return checked_params(space, self.region, given)
         except (TypeError, ValueError) as error:
             if self._given is None:
                 return None
             raise type(error)(f"baseline: {error}") from None
 
-    def _record_baseline(self, history: History, params: Mapping[str, Any], hand_picked: HandPicked) -> None:
+    def _record_baseline(self, history: History, params: Mapping[str, Any], enqueued: EnqueuedTrials) -> None:
         """The stored baseline stays if it agrees with the settings that were named."""
         stored = baseline_params(history)
         if stored is None or any(
@@ -97,10 +97,10 @@ class Knowledge:
             stored = params
         # If the ranges or the rules have left it behind, it still counts where it has run.
         with suppress(ValueError):
-            hand_picked.enqueue(check_hand_picked(history.space, self.region, stored))
+            enqueued.enqueue(checked_params(history.space, self.region, stored))
 
 
-def check_hand_picked(space: Space, region: Region | None, params: Mapping[str, Any]) -> dict[str, Any]:
+def checked_params(space: Space, region: Region | None, params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings with those that were left out, or refuse them."""
     row = cells_of_params(space, params)
     whole = space.params(row, 0)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from paretune._core.metrics import is_floats, is_plain
 from paretune.errors import ExhaustedError
 from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
@@ -15,6 +14,7 @@ from paretune.history.curves import COUNTED
 from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne, Resumed
 from paretune.history.metric_table import MetricRows, Row
 from paretune.kernels.arrays import Indices
+from paretune.kernels.metrics import is_floats, is_plain
 from paretune.scheduling import Scheduler
 from paretune.space import Column
 from paretune.study import endings
@@ -22,7 +22,7 @@ from paretune.study.files import StoredFiles, TemporaryFiles
 from paretune.study.memory import NoJournal
 from paretune.study.outcomes import Outcome, Outcomes
 from paretune.study.preemption import SigtermWatch
-from paretune.study.starts import NO_TRIALS, Request, Starter
+from paretune.study.starts import NO_TRIALS, Starter, StartRequest
 from paretune.study.steps import Steps
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class TrialManager:
         self.sigterm = SigtermWatch()
         self._preempted: set[int] = set()
 
-    def start_one(self, request: Request) -> int | None:
+    def start_one(self, request: StartRequest) -> int | None:
         """Return the number of the next trial to evaluate, or None if the limits allow none."""
         history = self.history
         with self._lock:
@@ -72,7 +72,7 @@ class TrialManager:
         numbers = self.start_many(1, request)
         return numbers.item() if len(numbers) else None
 
-    def start_many(self, count: int | None, request: Request) -> Indices:
+    def start_many(self, count: int | None, request: StartRequest) -> Indices:
         """Like `start_one`, for up to `count` trials; None leaves their number to the sampler."""
         with self._lock:
             try:
@@ -114,7 +114,7 @@ class TrialManager:
                 is_recorded = self._record(number, row, step)
             if monotonic() >= self.sigterm.next_check:
                 self.sigterm.was_intercepted()
-            if self.scheduler.verdicts is None and not self.is_preempted:
+            if self.scheduler.stopping is None and not self.is_preempted:
                 return is_recorded
             return is_recorded and self._may_continue(number, dict(row))
 
@@ -234,7 +234,7 @@ class TrialManager:
         if number in self.history.halted:
             return False
         if (
-            self.scheduler.verdicts is not None
+            self.scheduler.stopping is not None
             and (state := self.scheduler.state_after(number, row)) != RUNNING
         ):
             # It is stored, since another process may be the one to tell the result.

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from paretune.errors import MetricError, WorkerError
 from paretune.execution.interrupts import InterruptGate
-from paretune.execution.messages import Began, Event, Lost, Preempted, Raised, Reported, Returned
-from paretune.execution.pool import Host, Pool
+from paretune.execution.messages import Began, Lost, Preempted, Raised, Returned, StepReport, TrialMessage
+from paretune.execution.pool import Pool, StudyContext
 from paretune.execution.sigterm import grace_seconds
 from paretune.execution.work import pack
 from paretune.study.run import Run
@@ -47,12 +47,14 @@ def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
     run.relays_sigterm = pool.relays_sigterm
     with InterruptGate().installed() as gate:
         try:
-            host = Host(history, None if store is None else partial(_folders, store.folder), vectorized)
-            pool.open(int(min(pool.size, unfinished, run.starts_left)), host)
+            context = StudyContext(
+                history, None if store is None else partial(_folders, store.folder), vectorized
+            )
+            pool.open(int(min(pool.size, unfinished, run.starts_left)), context)
             while dispatcher.fill():
                 pool.wait(POLL_SECONDS)
                 with gate:
-                    dispatcher.take_news()
+                    dispatcher.take_messages()
             if run.manager.is_preempted:
                 with gate:
                     dispatcher.salvage()
@@ -75,7 +77,7 @@ class _Dispatcher:
 
     def __init__(self, run: Run, work: TrialQueue | BatchQueue, pool: Pool) -> None:
         self._run, self._work, self._pool = run, work, pool
-        self._events: list[Event] = []
+        self._messages: list[TrialMessage] = []
         self._crashes: Counter[int] = Counter()
         self._preemptions: Counter[int] = Counter()
         self._furthest_steps: dict[int, float] = {}
@@ -94,20 +96,20 @@ class _Dispatcher:
         # With nothing out, the workers are still starting.
         return bool(self._work.out) or not self._run.is_over()
 
-    def take_news(self) -> None:
+    def take_messages(self) -> None:
         """Record what has arrived."""
         if self._run.manager.is_preempted and self._deadline == math.inf:
             self._deadline = monotonic() + GRACE_SHARE * grace_seconds()
             sleep(SIGNAL_SECONDS)
-            self._pool.preempt(self._events)
-        self._pool.collect(self._events)
-        for number, message in self._events:
+            self._pool.preempt(self._messages)
+        self._pool.collect(self._messages)
+        for number, message in self._messages:
             if type(message) is Began:
                 self._run.manager.set_seconds(number, message.seconds)
         for number, may_continue in self._record_reports():
             self._pool.answer(number, may_continue)
-        while self._events:
-            number, message = self._events.pop(0)
+        while self._messages:
+            number, message = self._messages.pop(0)
             self._next_ask = 0.0
             if isinstance(message, Returned):
                 self._work.returned(number, message.metrics)
@@ -121,9 +123,9 @@ class _Dispatcher:
     def salvage(self) -> None:
         """After a signal or an error, end the running work and keep every result that had been sent."""
         try:
-            self._pool.abort(self._events)
+            self._pool.abort(self._messages)
             self._record_reports()
-            for number, message in self._events:
+            for number, message in self._messages:
                 if isinstance(message, Returned):
                     with suppress(MetricError):
                         self._work.save(number, message.metrics)
@@ -132,10 +134,10 @@ class _Dispatcher:
 
     def _record_reports(self) -> list[tuple[int, bool]]:
         """Take the reports out of the events, record them in one commit, and return the verdicts."""
-        reports = [(number, message) for number, message in self._events if isinstance(message, Reported)]
+        reports = [(number, message) for number, message in self._messages if isinstance(message, StepReport)]
         if not reports:
             return []
-        self._events = [event for event in self._events if not isinstance(event[1], Reported)]
+        self._messages = [event for event in self._messages if not isinstance(event[1], StepReport)]
         manager = self._run.manager
         verdicts: list[bool] = []
         for is_late, group in groupby(reports, lambda report: report[1].is_late):

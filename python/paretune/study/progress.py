@@ -11,7 +11,7 @@ import numpy as np
 
 from paretune.history import FAILED, TrialColumns
 from paretune.history.budget import Budget
-from paretune.history.spending import Spending
+from paretune.history.costs import CostTracker
 from paretune.results.front import FrontTracker
 
 REFRESH_SECONDS = 0.1
@@ -45,7 +45,7 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
     )
     total = budget.cost if budget.trials is None else budget.trials
     task = bar.add_task("", total=total, done="")
-    front, spending, due = FrontTracker(history), Spending(history), 0.0
+    front, spending, due = FrontTracker(history), CostTracker(history), 0.0
 
     def refresh() -> None:
         nonlocal due
@@ -70,7 +70,7 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
             refresh()
 
 
-def _progress(history: TrialColumns, budget: Budget, spending: Spending) -> tuple[float, str]:
+def _progress(history: TrialColumns, budget: Budget, spending: CostTracker) -> tuple[float, str]:
     """Return the share of whichever limit is nearest, and the figures in words."""
     share = history.ended / budget.trials if budget.trials else 0.0
     done = f"{history.ended}/{'?' if budget.trials is None else budget.trials}"

@@ -14,7 +14,7 @@ from paretune.study.announcement import announced
 from paretune.study.diagnostics import hint_for
 from paretune.study.failures import Failures
 from paretune.study.manager import TrialManager
-from paretune.study.starts import Request
+from paretune.study.starts import StartRequest
 
 logger = logging.getLogger("paretune")
 
@@ -45,7 +45,7 @@ class Run:
         #: How many more trials or batches this call may start or resume.
         self.starts_left = math.inf
         self.exhaustion: ExhaustedError | None = None
-        self._request = Request(budget)
+        self._request = StartRequest(budget)
         self._failures = Failures(manager)
 
     def drive(self, evaluate_all: Callable[[], None]) -> None:
@@ -199,7 +199,7 @@ class Run:
     def _warn_of_idling(self) -> None:
         history, total = self.manager.history, self.budget.trials or 0
         if self._failures.has_succeeded:
-            if self.manager.scheduler.verdicts is not None and not history.curves:
+            if self.manager.scheduler.stopping is not None and not history.curves:
                 logger.warning("the stopper had nothing to judge: yield the metrics after each epoch")
         elif not self._failures.count and 0 < total <= len(history.numbers_in(FAILED)) == history.counted:
             logger.warning(

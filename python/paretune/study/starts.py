@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 NO_TRIALS: Indices = np.empty(0, dtype=np.int64)
 
 
-class Request:
+class StartRequest:
     """A caller's limits, and the trials that it was last given."""
 
     def __init__(self, limits: Budget) -> None:
@@ -58,7 +58,7 @@ class Starter:
         self._steps = steps
         self._outcomes = outcomes
 
-    def start(self, count: int | None, request: Request) -> None:
+    def start(self, count: int | None, request: StartRequest) -> None:
         """Put up to `count` running trials into `request.given`."""
         history = self._history
         started = request.given = NO_TRIALS
@@ -93,7 +93,7 @@ class Starter:
             journal.save_checkpoint(proposals.checkpoint())
         return choice
 
-    def _start_new(self, count: int, started: Indices, request: Request) -> Indices:
+    def _start_new(self, count: int, started: Indices, request: StartRequest) -> Indices:
         history, journal = self._history, self._journal
         dropped, new = journal.dropped_starts, NO_TRIALS
         with journal.transaction(keeps_changes=False, starts=count):
@@ -104,7 +104,7 @@ class Starter:
                 new = self._scheduler.start(count, request.limits)
         return new if journal.dropped_starts == dropped else NO_TRIALS
 
-    def _run_again(self, numbers: Indices, request: Request) -> bool:
+    def _run_again(self, numbers: Indices, request: StartRequest) -> bool:
         """Resume waiting or paused trials, and tell whether any did go on."""
         history = self._history
         halts = self._missed_halts(numbers)
@@ -142,7 +142,7 @@ class Starter:
         return is_inside and number not in halts
 
     def _begin_again(self, number: int) -> bool:
-        is_judged = self._scheduler.verdicts is not None
+        is_judged = self._scheduler.stopping is not None
         return self._steps.begin_again(number, is_judged and self._files.has_files(number))
 
     def _missed_halts(self, numbers: Indices) -> dict[int, int]:

@@ -12,9 +12,9 @@ import numpy as np
 
 from paretune.arguments import flag, positive_number, real_number, whole_number
 from paretune.errors import ExhaustedError, NoResultError, StorageError
-from paretune.execution.choice import pool_for
 from paretune.execution.devices import Gpus
 from paretune.execution.evaluate import Objective, describe_error
+from paretune.execution.factory import pool_for
 from paretune.history import COMPLETE, RUNNING, Batch, Goal, History, Trial
 from paretune.history.budget import Budget
 from paretune.history.events import Noted
@@ -28,19 +28,19 @@ from paretune.scheduling.finalists import Finalists
 from paretune.space import Column, Setting, Space
 from paretune.space.rules import Rule
 from paretune.stoppers import Stopper
-from paretune.study.additions import HandPicked, Imports
+from paretune.study.additions import EnqueuedTrials, Imports
 from paretune.study.diagnostics import require_objective
 from paretune.study.earlier import LearnFrom, SourceReader, trust_by_source, trust_lines
 from paretune.study.edits import EditableStudy, TrialOrNumber
 from paretune.study.expected import expected_front
 from paretune.study.imports import candidate_cells, read_trials
-from paretune.study.knowledge import Knowledge, check_hand_picked
+from paretune.study.knowledge import PriorKnowledge, checked_params
 from paretune.study.loops import run_serially, run_vectorized
 from paretune.study.manager import TrialManager
 from paretune.study.preemption import SigtermWatch
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
-from paretune.study.starts import Request
+from paretune.study.starts import StartRequest
 
 if TYPE_CHECKING:
     from paretune.storage import Storage
@@ -119,7 +119,7 @@ class Study(EditableStudy):
         )
         preset = space if isinstance(space, Preset) else None
         reader = SourceReader(checked, goal, storage, name)
-        knowledge = Knowledge(checked, preset, reader, require, baseline, learn_from)
+        knowledge = PriorKnowledge(checked, preset, reader, require, baseline, learn_from)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         journal = None
         if storage is not None:
@@ -135,7 +135,7 @@ class Study(EditableStudy):
         scheduler.proposals.region = knowledge.region
         if not knowledge.is_empty:
             with self._manager.journal.transaction(keeps_changes=False):
-                knowledge.record(self._history, self._hand_picked)
+                knowledge.record(self._history, self._enqueued)
 
     @classmethod
     def load(cls, storage: "Storage", name: str | None = None) -> "Study":
@@ -153,9 +153,9 @@ class Study(EditableStudy):
         #: Tells it from every other study, also from one that takes its place in a store.
         self.identity = os.urandom(8).hex() if manager.store is None else manager.store.folder.identity
         self._scheduler = manager.scheduler
-        self._hand_picked = HandPicked(manager.history, manager.scheduler.proposals.repeats)
+        self._enqueued = EnqueuedTrials(manager.history, manager.scheduler.proposals.repeats)
         self._imports = Imports(manager.history)
-        self._unlimited = Request(Budget())
+        self._unlimited = StartRequest(Budget())
         self._run: Run | None = None
         #: Whether the last `optimize` ended because nothing was left to try.
         self.exhausted = False
@@ -201,7 +201,7 @@ class Study(EditableStudy):
         cost = None if budget is None else real_number(budget, "budget", 0)
         listeners = [partial(self._call_back, callback) for callback in _listed_callbacks(callbacks)]
         manager, scheduler = self._manager, self._scheduler
-        stopper = scheduler.verdicts and scheduler.verdicts.stopper
+        stopper = scheduler.stopping and scheduler.stopping.stopper
         if flag(vectorized, "vectorized") and stopper is not None:
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
         if (
@@ -289,7 +289,7 @@ class Study(EditableStudy):
         """
         manager, limits = self._manager, self._scheduler.budget
         try:
-            number = manager.start_one(Request(limits))
+            number = manager.start_one(StartRequest(limits))
         except ExhaustedError:
             number, limits = None, Budget(trials=0)
         if number is None:
@@ -315,7 +315,7 @@ class Study(EditableStudy):
         count = None if n is None else whole_number(n, "n", 1, MAX_CELLS // len(self._history.space))
         if not self._scheduler.budget.vectorized:
             self._scheduler.budget = replace(self._scheduler.budget, vectorized=True)
-        return Batch(self._history, self._manager.start_many(count, Request(Budget())))
+        return Batch(self._history, self._manager.start_many(count, StartRequest(Budget())))
 
     def tell_batch(self, batch: Batch, metrics: Any) -> None:
         """End a batch's trials with a dict or data frame of columns. Rows with NaN fail."""
@@ -331,9 +331,9 @@ class Study(EditableStudy):
         If they were enqueued before and their trial raised an error, it is retried.
         """
         if (region := self._scheduler.proposals.region) is not None:
-            check_hand_picked(self._history.space, region, params)
+            checked_params(self._history.space, region, params)
         with self._manager.journal.transaction(keeps_changes=False):
-            self._hand_picked.enqueue(params)
+            self._enqueued.enqueue(params)
 
     def add_trials(self, table: Any) -> int:
         """Add results from elsewhere, and return how many were new.
@@ -416,10 +416,10 @@ class Study(EditableStudy):
         self.close()
 
     def _repr_html_(self) -> str:
-        from paretune.report.source import results_of
+        from paretune.report.source import report_data
         from paretune.report.texts import notebook_summary
 
-        return notebook_summary(results_of(self))
+        return notebook_summary(report_data(self))
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a study cannot be pickled or copied; to keep it, give it storage='tune.db'")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from paretune._core.table import CODE, NUMBER, TEXT, Sheet
 from paretune.kernels.arrays import Floats, Indices, Mask
+from paretune.kernels.table import CODE, NUMBER, TEXT, Sheet
 from paretune.space import Column
 from paretune.tables.export import Written
 from paretune.tables.numerals import plain_numeral
@@ -28,7 +28,7 @@ def place(row: int) -> str:
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColumnReader:
     """Some rows of one column. Python sees each distinct text once, and no plain number at all."""
 
     sheet: Sheet

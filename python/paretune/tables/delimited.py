@@ -8,18 +8,18 @@ from typing import TextIO
 
 import numpy as np
 
-from paretune._core.table import Sheet
 from paretune.errors import TooLargeError
 from paretune.kernels.arrays import Indices
+from paretune.kernels.table import Sheet
 from paretune.space import Column, Float, Int
 from paretune.space.listed import Listed
-from paretune.tables.cells import Cells, place
+from paretune.tables.cells import ColumnReader, place
 from paretune.tables.header import Header, find_header
 from paretune.tables.memory import Columns
 from paretune.tables.names import fold, name_columns
 from paretune.tables.numerals import decimal_mark
+from paretune.tables.options import ReadOptions
 from paretune.tables.quoting import FENCE, is_total, unguard
-from paretune.tables.request import Request
 
 MAX_COLUMNS = 5_000
 MAX_HEAD_CHARACTERS = 1_000_000
@@ -29,49 +29,49 @@ SAMPLED_CELLS = 200
 _CALLER = 6
 
 
-def read_delimited(file: TextIO, request: Request) -> Columns:
+def read_delimited(file: TextIO, options: ReadOptions) -> Columns:
     """Return the columns of a CSV file or its like, reading it once."""
     head = file.read(MAX_HEAD_CHARACTERS)
-    header = find_header(head, request.numbers)
+    header = find_header(head, options.numbers)
     if header is None and '"' in head:  # A title may open a quote and not close it.
         head = re.sub(r"\s*[^\r\n]*", "", head, count=1)
-        header = find_header(head, request.numbers)
+        header = find_header(head, options.numbers)
     if header is None:
         raise ValueError("the file is empty, or its first row opens a quote that it does not close")
     if len(header.cells) > MAX_COLUMNS:
         raise TooLargeError(f"the file has {len(header.cells):,} columns; the limit is {MAX_COLUMNS:,}")
-    names = name_columns(header.cells, request.numbers, request.settings)
+    names = name_columns(header.cells, options.numbers, options.settings)
     pieces = chain([head], iter(partial(file.read, PIECE_CHARACTERS), ""))
     sheet = Sheet(pieces, header.separator, header.end)
     if sheet.unclosed is not None:
         raise ValueError(f"{place(sheet.unclosed)} opens a quote that it does not close")
-    rows = _result_rows(sheet, header, [names.index(name) for name in request.numbers])
+    rows = _result_rows(sheet, header, [names.index(name) for name in options.numbers])
     indices = {
         name: index
         for index, name in enumerate(names)
         if header.cells[index] or not sheet.equals(index, rows, "").all()
     }
-    decimal = request.decimal or _decimal_mark(sheet, header, indices, rows, request)
+    decimal = options.decimal or _decimal_mark(sheet, header, indices, rows, options)
 
     def column(name: str, rows: Indices) -> Column:
         quotes_mark_text = header.quotes_mark_text and decimal == "."
-        return _column(Cells(sheet, indices[name], rows, name, decimal, quotes_mark_text), request)
+        return _column(ColumnReader(sheet, indices[name], rows, name, decimal, quotes_mark_text), options)
 
-    named = {name: column(name, rows) for name in indices if request.names(name)}
-    kept = slice(None) if request.select is None else request.select(named)
+    named = {name: column(name, rows) for name in indices if options.names(name)}
+    kept = slice(None) if options.select is None else options.select(named)
     return {name: named[name][kept] if name in named else column(name, rows[kept]) for name in indices}
 
 
-def _column(cells: Cells, request: Request) -> Column:
-    setting = request.settings.get(cells.name)
-    if cells.name in request.numbers:
+def _column(cells: ColumnReader, options: ReadOptions) -> Column:
+    setting = options.settings.get(cells.name)
+    if cells.name in options.numbers:
         return cells.metric()
     if isinstance(setting, Float | Int):
         return cells.numbers(may_be_whole=isinstance(setting, Int))
     if isinstance(setting, Listed):
         return cells.listed(setting.known)
     return (
-        cells.as_written() if request.keeps_spelling and not request.names(cells.name) else cells.inferred()
+        cells.as_written() if options.keeps_spelling and not options.names(cells.name) else cells.inferred()
     )
 
 
@@ -148,13 +148,13 @@ def _title(cell: str) -> str:
 
 
 def _decimal_mark(
-    sheet: Sheet, header: Header, indices: dict[str, int], rows: Indices, request: Request
+    sheet: Sheet, header: Header, indices: dict[str, int], rows: Indices, options: ReadOptions
 ) -> str:
     first = rows[:SAMPLED_CELLS]
     numeric = {
         name: sheet.with_marks(index, rows, SAMPLED_CELLS) + sheet.distinct(index, first)[0]
         for name, index in indices.items()
-        if name in request.numbers or isinstance(request.settings.get(name), Float | Int)
+        if name in options.numbers or isinstance(options.settings.get(name), Float | Int)
     }
     others = (
         cell

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune._core.table import lines
+from paretune.kernels.table import lines
 from paretune.tables.memory import Columns, as_columns
 from paretune.tables.quoting import guard_for, needs_quotes
 from paretune.values import is_missing, safe_str

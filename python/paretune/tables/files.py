@@ -16,7 +16,7 @@ from paretune.tables.delimited import read_delimited
 from paretune.tables.memory import Columns, as_columns
 from paretune.tables.names import name_columns
 from paretune.tables.objects import read_json
-from paretune.tables.request import ENCODINGS, Request
+from paretune.tables.options import ENCODINGS, ReadOptions
 from paretune.values import as_number, is_blank, safe_repr
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -45,15 +45,15 @@ def read_table(
             A CSV file's other columns are then converted for those rows only.
     """
     named = settings if isinstance(settings, Mapping) else dict.fromkeys(_listed(settings))
-    return read_requested(source, Request(_listed(numbers), named, decimal, encoding, select))
+    return read_with_options(source, ReadOptions(_listed(numbers), named, decimal, encoding, select))
 
 
-def read_requested(source: Any, request: Request) -> Columns:
+def read_with_options(source: Any, options: ReadOptions) -> Columns:
     """Do the work of `read_table`."""
     if not isinstance(source, str | os.PathLike):
-        return _from_memory(source, request)
+        return _from_memory(source, options)
     try:
-        return _from_file(Path(source).expanduser(), request)
+        return _from_file(Path(source).expanduser(), options)
     except ParetuneError:
         raise
     except ValueError as error:
@@ -64,21 +64,21 @@ def _listed(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _from_file(path: Path, request: Request) -> Columns:
+def _from_file(path: Path, options: ReadOptions) -> Columns:
     suffix = path.suffix.lower()
     if suffix in SPREADSHEETS:
         raise ValueError("spreadsheets are not read; save the sheet as CSV")
     if suffix == ".parquet":
-        return _from_memory(_parquet_columns(path), request)
+        return _from_memory(_parquet_columns(path), options)
     try:
-        with path.open(encoding=ENCODINGS[request.encoding], newline="") as file:
+        with path.open(encoding=ENCODINGS[options.encoding], newline="") as file:
             if suffix in (".json", ".jsonl", ".ndjson"):
-                return _from_memory(read_json(file.read(), is_lines=suffix != ".json"), request)
-            return read_delimited(file, request)
+                return _from_memory(read_json(file.read(), is_lines=suffix != ".json"), options)
+            return read_delimited(file, options)
     except UnicodeError:
-        others = " or ".join(name for name in ENCODINGS if name != request.encoding)
+        others = " or ".join(name for name in ENCODINGS if name != options.encoding)
         raise ValueError(
-            f"the file is not {request.encoding} text; save it so, or set encoding to {others}"
+            f"the file is not {options.encoding} text; save it so, or set encoding to {others}"
         ) from None
 
 
@@ -96,14 +96,14 @@ def _parquet_columns(path: Path) -> dict[str, Any]:
     return dict(found)
 
 
-def _from_memory(table: Any, request: Request) -> Columns:
-    found = as_columns(table) or as_columns({name: [] for name in request.numbers})
-    names = name_columns(list(found), request.numbers, request.settings)
+def _from_memory(table: Any, options: ReadOptions) -> Columns:
+    found = as_columns(table) or as_columns({name: [] for name in options.numbers})
+    names = name_columns(list(found), options.numbers, options.settings)
     columns = dict(zip(names, found.values(), strict=True))
-    columns |= {name: _as_floats(columns[name], name) for name in request.numbers}
-    if request.select is None:
+    columns |= {name: _as_floats(columns[name], name) for name in options.numbers}
+    if options.select is None:
         return columns
-    rows = request.select({name: column for name, column in columns.items() if request.names(name)})
+    rows = options.select({name: column for name, column in columns.items() if options.names(name)})
     return {name: column[rows] for name, column in columns.items()}
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretune._core.table import Sheet
+from paretune.kernels.table import Sheet
 from paretune.tables.names import fold, spellings
 from paretune.tables.numerals import plain_numeral
 from paretune.tables.quoting import SEPARATORS, needs_quotes, unguard

@@ -10,7 +10,7 @@ from paretune.history import STATE_NAMES
 from paretune.kernels.pareto import is_nondominated
 from paretune.report import comparison, sections, texts
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import text_of
 from paretune.report.view import Role
 from paretune.results.amounts import cost_text
@@ -34,7 +34,9 @@ def compare_page(page: Page, store: Store, names: list[str], study: LiveStudy) -
     return tag("section", row_of(picker), body, id="compare-section")
 
 
-def _compared(page: Page, studies: dict[str, LiveStudy], results: dict[str, Results], sheet: Sheet) -> Html:
+def _compared(
+    page: Page, studies: dict[str, LiveStudy], results: dict[str, ReportData], sheet: Sheet
+) -> Html:
     views = {name: sampled_view(own, results[name], own.digest.milestones()) for name, own in studies.items()}
     facts = {name: _facts(own, results[name]) for name, own in studies.items()}
     try:
@@ -75,7 +77,7 @@ def _compared(page: Page, studies: dict[str, LiveStudy], results: dict[str, Resu
     )
 
 
-def _facts(study: LiveStudy, results: Results) -> dict[str, str]:
+def _facts(study: LiveStudy, results: ReportData) -> dict[str, str]:
     goal, front, counts = study.goal, results.front, study.tally.counts
     facts = {"trials": f"{study.columns.count:,}"}
     facts |= {name: f"{count:,}" for name, count in counts.items() if count}

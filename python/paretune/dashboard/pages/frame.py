@@ -11,7 +11,7 @@ from paretune.dashboard.pages.table import table_section
 from paretune.dashboard.pages.trial import trial_page
 from paretune.report import sections
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.storage.opening import DEFAULT_NAME
 
 VIEWS = ("overview", "trials", "settings", "compare")
@@ -63,7 +63,7 @@ def _navigation(address: Address, names: list[str], name: str, current: str | No
     return tag("nav", tag("b", "paretune"), *links, picker)
 
 
-def _counts(study: LiveStudy, results: Results) -> list[tuple[str, str]]:
+def _counts(study: LiveStudy, results: ReportData) -> list[tuple[str, str]]:
     found = {"trial" if len(results) == 1 else "trials": len(results)}
     if len(study.goal.objectives) > 1:
         found["on the front"] = len(results.front)

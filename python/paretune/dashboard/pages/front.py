@@ -8,11 +8,11 @@ from paretune.dashboard.pages.limits import limits_in, sliders
 from paretune.dashboard.queries import LimitedFront
 from paretune.report import sections, texts
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.view import Role, View
 
 
-def front_section(page: Page, study: LiveStudy, results: Results) -> Html:
+def front_section(page: Page, study: LiveStudy, results: ReportData) -> Html:
     address, limits = page.address, limits_in(page.address, study)
     best_in = address["best"] if address.get("best") in study.goal.objectives else None
 

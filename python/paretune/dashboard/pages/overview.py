@@ -8,7 +8,7 @@ from paretune.dashboard.pages.front import front_section
 from paretune.dashboard.pages.table import table_section
 from paretune.report import sections
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.variables import text_of
 from paretune.results.amounts import duration_text
 
@@ -16,7 +16,7 @@ OVERVIEW_ROWS = 10
 EFFECT_POINTS = 6_000
 
 
-def overview(page: Page, study: LiveStudy, results: Results, activity: Activity) -> Html:
+def overview(page: Page, study: LiveStudy, results: ReportData, activity: Activity) -> Html:
     subject = study, study.edition, study.columns.space
 
     def curves(sheet: Sheet) -> Html:
@@ -50,7 +50,7 @@ def overview(page: Page, study: LiveStudy, results: Results, activity: Activity)
     )
 
 
-def settings(page: Page, study: LiveStudy, results: Results) -> Html:
+def settings(page: Page, study: LiveStudy, results: ReportData) -> Html:
     def make(sheet: Sheet) -> Html:
         view = sampled_view(study, results)
         sheet.explain(view)

@@ -13,7 +13,7 @@ from paretune.dashboard.queries import Ranking
 from paretune.history import FAILED, STATE_NAMES
 from paretune.kernels.arrays import Indices, Mask
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.texts import value_cell
 from paretune.report.view import Role, View
 
@@ -23,7 +23,7 @@ MAX_ERRORS = 5
 MAX_FILTER_LENGTH = 500
 
 
-def table_section(page: Page, study: LiveStudy, results: Results, size: int) -> Html:
+def table_section(page: Page, study: LiveStudy, results: ReportData, size: int) -> Html:
     address, columns = page.address, columns_of(study)
     column = columns.get(address.get("sort", ""), columns["trial"])
     is_descending = address.get("order", "descending") == "descending"
@@ -77,7 +77,7 @@ def _groups(address: Address, study: LiveStudy) -> list[Test]:
     return tests
 
 
-def _filters(address: Address, study: LiveStudy, results: Results) -> Html:
+def _filters(address: Address, study: LiveStudy, results: ReportData) -> Html:
     counts = {"all": len(results), "front": len(results.front) * (len(study.goal.objectives) > 1)}
     chosen = address.get("show", "all")
     chips = (
@@ -119,7 +119,7 @@ def _errors(address: Address, study: LiveStudy) -> Html:
 
 def _table(
     address: Address,
-    results: Results,
+    results: ReportData,
     columns: dict[str, Column],
     rows: Indices,
     sorted_by: Column,

@@ -18,7 +18,7 @@ from paretune.history import RUNNING
 from paretune.report import sections
 from paretune.report.curves import learning_curves
 from paretune.report.markup import Html, joined, tag
-from paretune.report.source import Results
+from paretune.report.source import ReportData
 from paretune.report.texts import value_cell
 from paretune.report.variables import shortened
 from paretune.report.view import Role
@@ -30,7 +30,7 @@ MAX_IMAGES = 12
 MAX_ERROR_LENGTH = 50_000
 
 
-def trial_page(page: Page, study: LiveStudy, results: Results, number: int) -> Html:
+def trial_page(page: Page, study: LiveStudy, results: ReportData, number: int) -> Html:
     if number >= len(results):
         return tag("p", f"There is no trial {number} yet; the study has {len(results):,}.", class_="warning")
     history, view = study.columns, view_of(results, np.array([number]))

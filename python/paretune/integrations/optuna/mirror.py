@@ -111,7 +111,7 @@ class Mirror:
                 return
             if row is None:
                 row = self._running[trial.number] = history.count
-                history.apply(events.Started(row, cells, np.array([time()]), 0, may_stray=False))
+                history.apply(events.Started(row, cells, np.array([time()]), 0, may_be_outside=False))
             history.apply(events.Overridden(row, cells))
         if is_finished:
             for step, value in enumerate(curve_of(trial) if len(self._names) == 1 else (), 1):

@@ -112,5 +112,5 @@ def _spanning(earlier: Setting | None, distribution: BaseDistribution) -> Settin
     if isinstance(earlier, Range) and isinstance(setting, Range):
         return setting.replace(low=min(earlier.low, setting.low), high=max(earlier.high, setting.high))
     if isinstance(earlier, Listed) and isinstance(setting, Listed):
-        return setting.replace(values=earlier.knowing(setting.values).known)
+        return setting.replace(values=earlier.with_retired(setting.values).known)
     return setting

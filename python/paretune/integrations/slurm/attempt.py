@@ -3,7 +3,7 @@
 from time import time
 
 from paretune.errors import WorkerError
-from paretune.execution.messages import Began, Message, Preempted, Raised, Reported, Returned
+from paretune.execution.messages import Began, Message, Preempted, Raised, Returned, StepReport
 from paretune.integrations.slurm.mailbox import HALT, Mailbox
 
 
@@ -25,11 +25,11 @@ class Attempt:
     def read(self) -> list[Message]:
         """Return the job's start and reports, as far as they are new. Its outcome is kept back."""
         had_begun, ended_at = self.began_at is not None, time()
-        reports: list[Reported] = []
+        reports: list[StepReport] = []
         for sent_at, news in self.mailbox.receive():
             if news is None:
                 self.began_at = sent_at
-            elif isinstance(news, Reported):
+            elif isinstance(news, StepReport):
                 reports.append(news)
             elif self.outcome is None:
                 self.outcome, ended_at = news, sent_at

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 CONTINUE, HALT = b"+", b"-"
 
 
-class Task(NamedTuple):
+class SlurmTask(NamedTuple):
     """All that a job needs."""
 
     pickled_job: bytes
@@ -35,7 +35,7 @@ class Mailbox:
         self._read_bytes = 0
 
     @classmethod
-    def create(cls, root: Path, number: int, task: Task) -> "Mailbox":
+    def create(cls, root: Path, number: int, task: SlurmTask) -> "Mailbox":
         key = f"{number}.{token_hex(6)}"
         draft = root / "jobs" / f".{key}"
         draft.mkdir(parents=True)
@@ -49,8 +49,8 @@ class Mailbox:
         pattern = "[0-9]*.*" if number is None else f"{number}.*"
         return [cls(folder) for folder in (root / "jobs").glob(pattern)]
 
-    def task(self) -> Task:
-        task: Task = pickle.loads((self.folder / "task").read_bytes())
+    def task(self) -> SlurmTask:
+        task: SlurmTask = pickle.loads((self.folder / "task").read_bytes())
         return task
 
     def send(self, news: object) -> None:

@@ -9,12 +9,12 @@ from time import monotonic, sleep
 
 from paretune.errors import WorkerError
 from paretune.execution.job import Job
-from paretune.execution.messages import Event, Lost, Message, Preempted, Raised, Returned
-from paretune.execution.pool import Host
+from paretune.execution.messages import Lost, Message, Preempted, Raised, Returned, TrialMessage
+from paretune.execution.pool import StudyContext
 from paretune.history import RUNNING
 from paretune.integrations.slurm.attempt import Attempt
 from paretune.integrations.slurm.cluster import Cluster, QueuedJob
-from paretune.integrations.slurm.mailbox import Mailbox, Task
+from paretune.integrations.slurm.mailbox import Mailbox, SlurmTask
 
 FIRST_POLL_SECONDS = 0.02
 # How often Slurm is asked for its queue: as a rule, and while a job is known to be ending.
@@ -51,14 +51,14 @@ class SlurmPool:
         self._has_begun = False
         self._warnings: set[str] = set()
 
-    def open(self, most: int, host: Host) -> None:
-        if host.is_vectorized:
+    def open(self, most: int, study: StudyContext) -> None:
+        if study.is_vectorized:
             raise ValueError("SlurmExecutor runs a job for each trial; drop vectorized=True")
-        if host.folders is None:
+        if study.folders is None:
             raise ValueError("SlurmExecutor needs storage=, on a file system that the cluster's nodes share")
-        self._history = host.history
+        self._history = study.history
         self._pickled_job = self._job.pickled()
-        roots = [folder / "slurm" for folder in host.folders()]
+        roots = [folder / "slurm" for folder in study.folders()]
         self._root = next(filter(Path.is_dir, roots), roots[0])
         self._inherited = {mailbox.key: mailbox for mailbox in Mailbox.existing(self._root)}
 
@@ -75,7 +75,7 @@ class SlurmPool:
         # Another Python has its own libraries, and needs only the script's folder.
         paths = [str(Path(path).absolute()) for path in sys.path[: 1 if self._cluster.python else None]]
         earlier = self._history.earlier_seconds.get(number, 0.0)
-        task = Task(self._pickled_job, packed, paths, self._trial_timeout, earlier)
+        task = SlurmTask(self._pickled_job, packed, paths, self._trial_timeout, earlier)
         self._attempts[number] = Attempt(Mailbox.create(self._root, number, task), is_inherited=False)
         self._submit(self._attempts[number])
 
@@ -83,7 +83,7 @@ class SlurmPool:
         sleep(min(self._pause, seconds))
         self._pause = min(1.5 * self._pause, seconds)
 
-    def collect(self, events: list[Event]) -> None:
+    def collect(self, events: list[TrialMessage]) -> None:
         self._remove_delivered()
         is_ending = any(attempt.outcome or attempt.is_requeued for attempt in self._attempts.values())
         is_due = monotonic() >= self._listed_at + (ENDING_SECONDS if is_ending else QUEUE_SECONDS)
@@ -107,7 +107,7 @@ class SlurmPool:
             is_wanted = self._history.states[number] == RUNNING and number not in self._history.halted
             self._attempts[number].answer(may_continue or is_wanted)
 
-    def preempt(self, events: list[Event]) -> None:
+    def preempt(self, events: list[TrialMessage]) -> None:
         if self._attempts:
             logger.warning("%d Slurm jobs go on; the next run takes them over", len(self._attempts))
         events.extend((number, Preempted()) for number in self._attempts)
@@ -115,7 +115,7 @@ class SlurmPool:
         self._inherited.clear()
         self._exiting.clear()
 
-    def abort(self, events: list[Event]) -> None:
+    def abort(self, events: list[TrialMessage]) -> None:
         # Whatever the jobs have sent, or send while they save, stays in their mailboxes for the next run.
         keys = [*(attempt.mailbox.key for attempt in self._attempts.values()), *self._inherited]
         self._exiting = dict.fromkeys([*self._exiting, *keys], 0.0)

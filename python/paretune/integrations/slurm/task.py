@@ -10,7 +10,7 @@ from time import monotonic, sleep, time
 
 from paretune.errors import WorkerError
 from paretune.execution.job import Job
-from paretune.execution.messages import Preempted, Raised, Reported
+from paretune.execution.messages import Preempted, Raised, StepReport
 from paretune.execution.sigterm import guard
 from paretune.execution.work import WorkerTrial, unpack
 from paretune.integrations.slurm.mailbox import HALT, Mailbox
@@ -66,7 +66,7 @@ class _Channel:
         self._start = monotonic()
         self.is_closed = False
 
-    def report(self, report: Reported) -> bool:
+    def report(self, report: StepReport) -> bool:
         if self._counts_steps:
             self._step = report.step = self._step + 1 if report.step is None else report.step
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from paretune.history import RUNNING, Cursor, History
 from paretune.history.budget import Budget
-from paretune.history.spending import Spending
+from paretune.history.costs import CostTracker
 from paretune.kernels.arrays import Indices
 from paretune.samplers.base.observed import GrowingResults, Results, results_of
 from paretune.samplers.base.projection import with_final_limits
@@ -25,7 +25,7 @@ class Observations:
     ) -> None:
         self.history = history
         self.budget = budget
-        self.spending = Spending(history)
+        self.spending = CostTracker(history)
         self.forecaster = Forecaster(history, max_steps)
         self._shown = Cursor(history)
         self._shown.seek(position)

@@ -44,7 +44,7 @@ class Results:
 
 def results_of(history: TrialColumns, goal: Goal, numbers: Indices) -> Results:
     """Return the results of those finished trials that lie within the space."""
-    if history.may_stray:
+    if history.may_be_outside:
         numbers = numbers[history.space.contains(history.cells.take(numbers, axis=0))]
     states = history.states[numbers]
     losses, violations = goal.losses(history.metrics, numbers), goal.violations(history.metrics, numbers)

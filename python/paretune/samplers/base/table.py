@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from paretune._core.space import Positions
 from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.space import Positions
 from paretune.space import Cells, Space
 from paretune.surrogates.blas import one_blas_thread
 from paretune.surrogates.embedding import UNIT_APART, Embedding

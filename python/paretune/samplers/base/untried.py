@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from paretune._core.space import Seen
 from paretune.history import TrialColumns
 from paretune.kernels.arrays import Indices, Mask
+from paretune.kernels.space import Seen
 from paretune.samplers.base.table import Table, chosen
 from paretune.space import Cells
 from paretune.space.region import Region

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BUSY_SECONDS = 0.05
 
 
-class Background:
+class FlushThread:
     """Commits what falls due, and shows other hosts that this process lives. It ends when nothing runs."""
 
     def __init__(self, journal: "Journal") -> None:
@@ -83,8 +83,8 @@ class Background:
             Log(database, replica.log.key).beat(replica.owner, time())
             database.commit()
 
-        with self.lock, database.briefly():
+        with self.lock, database.best_effort():
             try:
-                database.patiently(beat)
+                database.with_retries(beat)
             finally:
                 database.disconnect()

@@ -13,7 +13,7 @@ ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "latin-1": "latin-1"}
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     """The arguments of `read_table`, checked."""
 
     numbers: list[str]

@@ -7,7 +7,7 @@ from paretune.history.cursor import Changes, Cursor
 from paretune.kernels.arrays import Indices
 
 
-class Spending:
+class CostTracker:
     """Sums the costs, at the price of the trials that are new or running."""
 
     def __init__(self, history: TrialColumns) -> None:

@@ -11,7 +11,7 @@ from paretune.history.views import plain_step
 from paretune.stoppers import Decision, Stopper
 
 
-class Verdicts:
+class StopperRunner:
     """Keeps a stopper up to date. After an amendment, a new copy of it is shown every report again."""
 
     def __init__(
