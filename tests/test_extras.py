@@ -15,7 +15,7 @@ FOR_CONTRIBUTORS = {"bench", "lint", "test"}
 WITHOUT_EXTRAS = """
 import sys
 
-LIBRARIES = "distributed joblib optuna pandas plotly polars psycopg ray sklearn torch".split()
+LIBRARIES = "distributed duckdb joblib optuna pandas plotly polars psycopg ray sklearn torch".split()
 LIBRARIES += "lightgbm lightning mlflow submitit transformers xgboost".split()
 
 class Absent:
@@ -50,7 +50,7 @@ def test_a_missing_library_keeps_its_kind_of_error():
         import no_such_library  # noqa: F401
     assert str(caught.value) == (
         "the demo needs the extra 'demo' (No module named 'no_such_library'). "
-        'Install it with: pip install "plotly>=6.3" "scikit-learn>=1.6"'
+        'Install it with: pip install "plotly>=5.18" "scikit-learn>=1.6"'
     )
 
 
@@ -68,6 +68,7 @@ def test_a_library_that_is_too_old_gets_the_same_remedy():
         ("lightning", "pt.integrations.lightning.TrialCallback"),
         ("mlflow", "from paretune.integrations import MLflowCallback"),
         ("optuna", "from paretune.integrations import OptunaSampler"),
+        ("parquet", "pt.tables.read_table('results.parquet')"),
         ("plot", "study.report('report.html')"),
         ("postgres", "pt.Study.load('postgresql:///studies')"),
         ("ray", "from paretune.integrations.ray import RayExecutor"),

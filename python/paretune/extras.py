@@ -5,17 +5,18 @@ from contextlib import contextmanager
 
 # As in pyproject.toml, which a test checks.
 REQUIREMENTS = {
-    "dashboard": ["plotly>=6.3", "starlette>=1", "uvicorn>=0.30"],
+    "dashboard": ["plotly>=5.18", "starlette>=1", "uvicorn>=0.30"],
     "dask": ["distributed>=2025.1"],
-    "demo": ["plotly>=6.3", "scikit-learn>=1.6"],
+    "demo": ["plotly>=5.18", "scikit-learn>=1.6"],
     "lightgbm": ["lightgbm>=4.6"],
     "lightning": ["lightning>=2.6"],
     "mlflow": ["mlflow-skinny>=3.1"],
-    "optuna": ["optuna>=5.1"],
-    "plot": ["plotly>=6.3"],
+    "optuna": ["optuna>=4.5"],
+    "parquet": ["duckdb>=1.1"],
+    "plot": ["plotly>=5.18"],
     "postgres": ["psycopg[binary]>=3.2"],
     "ray": ["ray>=2.40"],
-    "sklearn": ["scikit-learn>=1.9"],
+    "sklearn": ["scikit-learn>=1.6"],
     "slurm": ["submitit>=1.5.2"],
     "torch": ["torch>=2.4"],
     "transformers": ["accelerate>=1.1", "transformers>=5"],

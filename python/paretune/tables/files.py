@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import ParetuneError
+from paretune.extras import needs_extra
 from paretune.kernels.arrays import Floats, Indices
 from paretune.space import Setting
 from paretune.tables.delimited import read_delimited
@@ -83,7 +84,8 @@ def _from_file(path: Path, options: ReadOptions) -> Columns:
 
 
 def _parquet_columns(path: Path) -> dict[str, Any]:
-    import duckdb
+    with needs_extra("parquet", "reading Parquet"):
+        import duckdb
 
     # DuckDB would take the path for a pattern or an address, and could fetch extensions or write files.
     literal = glob.escape(str(path.resolve()))
