@@ -33,7 +33,7 @@ ADDRESSES = [
 
 @pytest.fixture(autouse=True)
 def no_part_lags(monkeypatch):
-    monkeypatch.setattr(page, "PATIENCE", 0)
+    monkeypatch.setattr(page, "LAG_FACTOR", 0)
 
 
 @pytest.mark.parametrize("name", STUDIES)

@@ -109,7 +109,7 @@ def test_a_trials_file_is_never_a_page(name, content, media_type, fetch, study):
 
 
 def test_it_holds_no_lock_and_says_when_another_does(fetch, storage, monkeypatch):
-    monkeypatch.setattr(live, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(live, "WAIT_SECONDS", 0.05)
     assert fetch("/update").status == 200
     with closing(sqlite3.connect(storage, timeout=0)) as writer:
         writer.execute("BEGIN EXCLUSIVE")

@@ -72,8 +72,9 @@ class Template:
 
     def require_known(self, word: str, key: str) -> None:
         """Refuse a field that names nothing."""
-        for name in set(_FIELD.findall(word)) - self._known:
-            raise ValueError(f"{{{name}}} in {key} names no setting; {suggestion(name, self._known)}")
+        for name in _FIELD.findall(word):
+            if name not in self._known:
+                raise ValueError(f"{{{name}}} in {key} names no setting; {suggestion(name, self._known)}")
 
     def _arguments(self, name: str, values: Mapping[str, Any]) -> list[str]:
         if name not in values:
@@ -84,9 +85,8 @@ class Template:
 
 
 def _values(trial: Any) -> dict[str, Any]:
-    return {field: getattr(trial, field.removeprefix("trial.")) for field in TRIAL_FIELDS} | dict(
-        trial.params
-    )
+    fields = {field: getattr(trial, field.removeprefix("trial.")) for field in TRIAL_FIELDS}
+    return fields | dict(trial.params)
 
 
 def _filled(word: str, values: Mapping[str, Any]) -> str:

@@ -9,8 +9,9 @@ from cyclopts import Parameter
 from paretune.arguments import whole_number
 from paretune.cli.config import Config, read_config
 from paretune.cli.errors import NothingLeftError
+from paretune.cli.literals import named_values
 from paretune.cli.output import note, show
-from paretune.cli.words import named_values
+from paretune.cli.sources import trial_numbered
 from paretune.history import Trial
 from paretune.study import Study
 from paretune.tables import as_columns
@@ -35,9 +36,9 @@ def ask(file: File, /, *, count: int = 1, format: Literal["table", "json", "csv"
         raise ValueError("--format shell describes one trial; drop --count")
     config = read_config(file)
     limits = {key: config.run[key] for key in ("trials", "budget", "workers") if key in config.run}
-    with config.rehearsal() as rehearsal:
-        rehearsal.plan(**limits)
-        template = config.template(rehearsal)
+    with config.dry_run() as dry_run:
+        dry_run.plan(**limits)
+        template = config.template(dry_run)
     study = config.open_study()
     study.plan(**limits)
     trials: list[Trial] = []
@@ -52,7 +53,9 @@ def ask(file: File, /, *, count: int = 1, format: Literal["table", "json", "csv"
             print(f"export {name}={shlex.quote(value)}")
         print(f"set -- {shlex.join(template.filled(trials[0]))}")
         return
-    fields = ["start_step"] * trials[0].resumable + ["seed", "directory"] * (format != "table")
+    fields = ["start_step"] if trials[0].resumable else []
+    if format != "table":
+        fields += ["seed", "directory"]
     rows = [
         {"trial.number" if "number" in study.space else "number": trial.number}
         | {name: trial.params.get(name) for name in study.space}
@@ -84,11 +87,10 @@ def tell(
     """
     if failed is not None and (metrics or log or step is not None):
         raise ValueError("--failed takes no metrics and no step")
-    config, values = read_config(file), named_values(metrics)
+    config = read_config(file)
+    values = named_values(metrics)
     study = config.open_study(must_exist=True)
-    if not 0 <= trial < len(study.trials):
-        raise ValueError(f"there is no trial {trial}; the study has {len(study.trials):,}")
-    told = study.trials[trial]
+    told = trial_numbered(study, trial)
     if told.state != "running":
         raise ValueError(
             f"trial {trial} is {told.state}, and not running; paretune annotate corrects a result"

@@ -6,10 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from paretune import samplers as methods
-from paretune.cli.described import build
-from paretune.cli.options import FormatOption, Names, StudyName, TableOptions, split_names
+from paretune.cli.declarations import build
+from paretune.cli.options import (
+    NO_LIMITS,
+    NO_TABLE_OPTIONS,
+    FormatOption,
+    Names,
+    Source,
+    StudyName,
+    TableOptions,
+    split_names,
+)
 from paretune.cli.output import note, show
-from paretune.cli.reading import NO_LIMITS, NO_TABLE_OPTIONS, Source
 from paretune.cli.sources import all_rows, open_source
 from paretune.space import Column
 from paretune.study import Study
@@ -76,7 +84,7 @@ def compare(
     result = found.table(tolerance=tolerance, pareto_budget=pareto_budget)
     if format == "table":
         show({name: _rounded(column) for name, column in result.items() if not name.endswith("_std")}, format)
-        note(LEGEND + PARETO_LEGEND.format(pareto_budget) * ("fto" in result))
+        note(LEGEND + (PARETO_LEGEND.format(pareto_budget) if "fto" in result else ""))
     else:
         show(result, format)
     if plot:

@@ -11,7 +11,7 @@ from typing import Any
 from paretune import samplers, stoppers
 from paretune.arguments import flag, whole_number
 from paretune.cli.arguments import DEFAULT_STYLE, Flag, Template
-from paretune.cli.described import build, read_flags, read_preset, read_setting, refuse_unknown
+from paretune.cli.declarations import build, read_flags, read_preset, read_setting, refuse_unknown
 from paretune.cli.patterns import Patterns
 from paretune.connection_strings import is_server
 from paretune.study import Study
@@ -23,7 +23,6 @@ STUDY_KEYS = (
     "name",
     "seed",
     "allow_repeats",
-    "keep_stopped",
     "step",
     "resumable",
     "require",
@@ -70,7 +69,7 @@ class Config:
         return self.path.expanduser().absolute().parent
 
     @contextmanager
-    def rehearsal(self) -> Iterator[Study]:
+    def dry_run(self) -> Iterator[Study]:
         """Give the study in memory, so that a faulty file leaves none behind that it no longer fits."""
         try:
             yield self._study(self.study | {"storage": None, "learn_from": None})
@@ -168,7 +167,7 @@ def _located(place: Any, folder: Path, key: str) -> str | Path:
 def _command(given: Any) -> list[str]:
     if isinstance(given, str):
         given = shlex.split(given)
-        for operator in SHELL_OPERATORS.intersection(given):
+        if operator := next((word for word in given if word in SHELL_OPERATORS), None):
             raise ValueError(
                 f"the command runs without a shell, so {operator!r} would not work; use a script"
             )

@@ -28,7 +28,7 @@ class Curve:
         else:
             step = line.get(self._step_metric, step)
             is_further = isinstance(step, int | float) and (self._step is None or step > self._step)
-            # A summary that SIGTERM has brought forth is not what the last step measured.
+            # A summary that the program prints after SIGTERM must not replace its last step.
             if is_ending and is_repeat and not is_further:
                 return None
         self._row = self._row | line if step == self._step or self._step is None else line

@@ -7,7 +7,7 @@ import numpy as np
 
 from paretune.cli.options import FormatOption
 from paretune.cli.output import note
-from paretune.cli.run import conclude
+from paretune.cli.run import print_outcome
 from paretune.extras import needs_extra
 from paretune.history import Trial
 from paretune.space import Choice, Float, Int
@@ -58,7 +58,7 @@ def demo(*, trials: int = 60, format: FormatOption = "table") -> None:
     # Matrices this small are multiplied faster by one thread.
     with threadpool_limits(1):
         study.optimize(lambda trial: _train(trial, *data), trials=trials)
-    conclude(study, format)
+    print_outcome(study, format)
     note(f"Report: {study.report(STORAGE.with_suffix('.html'))}")
     note(f"Next, try: paretune best {STORAGE} validation_error --at-most weights=2000")
 

@@ -9,19 +9,18 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from paretune.cli.config import read_config
-from paretune.cli.described import read_setting
-from paretune.cli.options import Names, StudyName, split_names
+from paretune.cli.declarations import read_setting
+from paretune.cli.literals import named_values, value_of
+from paretune.cli.options import Names, StudyName, StudySource, split_names
 from paretune.cli.output import note as remark
-from paretune.cli.sources import is_config, load_study, locate
-from paretune.cli.words import named_values, value_of
+from paretune.cli.sources import is_config, load_study, locate, trial_numbered
 from paretune.study import Study
 
-Source = Annotated[str, Parameter(help="A study's .db file, URL or tune.toml.")]
 Yes = Annotated[bool, Parameter(alias="-y", help="Do not ask first.")]
 _RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 
 
-def discard(source: Source, /, *trials: str, name: StudyName = None) -> None:
+def discard(source: StudySource, /, *trials: str, name: StudyName = None) -> None:
     """Make trials count nowhere. They stay in the study.
 
     Example: paretune discard tune.db 3 10-19
@@ -37,7 +36,7 @@ def discard(source: Source, /, *trials: str, name: StudyName = None) -> None:
     remark(f"{_count(len(numbers))} discarded")
 
 
-def retry(source: Source, /, *trials: str, name: StudyName = None) -> None:
+def retry(source: StudySource, /, *trials: str, name: StudyName = None) -> None:
     """Have failed or stopped trials run anew, in the next search.
 
     Args:
@@ -48,7 +47,7 @@ def retry(source: Source, /, *trials: str, name: StudyName = None) -> None:
     remark(f"{_count(count)} will run again")
 
 
-def note(source: Source, text: str, /, *, trial: int | None = None, name: StudyName = None) -> None:
+def note(source: StudySource, text: str, /, *, trial: int | None = None, name: StudyName = None) -> None:
     """Keep a remark on a study or on a trial.
 
     Args:
@@ -59,7 +58,7 @@ def note(source: Source, text: str, /, *, trial: int | None = None, name: StudyN
         study.add_note(text, trial)
 
 
-def annotate(source: Source, trial: int, /, *metrics: str, name: StudyName = None) -> None:
+def annotate(source: StudySource, trial: int, /, *metrics: str, name: StudyName = None) -> None:
     """Add metrics to a finished trial, or correct some.
 
     Example: paretune annotate tune.db 7 memory=512 chip=A100
@@ -75,7 +74,7 @@ def annotate(source: Source, trial: int, /, *metrics: str, name: StudyName = Non
 
 
 def add_setting(
-    source: Source,
+    source: StudySource,
     setting: str,
     /,
     description: str | None = None,
@@ -106,7 +105,7 @@ def add_setting(
 
 
 def add_objective(
-    source: Source, /, *, minimize: Names = None, maximize: Names = None, name: StudyName = None
+    source: StudySource, /, *, minimize: Names = None, maximize: Names = None, name: StudyName = None
 ) -> None:
     """Make metrics that every complete trial has recorded into objectives.
 
@@ -120,7 +119,7 @@ def add_objective(
         study.add_objective(minimize=split_names(minimize), maximize=split_names(maximize))
 
 
-def copy(source: Source, target: str, /, *, name: StudyName = None, new_name: str | None = None) -> None:
+def copy(source: StudySource, target: str, /, *, name: StudyName = None, new_name: str | None = None) -> None:
     """Save a study as a new one, with copies of its trials' files.
 
     Args:
@@ -133,7 +132,7 @@ def copy(source: Source, target: str, /, *, name: StudyName = None, new_name: st
         study.copy(target, new_name or study.name)
 
 
-def rename(source: Source, new_name: str, /, *, name: StudyName = None) -> None:
+def rename(source: StudySource, new_name: str, /, *, name: StudyName = None) -> None:
     """Give a study another name. Its trials' files move with it.
 
     Args:
@@ -146,7 +145,7 @@ def rename(source: Source, new_name: str, /, *, name: StudyName = None) -> None:
         remark(f"set name in {source} to {new_name!r} to go on with this study")
 
 
-def delete(source: Source, /, *, name: StudyName = None, yes: Yes = False) -> None:
+def delete(source: StudySource, /, *, name: StudyName = None, yes: Yes = False) -> None:
     """Remove a study and its trials' files for good."""
     from paretune.storage import delete_study, study_names
 
@@ -159,7 +158,7 @@ def delete(source: Source, /, *, name: StudyName = None, yes: Yes = False) -> No
     remark(f"the study {study.name!r} is deleted")
 
 
-def remove_files(source: Source, /, *, name: StudyName = None, yes: Yes = False) -> None:
+def remove_files(source: StudySource, /, *, name: StudyName = None, yes: Yes = False) -> None:
     """Delete the directories of the finished trials that are off the front."""
     with load_study(source, name) as study:
         _confirm(f"delete the files of all finished trials but the {len(study.front):,} on the front", yes)
@@ -181,9 +180,8 @@ def _numbers(words: tuple[str, ...], study: Study) -> list[int]:
     for word in ",".join(words).split(","):
         if not (found := _RANGE.fullmatch(word.strip())) or int(found[1]) > int(found[2] or found[1]):
             raise ValueError(f"trials are numbers or ranges, as in 3 or 10-19, not {word!r}")
-        if (last := int(found[2] or found[1])) >= len(study.trials):
-            raise ValueError(f"there is no trial {last}; the study has {len(study.trials):,}")
-        numbers.update(range(int(found[1]), last + 1))
+        last = trial_numbered(study, int(found[2] or found[1]))
+        numbers.update(range(int(found[1]), last.number + 1))
     return sorted(numbers)
 
 
@@ -197,4 +195,4 @@ def _toml_table(text: str) -> Any:
 
 
 def _count(trials: int) -> str:
-    return f"{trials:,} trial" + "s" * (trials != 1)
+    return "1 trial" if trials == 1 else f"{trials:,} trials"

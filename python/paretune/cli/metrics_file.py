@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
 
-from paretune.cli.words import value_of
+from paretune.cli.literals import value_of
 
 POLL_SECONDS = 0.1
 # So much of what was last read shows whether the file has only grown.

@@ -8,6 +8,10 @@ from cyclopts import Parameter
 
 from paretune.cli.output import Format
 
+Source: TypeAlias = Annotated[
+    str, Parameter(help="A study's .db file, URL or tune.toml, or a CSV, JSON or Parquet table.")
+]
+StudySource: TypeAlias = Annotated[str, Parameter(help="A study's .db file, URL or tune.toml.")]
 Names: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 FormatOption: TypeAlias = Annotated[Format, Parameter(help="JSON is a list of row objects.")]
 StudyName: TypeAlias = Annotated[str | None, Parameter(help="Which study, if the store holds several.")]
@@ -58,6 +62,10 @@ class LimitOptions:
             "at_most": _limits(self.at_most, "--at-most"),
             "at_least": _limits(self.at_least, "--at-least"),
         }
+
+
+NO_TABLE_OPTIONS = TableOptions()
+NO_LIMITS = LimitOptions()
 
 
 def split_names(given: list[str] | None) -> list[str]:

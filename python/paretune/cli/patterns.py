@@ -38,10 +38,10 @@ class Patterns:
         else:
             self._named = [_compiled(text) for text in (given if isinstance(given, list) else [given])]
         found = {*self._by_metric, *(name for pattern in self._named for name in pattern.groupindex)}
-        for name in [name for name in names if name not in found]:
+        if missing := [name for name in names if name not in found]:
             raise ValueError(
-                f"pattern does not find {name!r}; use {PAIRS!r}, a group as in 'loss: (?P<loss>\\S+)', or a "
-                "table as in { loss = 'loss: (\\S+)' }"
+                f"pattern does not find {missing[0]!r}; use {PAIRS!r}, a group as in 'loss: (?P<loss>\\S+)', "
+                "or a table as in { loss = 'loss: (\\S+)' }"
             )
 
     def row(self, text: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from paretune.execution.work import WorkerTrial
 from paretune.history import Goal, Trial
 
 SHOWN_LOG_BYTES = 300
-# A SIGTERM for every process may end the program so long before it comes here.
+# A SIGTERM that is sent to every process may end the program this long before it reaches this one.
 SIGNAL_SECONDS = 0.05
 _NOT_FINITE = re.compile(r"\b(nan|inf|infinity)\b", re.IGNORECASE)
 
@@ -55,11 +55,13 @@ class Program:
 
     def __call__(self, trial: WorkerTrial) -> Row | None:
         guard.can_save = True
-        command, logs = self.template.filled(trial), trial.directory
+        command = self.template.filled(trial)
+        logs = trial.directory
         (logs / "command.json").write_text(json.dumps(command))
         environment = os.environ | variables_of(trial) | {"PYTHONUNBUFFERED": "1"}
         reader = StepReader(self.goal.required, self.step, self.goal.cost, self.patterns)
-        source, file = logs / "stdout.log", None
+        source = logs / "stdout.log"
+        file = None
         if self.metrics_file is not None:
             source = self.folder / self.template.filled_word(self.metrics_file, trial)
             file = MetricsFile(source)
@@ -80,7 +82,7 @@ class Program:
             raise CommandError("the command was pre-empted")
         if status:
             ending = f"exited with code {status}" if status > 0 else f"was killed by signal {-status}"
-            raise CommandError(f"the command {ending}{_last_words(logs / 'stderr.log')}; see {logs}")
+            raise CommandError(f"the command {ending}{_last_line(logs / 'stderr.log')}; see {logs}")
         has_nothing_left = trial.start_step and not (reader.result or reader.unreadable)
         return None if has_nothing_left else self._result(reader, source)
 
@@ -123,8 +125,8 @@ class Program:
         if not source.exists():
             raise MetricError(f"the command did not write its metrics file {source}")
         verb = "printed" if self.metrics_file is None else "wrote"
-        hint = "; for other text, set pattern" * (self.patterns is None and self.metrics_file is None)
-        raise MetricError(f"the command {verb} no {wanted}{_last_words(source)}{hint}; see {source}")
+        hint = "; for other text, set pattern" if self.patterns is None and self.metrics_file is None else ""
+        raise MetricError(f"the command {verb} no {wanted}{_last_line(source)}{hint}; see {source}")
 
     def _locate(self, name: str) -> str | None:
         found = shutil.which(name if Path(name).name == name else self.folder / name)
@@ -149,7 +151,7 @@ def variables_of(trial: Trial | WorkerTrial) -> dict[str, str]:
     }
 
 
-def _last_words(log: Path) -> str:
+def _last_line(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - SHOWN_LOG_BYTES))
         lines = file.read().decode(errors="replace").strip().splitlines()

@@ -6,7 +6,16 @@ from typing import Annotated
 import numpy as np
 from cyclopts import Parameter
 
-from paretune.cli.options import FormatOption, LimitOptions, StudyName, TableOptions
+from paretune.cli.options import (
+    NO_LIMITS,
+    NO_TABLE_OPTIONS,
+    FormatOption,
+    LimitOptions,
+    Source,
+    StudyName,
+    StudySource,
+    TableOptions,
+)
 from paretune.cli.output import Format, note, show
 from paretune.cli.sources import all_rows, chosen_rows, is_study, load_study, open_source
 from paretune.connection_strings import is_server
@@ -17,12 +26,7 @@ from paretune.results.front import front_of
 from paretune.tables import Columns, write_table
 from paretune.tables.names import fold
 
-Source = Annotated[
-    str, Parameter(help="A study's .db file, URL or tune.toml, or a CSV, JSON or Parquet table.")
-]
-StudySource = Annotated[str, Parameter(help="A study's .db file, URL or tune.toml.")]
 Output = Annotated[Path | None, Parameter(alias="-o")]
-NO_TABLE_OPTIONS, NO_LIMITS = TableOptions(), LimitOptions()
 
 
 def front(
@@ -42,7 +46,8 @@ def front(
 
     def choose(metrics: Columns, rows: Indices) -> Indices:
         if not len(found := front_of(goal, metrics, rows)):
-            note("the front is empty: no row has a whole result" + " within the limits" * bool(goal.limits))
+            within = " within the limits" if goal.limits else ""
+            note(f"the front is empty: no row has a whole result{within}")
         return found
 
     show(chosen_rows(data, goal, table, choose), format)
@@ -66,7 +71,8 @@ def best(
         metric: The objective to be best in.
     """
     data, goal = open_source(source, name, table, limits)
-    metric, noun = metric and _objective(metric, goal), "row" if isinstance(data, str) else "trial"
+    metric = metric and _objective(metric, goal)
+    noun = "row" if isinstance(data, str) else "trial"
     drawn = None if isinstance(data, str) else data.columns.with_result()
     found = chosen_rows(
         data, goal, table, lambda m, rows: np.array([best_of(goal, m, rows, metric, noun, drawn)])

@@ -67,19 +67,19 @@ def run(
     overrides = {"trials": trials, "budget": budget, "workers": 1 if once else workers, "timeout": timeout}
     options: dict[str, Any] = {"trial_timeout": ENDLESS_SECONDS, "once": once} | config.run
     options |= {key: value for key, value in overrides.items() if value is not None}
-    with config.rehearsal() as rehearsal:
+    with config.dry_run() as dry_run:
         # An array job's task is already where its trial should run.
         if config.slurm is not None and not once:
             from paretune.integrations.slurm import SlurmExecutor
 
             options["executor"] = SlurmExecutor(**config.slurm)
         is_alone = options.get("workers", 1) == 1 and not (once or options.keys() & {"gpus", "executor"})
-        program = _program(config, rehearsal, is_alone)
+        program = _program(config, dry_run, is_alone)
         if not once and options.keys().isdisjoint(LIMITS):
             raise ValueError("give trials, budget or timeout; otherwise the search would never end")
         whole_number(options.get("trials", 0), "trials", 0)
         without_trials: dict[str, Any] = options | {"trials": 0}
-        rehearsal.optimize(program, **without_trials, progress=False)
+        dry_run.optimize(program, **without_trials, progress=False)
     study = config.open_study()
     callbacks = [] if sys.stderr.isatty() else [_log]
     if remove_files or config.remove_files:
@@ -88,13 +88,15 @@ def run(
     if config.reruns and not once and len(study.front) and _is_over(study, options):
         kept = {key: value for key, value in options.items() if key not in LIMITS}
         study.rerun_finalists(program, trials=config.reruns, **kept, callbacks=callbacks)
-    conclude(study, format)
+    print_outcome(study, format)
 
 
-def conclude(study: Study, form: Format) -> None:
+def print_outcome(study: Study, form: Format) -> None:
     """Print a search's front, and its summary as a remark."""
     show(without_bookkeeping(study, study.table(study.front)), form)
-    note(f"\n{study.summary()}" + "\nEvery setting has been tried." * study.exhausted)
+    note(f"\n{study.summary()}")
+    if study.exhausted:
+        note("Every setting has been tried.")
 
 
 def _program(config: Config, study: Study, is_alone: bool) -> "Program":
@@ -103,7 +105,8 @@ def _program(config: Config, study: Study, is_alone: bool) -> "Program":
 
     if not config.command:
         raise ValueError('command must be a list such as ["python", "train.py"]')
-    template, file = config.template(study), config.metrics_file
+    template = config.template(study)
+    file = config.metrics_file
     if file is not None:
         template.require_known(file, "metrics_file")
         if not (is_alone or any(f"{{trial.{field}}}" in file for field in ("directory", "number", "seed"))):
@@ -112,7 +115,8 @@ def _program(config: Config, study: Study, is_alone: bool) -> "Program":
             )
         if config.pattern is not None and file.lower().endswith(STRUCTURED):
             raise ValueError(f"{file} names its metrics itself; drop pattern")
-    step, is_judged = config.study.get("step"), "stopper" in config.study
+    step = config.study.get("step")
+    is_judged = "stopper" in config.study
     return Program(template, config.folder, study.goal, step, is_judged, config.patterns(study), file)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
 from paretune.connection_strings import is_store
-from paretune.history import Goal
+from paretune.history import Goal, Trial
 from paretune.kernels.arrays import Indices
 from paretune.results.contenders import contenders_of
 from paretune.results.table import table_of
@@ -52,6 +52,13 @@ def load_study(source: str, name: str | None) -> Study:
     return Study.load(*locate(source, name))
 
 
+def trial_numbered(study: Study, number: int) -> Trial:
+    """Return a trial by a number that the user has typed, which never counts from the end."""
+    if not 0 <= number < len(study.trials):
+        raise ValueError(f"there is no trial {number}; the study has {len(study.trials):,}")
+    return study.trials[number]
+
+
 def open_source(
     source: str, name: str | None, table: TableOptions, limits: LimitOptions
 ) -> tuple[Study | str, Goal]:
@@ -76,7 +83,8 @@ def chosen_rows(source: Study | str, goal: Goal, options: TableOptions, choose: 
         return _chosen_trials(source, goal, choose)
 
     def select(named: Columns) -> Indices:
-        rows, count = np.flatnonzero(has_result(named, goal.required)), len(named[goal.required[0]])
+        rows = np.flatnonzero(has_result(named, goal.required))
+        count = len(named[goal.required[0]])
         if len(rows) < count:
             note(f"{count - len(rows):,} of {count:,} rows are left out, having no whole result")
         return choose(named, rows)

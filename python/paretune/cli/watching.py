@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from paretune.cli.options import FormatOption, Names, StudyName
+from paretune.cli.options import FormatOption, Names, StudyName, StudySource
 from paretune.cli.output import aligned_lines, note, printable, show
-from paretune.cli.reading import StudySource
 from paretune.cli.sources import locate
 from paretune.connection_strings import hide_passwords
 from paretune.errors import StorageError
@@ -93,7 +92,8 @@ def _watch(store: "Store", name: str | None) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    text, shown = _text(store, name, is_watched=True), None
+    text = _text(store, name, is_watched=True)
+    shown = None
     with Live(console=Console(), auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
         while True:
             if sys.stdout.isatty():
@@ -117,8 +117,10 @@ def _text(store: "Store", name: str | None, *, is_watched: bool = False) -> str:
     blocks = []
     for study, activity in activities:
         lines = [f"Study: {study.name}", f"Search: {activity.state[0].lower()}{activity.state[1:]}"]
-        lines += [f"Budget: {'; '.join(share.text for share in activity.shares)}"] * bool(activity.shares)
-        lines += [f"Time left: {activity.time_left}"] if activity.time_left else []
+        if activity.shares:
+            lines.append(f"Budget: {'; '.join(share.text for share in activity.shares)}")
+        if activity.time_left:
+            lines.append(f"Time left: {activity.time_left}")
         if study.goal.cost is None and (seconds := study.spent):
             lines.append(f"Spent: {cost_text(seconds, None)}")
         table = _running_table(activity)
@@ -139,9 +141,10 @@ def _running_table(activity: "Activity") -> list[str]:
         ("host", [trial.host for trial in trials]),
         ("age", [duration_text(round(trial.seconds)) for trial in trials]),
     ]
-    return ["", *aligned_lines(columns), *[f"and {activity.unlisted:,} more"] * bool(activity.unlisted), ""]
+    more = [f"and {activity.unlisted:,} more"] if activity.unlisted else []
+    return ["", *aligned_lines(columns), *more, ""]
 
 
 def _row(study: "LiveStudy") -> dict[str, object]:
-    counts = {"trials": study.columns.count, **study.tally.counts, "front": len(study.front)}
+    counts = {"trials": study.columns.count, **study.state_counts.counts, "front": len(study.front)}
     return {"name": study.name, **counts, "spent": study.spent}

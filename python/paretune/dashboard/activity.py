@@ -32,7 +32,7 @@ class RunningTrial(NamedTuple):
     seconds: float
 
 
-class Share(NamedTuple):
+class BudgetUse(NamedTuple):
     """How much of one limit of `optimize` is used."""
 
     fraction: float
@@ -44,7 +44,7 @@ class Activity:
     is_running: bool
     #: Whether and where the search runs.
     state: str
-    shares: list[Share]
+    shares: list[BudgetUse]
     #: None where it cannot be told.
     seconds_left: float | None
     trials: list[RunningTrial]
@@ -59,7 +59,8 @@ class Activity:
 
 
 def activity_of(study: LiveStudy) -> Activity:
-    history, everyone = study.columns, search_processes(study.journal.replica)
+    history = study.columns
+    everyone = search_processes(study.journal.replica)
     alive = [searcher for searcher in everyone if searcher.is_alive]
     running = [searcher.run for searcher in alive if searcher.run]
     run = max(running or study.journal.replica.history.runs.values(), key=lambda run: run.time, default=None)
@@ -78,7 +79,7 @@ def activity_of(study: LiveStudy) -> Activity:
         _shares(study, run, bool(running)) if run else [],
         _seconds_left(study, run) if run and running else None,
         trials,
-        len(study.tally.unfinished(RUNNING)) - len(trials),
+        len(study.state_counts.unfinished(RUNNING)) - len(trials),
         list(names)[:MAX_METRICS],
     )
 
@@ -125,24 +126,29 @@ def _state(alive: list[SearchProcess], latest: Optimizing | None) -> str:
     return f"Running on {where}" + (f", with {workers:,} workers" if workers > 1 else "")
 
 
-def _shares(study: LiveStudy, run: Optimizing, is_running: bool) -> list[Share]:
-    history, budget, shares = study.columns, run.budget, []
+def _shares(study: LiveStudy, run: Optimizing, is_running: bool) -> list[BudgetUse]:
+    history = study.columns
+    budget = run.budget
+    shares = []
     # Trials that were added since have made an ended run's total meaningless.
     if budget.trials and (is_running or history.counted <= budget.trials):
-        shares.append(Share(history.ended / budget.trials, f"{history.ended:,} of {budget.trials:,} trials"))
+        shares.append(
+            BudgetUse(history.ended / budget.trials, f"{history.ended:,} of {budget.trials:,} trials")
+        )
     if budget.cost:
         amounts = (cost_text(amount, history.goal.cost) for amount in (study.spent, budget.cost))
-        shares.append(Share(study.spent / budget.cost, "{} of {} spent".format(*amounts)))
+        shares.append(BudgetUse(study.spent / budget.cost, "{} of {} spent".format(*amounts)))
     if run.timeout and is_running:
         elapsed = max(time() - run.time, 0)
         text = f"{duration_text(round(elapsed))} of a timeout of {duration_text(run.timeout)}"
-        shares.append(Share(elapsed / run.timeout, text))
+        shares.append(BudgetUse(elapsed / run.timeout, text))
     return shares
 
 
 def _seconds_left(study: LiveStudy, run: Optimizing) -> float | None:
     """Return the time until the first limit is reached, at the pace since `run` began."""
-    elapsed, estimates = max(time() - run.time, 0), []
+    elapsed = max(time() - run.time, 0)
+    estimates = []
     if run.timeout is not None and elapsed < run.timeout:
         estimates.append(run.timeout - elapsed)
     ended = study.columns.ended

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paretune.dashboard.digest import error_line
 from paretune.dashboard.live import LiveStudy
+from paretune.dashboard.summary import error_line
 from paretune.history import RUNNING, STATE_NAMES, TrialColumns
 from paretune.history.estimates import mean_metrics
 from paretune.kernels.arrays import Floats, Indices
@@ -51,7 +51,7 @@ def columns_of(study: LiveStudy) -> dict[str, Column]:
         *metrics[width:],
         *(
             Column("metric", name, partial(_extra, history, name))
-            for name in study.digest.extras
+            for name in study.running_summary.extras
             if name not in numeric
         ),
     ]
@@ -62,7 +62,7 @@ def columns_of(study: LiveStudy) -> dict[str, Column]:
             "trial", "seconds", lambda rows: variable_of_numbers("seconds", history.durations[rows].round(3))
         )
     )
-    if study.digest.errors:
+    if study.running_summary.errors:
         columns.append(Column("trial", "error", partial(_errors, history)))
     return {column.key: column for column in columns}
 

@@ -4,7 +4,7 @@ const POLL_MILLISECONDS = 600;
 const RETRY_MILLISECONDS = 1500;
 const TYPING_MILLISECONDS = 250;
 // A figure out of sight is left as it is for this many times as long as it took to draw.
-const HIDDEN_PATIENCE = 15;
+const HIDDEN_LAG_FACTOR = 15;
 const MAX_HIDDEN_MILLISECONDS = 5000;
 const root = document.getElementById("page");
 const trouble = document.getElementById("trouble");
@@ -96,7 +96,7 @@ async function showFigures() {
       const isNew = !plot.figure;
       Object.assign(plot, { figure, hovers });
       await drawFigure(plot, data, layout, hovers);
-      plot.due = began + Math.min(HIDDEN_PATIENCE * (performance.now() - began), MAX_HIDDEN_MILLISECONDS);
+      plot.due = began + Math.min(HIDDEN_LAG_FACTOR * (performance.now() - began), MAX_HIDDEN_MILLISECONDS);
       if (isNew) listenTo(plot);
       await new Promise((resolve) => setTimeout(resolve));
     }

@@ -46,7 +46,9 @@ def open_file(directory: Path, name: str) -> BinaryIO | None:
 
 def list_files(directory: Path) -> list[File]:
     """Return the ordinary files among the first `MAX_ENTRIES` entries, taking the upper levels first."""
-    files, folders, room = [], deque([directory]), MAX_ENTRIES
+    files = []
+    folders = deque([directory])
+    room = MAX_ENTRIES
     while folders and room:
         # A running trial may remove its files at any time.
         with suppress(OSError), os.scandir(folders.popleft()) as entries:
@@ -68,4 +70,4 @@ def tail_of(directory: Path, name: str) -> str:
         start = file.seek(max(os.fstat(file.fileno()).st_size // TAIL_BYTES - 1, 0) * TAIL_BYTES)
         text = _ESCAPE_SEQUENCE.sub("", file.read(2 * TAIL_BYTES).decode(errors="replace"))
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return "…" * bool(start) + "\n".join(lines)
+    return ("…" if start else "") + "\n".join(lines)

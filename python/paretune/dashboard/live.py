@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, cast
 
 from paretune.arguments import suggestion
-from paretune.dashboard.tally import Tally
+from paretune.dashboard.counts import StateCounts
 from paretune.errors import StorageError
 from paretune.storage import Journal, Storage
 from paretune.storage.database import Database, StoreGoneError
@@ -16,14 +16,14 @@ from paretune.study import Study
 from paretune.study.manager import TrialManager
 
 if TYPE_CHECKING:
-    from paretune.dashboard.digest import Digest
+    from paretune.dashboard.summary import RunningSummary
 
 # A reader has nothing to lose, so it says that the store is busy, and does not wait as a search would.
-PATIENCE_SECONDS = 3
+WAIT_SECONDS = 3
 
 
 class LiveStudy(Study):
-    """A loaded study that holds still until `refresh`, so that all parts of a page agree."""
+    """A loaded study that does not change until `refresh`, so that all parts of a page agree."""
 
     journal: Journal
 
@@ -32,44 +32,44 @@ class LiveStudy(Study):
         assert manager.store is not None
         self.journal = manager.store
         self._reading = nullcontext
-        self._digest: Digest | None = None
+        self._running_summary: RunningSummary | None = None
         self._corrections = 0
-        self.tally = Tally(self.columns)
-        self._take_stock()
+        self.state_counts = StateCounts(self.columns)
+        self._update_versions()
 
     @property
-    def digest(self) -> "Digest":
+    def running_summary(self) -> "RunningSummary":
         """It is made when first asked for, since `paretune status` needs none."""
-        from paretune.dashboard.digest import Digest
+        from paretune.dashboard.summary import RunningSummary
 
-        self._digest = self._digest or Digest(self.columns)
-        self._digest.catch_up()
-        return self._digest
+        self._running_summary = self._running_summary or RunningSummary(self.columns)
+        self._running_summary.update()
+        return self._running_summary
 
     def refresh(self) -> None:
         """Read the records that are new."""
         replica = self.journal.replica
         database = replica.log.database
-        database.patience = PATIENCE_SECONDS
+        database.patience = WAIT_SECONDS
         # Unlike `reading`, this raises if the study is gone.
         if database.with_retries(lambda: replica.log.length(replica.position)) != self.mark.length:
             with self.journal.reading():
-                self._take_stock()
+                self._update_versions()
 
-    def _take_stock(self) -> None:
+    def _update_versions(self) -> None:
         history = self.columns
-        self.tally.catch_up()
+        self.state_counts.update()
         #: How far the store has been read. It changes with every record.
         self.mark = self.journal.replica.position
         # An annotation changes a finished trial without resetting cursors, and so does a rerun, by its mean.
         corrections = sum(note["kind"] == "annotate" for note in history.notes)
         if corrections != self._corrections:
             self._corrections = corrections
-            self._digest = None
+            self._running_summary = None
         #: Changes when what finished trials say may have changed.
-        self.edition = history.revision, corrections, history.ended if history.reruns else 0
+        self.edits_version = history.revision, corrections, history.ended if history.reruns else 0
         #: Changes with that, and with every result.
-        self.outcomes = self.edition, history.ended, len(history.updated), len(history.notes)
+        self.results_version = self.edits_version, history.ended, len(history.updated), len(history.notes)
 
 
 class Store:
@@ -88,7 +88,7 @@ class Store:
             raise StorageError(f"there is no file {self.location}")
         # After an error, the next call opens whatever file is there by then.
         database, self._database = self._database or Database(self.location, may_create=False), None
-        database.patience = PATIENCE_SECONDS
+        database.patience = WAIT_SECONDS
         if not (studies := database.with_retries(lambda: stored_studies(database))):
             raise StorageError(f"{self.location} holds no paretune study")
         self._database = database

@@ -17,7 +17,7 @@ from paretune.report.view import View
 T = TypeVar("T")
 
 # A slow part is left as it is for this many times as long as it took to make.
-PATIENCE = 15
+LAG_FACTOR = 15
 
 
 class Address(dict[str, str]):
@@ -38,7 +38,7 @@ class Address(dict[str, str]):
         return "#" + urlencode(chosen, errors="backslashreplace")
 
 
-class Sheet(Figures):
+class PartFigures(Figures):
     """The figures of one part, and the hover texts of their trials."""
 
     def __init__(self, known: Mapping[tuple[int, int], str]) -> None:
@@ -62,8 +62,8 @@ class _Part:
 
 
 @dataclass
-class _Kept:
-    subject: Hashable
+class _CacheEntry:
+    key: Hashable
     version: Hashable
     value: Any
     due: float
@@ -74,56 +74,58 @@ class Page:
     address: Address = field(default_factory=Address)
     #: The figures and hover texts of each part that has been asked for since `begin`.
     drawings: dict[str, Any] = field(default_factory=dict)
-    _kept: dict[str, _Kept] = field(default_factory=dict)
-    _earlier: dict[str, _Kept] = field(default_factory=dict)
+    _cache: dict[str, _CacheEntry] = field(default_factory=dict)
+    _previous_cache: dict[str, _CacheEntry] = field(default_factory=dict)
 
     def begin(self, address: Address) -> None:
         """Start on the next state of the page. What that does not use is then forgotten."""
         self.address, self.drawings = address, {}
-        self._earlier, self._kept = self._kept, {}
+        self._previous_cache, self._cache = self._cache, {}
 
-    def keep(
+    def cached(
         self,
         name: str,
-        subject: Hashable,
+        key: Hashable,
         make: Callable[[], T],
         version: Hashable = None,
         *,
         is_slow: bool = False,
     ) -> T:
-        """Return what `make` gave before, unless its subject or version has changed.
+        """Return what `make` gave before, unless its key or version has changed.
 
-        What `is_slow` may lag behind its version for a while, but never behind its subject.
+        A value that `is_slow` to make may be of an older version for a while, but never of another key.
         """
-        kept = self._kept.get(name) or self._earlier.get(name)
-        if kept is None or kept.subject != subject or (kept.version != version and monotonic() >= kept.due):
+        entry = self._cache.get(name) or self._previous_cache.get(name)
+        if entry is None or entry.key != key or (entry.version != version and monotonic() >= entry.due):
             began = thread_time()
             value = make()
-            kept = _Kept(subject, version, value, monotonic() + is_slow * PATIENCE * (thread_time() - began))
-        self._kept[name] = kept
-        result: T = kept.value
+            entry = _CacheEntry(
+                key, version, value, monotonic() + is_slow * LAG_FACTOR * (thread_time() - began)
+            )
+        self._cache[name] = entry
+        result: T = entry.value
         return result
 
     def part(
         self,
         name: str,
-        subject: Hashable,
+        key: Hashable,
         version: Hashable,
-        make: Callable[[Sheet], Html],
+        make: Callable[[PartFigures], Html],
         *,
         is_slow: bool = False,
     ) -> Html:
-        """Like `keep`, for HTML with figures."""
+        """Like `cached`, for HTML with figures."""
         from plotly.io.json import to_json_plotly
 
         def made() -> _Part:
-            earlier = self._earlier.get(name)
-            sheet = Sheet(earlier.value.texts if earlier and earlier.subject == subject else {})
-            html = make(sheet)
-            hovers = {str(row): text for (row, _), text in sheet.texts.items()}
-            figures = json.loads(to_json_plotly(dict(sheet), engine="json"))
-            return _Part(html, sheet.texts, {"figures": figures, "hovers": hovers})
+            earlier = self._previous_cache.get(name)
+            part_figures = PartFigures(earlier.value.texts if earlier and earlier.key == key else {})
+            html = make(part_figures)
+            hovers = {str(row): text for (row, _), text in part_figures.texts.items()}
+            figures = json.loads(to_json_plotly(dict(part_figures), engine="json"))
+            return _Part(html, part_figures.texts, {"figures": figures, "hovers": hovers})
 
-        part = self.keep(name, subject, made, version, is_slow=is_slow)
+        part = self.cached(name, key, made, version, is_slow=is_slow)
         self.drawings[name] = part.drawing
         return part.html

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from paretune.dashboard.columns import Column
+from paretune.dashboard.counts import NO_ROWS, FinishedCursor
 from paretune.dashboard.filters import Test
 from paretune.dashboard.live import LiveStudy
-from paretune.dashboard.tally import NO_ROWS, Settling
 from paretune.history import Goal
 from paretune.kernels.arrays import Indices
 from paretune.report.source import ReportData
@@ -23,7 +23,7 @@ class Ranking:
     def __init__(
         self, study: LiveStudy, tests: Sequence[Test], column: Column, is_descending: bool, depth: int
     ) -> None:
-        self._settling = Settling(study.columns)
+        self._finished = FinishedCursor(study.columns)
         self._tests = tests
         self._column = column
         self._sign = -1 if is_descending else 1
@@ -33,10 +33,10 @@ class Ranking:
 
     def of_all(self) -> tuple[Indices, int]:
         """Return those trials, and how many pass in all."""
-        is_reset, new = self._settling.take()
+        is_reset, new = self._finished.take()
         if is_reset:
             self._first, self._count = NO_ROWS, 0
-        new, unfinished = self._passing(new), self._passing(self._settling.unfinished)
+        new, unfinished = self._passing(new), self._passing(self._finished.unfinished)
         self._first = self._ordered(np.append(self._first, new))
         self._count += len(new)
         return self._ordered(np.append(self._first, unfinished)), self._count + len(unfinished)
@@ -64,7 +64,7 @@ class LimitedFront:
         self.goal: Goal = study.goal.tightened(at_most, at_least)
         #: Limits on the bad side of objectives only cut the front. Others can bring dominated trials onto it.
         self.is_cut = at_most.keys() <= {*study.goal.minimize} and at_least.keys() <= {*study.goal.maximize}
-        self._settling = Settling(study.columns)
+        self._finished = FinishedCursor(study.columns)
         self._numbers = NO_ROWS
 
     def narrowed(self, results: ReportData, best_in: str | None) -> ReportData:
@@ -81,7 +81,7 @@ class LimitedFront:
             return front_of(self.goal, results.metrics, contenders_of(history, self.goal).rows)
         if self.is_cut:
             return within_limits(self.goal, history.metrics, results.front)
-        is_reset, new = self._settling.take()
+        is_reset, new = self._finished.take()
         rows = np.append(NO_ROWS if is_reset else self._numbers, history.with_result(new))
         self._numbers = front_of(self.goal, history.metrics, rows)
         return self._numbers

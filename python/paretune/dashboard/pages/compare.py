@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from paretune.dashboard.drawn import results_now, sampled_view, thinning_of
 from paretune.dashboard.live import LiveStudy, Store
-from paretune.dashboard.page import Page, Sheet
+from paretune.dashboard.page import Page, PartFigures
 from paretune.dashboard.pages.controls import row_of, select
+from paretune.dashboard.selection import results_now, sampled_view, sampling_note
 from paretune.history import STATE_NAMES
 from paretune.kernels.pareto import is_nondominated
 from paretune.report import comparison, sections, texts
@@ -26,18 +26,25 @@ def compare_page(page: Page, store: Store, names: list[str], study: LiveStudy) -
     studies = {str(study.name): study, chosen: store.study(chosen)}
     results = {name: results_now(page, own) for name, own in studies.items()}
     picker = select(f"{study.name} against", "other", ((name, name) for name in others), chosen)
-    subject = tuple((own, own.edition) for own in studies.values()), page.address.having("x", "y")
+    key = tuple((own, own.edits_version) for own in studies.values()), page.address.having("x", "y")
     version = tuple(own.mark for own in studies.values())
     body = page.part(
-        "compare", subject, version, lambda sheet: _compared(page, studies, results, sheet), is_slow=True
+        "compare",
+        key,
+        version,
+        lambda part_figures: _compared(page, studies, results, part_figures),
+        is_slow=True,
     )
     return tag("section", row_of(picker), body, id="compare-section")
 
 
 def _compared(
-    page: Page, studies: dict[str, LiveStudy], results: dict[str, ReportData], sheet: Sheet
+    page: Page, studies: dict[str, LiveStudy], results: dict[str, ReportData], part_figures: PartFigures
 ) -> Html:
-    views = {name: sampled_view(own, results[name], own.digest.milestones()) for name, own in studies.items()}
+    views = {
+        name: sampled_view(own, results[name], own.running_summary.milestones())
+        for name, own in studies.items()
+    }
     facts = {name: _facts(own, results[name]) for name, own in studies.items()}
     try:
         objectives = comparison.shared_objectives(views)
@@ -51,15 +58,15 @@ def _compared(
     pickers = row_of(select("x", "x", options, f"metric.{x}"), select("y", "y", options, f"metric.{y}"))
     canvas = comparison.fronts(views, list(dict.fromkeys([x, y])))
     canvas.layout["uirevision"] = f"{x} {y}"
-    is_thinned = any(thinning_of(studies[name], view) for name, view in views.items())
-    caption = (
-        "A star marks each study's recommended trial." + " A sample of the trials is drawn." * is_thinned
-    )
-    figure = sheet.add("compared", canvas, "Fronts", caption, pickers if len(objectives) > 1 else "")
+    is_thinned = any(sampling_note(studies[name], view) for name, view in views.items())
+    caption = "A star marks each study's recommended trial."
+    if is_thinned:
+        caption += " A sample of the trials is drawn."
+    figure = part_figures.add("compared", canvas, "Fronts", caption, pickers if len(objectives) > 1 else "")
     progress = joined()
     if len(objectives) > 1 and (reference := comparison.common_reference(views)) is not None:
         caption = "By trial, up to one reference for both."
-        progress = sheet.add(
+        progress = part_figures.add(
             "compared-progress", comparison.progress(views, reference), "Hypervolume", caption
         )
         losses = [own.goal.losses(own.metrics, own.front) for own in results.values()]
@@ -78,7 +85,7 @@ def _compared(
 
 
 def _facts(study: LiveStudy, results: ReportData) -> dict[str, str]:
-    goal, front, counts = study.goal, results.front, study.tally.counts
+    goal, front, counts = study.goal, results.front, study.state_counts.counts
     facts = {"trials": f"{study.columns.count:,}"}
     facts |= {name: f"{count:,}" for name, count in counts.items() if count}
     facts["spent"] = cost_text(study.spent, goal.cost)

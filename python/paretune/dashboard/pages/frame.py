@@ -1,7 +1,6 @@
 """What surrounds every page of a study, and which page an address means."""
 
 from paretune.dashboard.activity import Activity, activity_of
-from paretune.dashboard.drawn import results_now
 from paretune.dashboard.live import LiveStudy, Store
 from paretune.dashboard.page import Address, Page
 from paretune.dashboard.pages.compare import compare_page
@@ -9,6 +8,7 @@ from paretune.dashboard.pages.controls import select
 from paretune.dashboard.pages.overview import overview, settings
 from paretune.dashboard.pages.table import table_section
 from paretune.dashboard.pages.trial import trial_page
+from paretune.dashboard.selection import results_now
 from paretune.report import sections
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import ReportData
@@ -20,10 +20,12 @@ TABLE_ROWS = 50
 
 def render(page: Page, store: Store, usual_name: str | None) -> tuple[str, Html]:
     """Return the title and the body. Without a study in the address, it is the given or the newest one."""
-    address, names = page.address, store.names()
+    address = page.address
+    names = store.names()
     name = next(name for name in (address.get("study"), usual_name, names[-1]) if name in names)
     study = store.study(name)
-    results, activity = results_now(page, study), activity_of(study)
+    results = results_now(page, study)
+    activity = activity_of(study)
     source = store.location.path.name if store.location.path else store.location.database
     title = source if name == DEFAULT_NAME else name
     number = address.number("trial")
@@ -39,8 +41,8 @@ def render(page: Page, store: Store, usual_name: str | None) -> tuple[str, Html]
         body = compare_page(page, store, names, study)
     else:
         body = overview(page, study, results, activity)
-    is_missing = address.get("study", name) != name
-    missing = [f"The store has no study {address.get('study')!r}; this is {name!r}."] * is_missing
+    wanted = address.get("study", name)
+    missing = [] if wanted == name else [f"The store has no study {wanted!r}; this is {name!r}."]
     return title, joined(
         _navigation(address, names, name, view if number is None else None),
         sections.header(title, results, _counts(study, results)),
@@ -67,7 +69,7 @@ def _counts(study: LiveStudy, results: ReportData) -> list[tuple[str, str]]:
     found = {"trial" if len(results) == 1 else "trials": len(results)}
     if len(study.goal.objectives) > 1:
         found["on the front"] = len(results.front)
-    others = study.tally.counts | {"reruns": len(results.picks.reruns)}
+    others = study.state_counts.counts | {"reruns": len(results.picks.reruns)}
     found |= {name: count for name, count in others.items() if count}
     return [(f"{count:,}", label) for label, count in found.items()]
 

@@ -1,11 +1,11 @@
 """The front, with its sliders and the recommended trial."""
 
-from paretune.dashboard.drawn import sampled_view, thinning_of
 from paretune.dashboard.live import LiveStudy
-from paretune.dashboard.page import Page, Sheet
+from paretune.dashboard.page import Page, PartFigures
 from paretune.dashboard.pages.axes import Axes
 from paretune.dashboard.pages.limits import limits_in, sliders
 from paretune.dashboard.queries import LimitedFront
+from paretune.dashboard.selection import sampled_view, sampling_note
 from paretune.report import sections, texts
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import ReportData
@@ -22,11 +22,11 @@ def front_section(page: Page, study: LiveStudy, results: ReportData) -> Html:
         except ValueError as contradiction:
             return contradiction
 
-    front = page.keep("limited front", (study, study.edition, study.goal, repr(limits)), limited)
+    front = page.cached("limited front", (study, study.edits_version, study.goal, repr(limits)), limited)
 
-    def make(sheet: Sheet) -> Html:
+    def make(part_figures: PartFigures) -> Html:
         axes = Axes(address, study)
-        view = whole = sampled_view(study, results, study.digest.milestones())
+        view = whole = sampled_view(study, results, study.running_summary.milestones())
         canvas = axes.figure(whole)
         if isinstance(front, LimitedFront) and (best_in or any(limits.values())):
             narrowed = front.narrowed(results, best_in)
@@ -35,10 +35,10 @@ def front_section(page: Page, study: LiveStudy, results: ReportData) -> Html:
             if front.is_cut:
                 # The axes hold still while a slider moves.
                 canvas.layout |= {key: before.get(key, []) for key in ("xaxis", "yaxis", "updatemenus")}
-        sheet.explain(view)
+        part_figures.explain(view)
         heading = "Results" if view.is_single else "Pareto front"
-        caption = f"Click a trial to open it.{thinning_of(study, view)}"
-        figure = sheet.add("front", canvas, heading, caption, axes.pickers(whole))
+        caption = f"Click a trial to open it.{sampling_note(study, view)}"
+        figure = part_figures.add("front", canvas, heading, caption, axes.pickers(whole))
         side = sliders(address, study, whole, limits, best_in)
         if isinstance(front, LimitedFront) and view.counts[Role.PICK]:
             side = joined(side, tag("div", texts.card(view), data_trial=view.results.pick, id="pick"))
@@ -48,12 +48,12 @@ def front_section(page: Page, study: LiveStudy, results: ReportData) -> Html:
         picks = sections.remarks(texts.picks(view.results), "picks")
         return joined(opening, picks, sections.remarks(warnings, "warning"))
 
-    subject = study, study.edition, study.columns.space
-    return page.part("front", subject, (study.outcomes, address.having("")), make)
+    part_key = study, study.edits_version, study.columns.space
+    return page.part("front", part_key, (study.results_version, address.having("")), make)
 
 
 def _warnings(study: LiveStudy, view: View) -> list[str]:
-    if view.counts[Role.PICK] or not thinning_of(study, view):
+    if view.counts[Role.PICK] or not sampling_note(study, view):
         return texts.warnings(view.results)
     # The nearest miss among a sample might not be the nearest of all.
     return ["No result: no complete trial is within the limits."]

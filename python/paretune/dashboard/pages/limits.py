@@ -58,7 +58,8 @@ def sliders(address: Address, study: LiveStudy, view: View, limits: Limits, best
         menus.append(select("Limit", "+", [("", "add…"), *further], ""))
     if not parts and not menus:
         return joined()
-    arguments = [repr(best_in)] * bool(best_in) + [f"{side}={own}" for side, own in limits.items() if own]
+    arguments = [repr(best_in)] if best_in else []
+    arguments += [f"{side}={bounds}" for side, bounds in limits.items() if bounds]
     call = tag("code", f"study.best({', '.join(arguments)})")
     cleared = dict.fromkeys(["best", *(key for key, _ in address.having(*SIDES))])
     reset = tag("a", "Reset", href=address.link(cleared)) if arguments or added else ""

@@ -1,11 +1,11 @@
 """A study's first page, and its page of settings."""
 
 from paretune.dashboard.activity import Activity
-from paretune.dashboard.drawn import curves_view, sampled_view, thinning_of
 from paretune.dashboard.live import LiveStudy
-from paretune.dashboard.page import Page, Sheet
+from paretune.dashboard.page import Page, PartFigures
 from paretune.dashboard.pages.front import front_section
 from paretune.dashboard.pages.table import table_section
+from paretune.dashboard.selection import curves_view, sampled_view, sampling_note
 from paretune.report import sections
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import ReportData
@@ -17,19 +17,19 @@ EFFECT_POINTS = 6_000
 
 
 def overview(page: Page, study: LiveStudy, results: ReportData, activity: Activity) -> Html:
-    subject = study, study.edition, study.columns.space
+    key = study, study.edits_version, study.columns.space
 
-    def curves(sheet: Sheet) -> Html:
+    def curves(part_figures: PartFigures) -> Html:
         view = curves_view(study, results)
-        sheet.explain(view)
-        return sections.curves_of(view, sheet)
+        part_figures.explain(view)
+        return sections.curves_of(view, part_figures)
 
-    def progress(sheet: Sheet) -> Html:
-        view = sampled_view(study, results, study.digest.milestones())
-        figures = sections.progress_of(view, sheet)
+    def progress(part_figures: PartFigures) -> Html:
+        view = sampled_view(study, results, study.running_summary.milestones())
+        figures = sections.progress_of(view, part_figures)
         thinned = (
             [f"{thinning.strip()} The lines are lower bounds."]
-            if (thinning := thinning_of(study, view))
+            if (thinning := sampling_note(study, view))
             else []
         )
         return figures and joined(
@@ -37,33 +37,35 @@ def overview(page: Page, study: LiveStudy, results: ReportData, activity: Activi
         )
 
     running = joined(
-        _running(page, activity), page.part("curves", subject, study.mark, curves) if results.curves else ""
+        _running(page, activity), page.part("curves", key, study.mark, curves) if results.curves else ""
     )
     return joined(
         tag("section", front_section(page, study, results), sections.notes_of(results), id="front-section"),
         section("Running" if activity.trials else "Learning curves", "running", running),
         section("Trials", "trials", table_section(page, study, results, OVERVIEW_ROWS)),
         section(
-            "Progress", "progress", page.part("progress", subject, study.outcomes, progress, is_slow=True)
+            "Progress", "progress", page.part("progress", key, study.results_version, progress, is_slow=True)
         ),
         section("Events", "events", sections.events_of(results)),
     )
 
 
 def settings(page: Page, study: LiveStudy, results: ReportData) -> Html:
-    def make(sheet: Sheet) -> Html:
+    def make(part_figures: PartFigures) -> Html:
         view = sampled_view(study, results)
-        sheet.explain(view)
-        figures = sections.settings_of(view, sheet, sections.shares_of(view.results), EFFECT_POINTS)
-        omissions = [line for line in (thinning_of(study, view).strip(), *view.omissions) if line]
+        part_figures.explain(view)
+        figures = sections.settings_of(view, part_figures, sections.shares_of(view.results), EFFECT_POINTS)
+        omissions = [line for line in (sampling_note(study, view).strip(), *view.omissions) if line]
         return joined(
             figures or tag("p", "No trial is complete yet.", class_="box"),
             sections.remarks(omissions, "note"),
         )
 
-    subject = study, study.edition, study.columns.space
+    key = study, study.edits_version, study.columns.space
     return tag(
-        "section", page.part("settings", subject, study.outcomes, make, is_slow=True), id="settings-section"
+        "section",
+        page.part("settings", key, study.results_version, make, is_slow=True),
+        id="settings-section",
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from paretune.dashboard.columns import Column, columns_of
-from paretune.dashboard.digest import error_line
 from paretune.dashboard.filters import Test, parse_filter
 from paretune.dashboard.live import LiveStudy
 from paretune.dashboard.page import Address, Page
 from paretune.dashboard.queries import Ranking
+from paretune.dashboard.summary import error_line
 from paretune.history import FAILED, STATE_NAMES
 from paretune.kernels.arrays import Indices, Mask
 from paretune.report.markup import Html, joined, tag
@@ -24,7 +24,8 @@ MAX_FILTER_LENGTH = 500
 
 
 def table_section(page: Page, study: LiveStudy, results: ReportData, size: int) -> Html:
-    address, columns = page.address, columns_of(study)
+    address = page.address
+    columns = columns_of(study)
     column = columns.get(address.get("sort", ""), columns["trial"])
     is_descending = address.get("order", "descending") == "descending"
     first = min(address.number("from") or 0, len(results))
@@ -38,7 +39,7 @@ def table_section(page: Page, study: LiveStudy, results: ReportData, size: int) 
         return Ranking(study, _groups(address, study) + tests, column, is_descending, depth), mistake
 
     query = address.having("filter", "show", "error"), column.key, is_descending, depth, tuple(columns)
-    ranked, mistake = page.keep("ranking", (study, study.edition, query), ranking)
+    ranked, mistake = page.cached("ranking", (study, study.edits_version, query), ranking)
 
     def make() -> Html:
         rows, total = ranked.among(results.front) if address.get("show") == "front" else ranked.of_all()
@@ -58,7 +59,9 @@ def table_section(page: Page, study: LiveStudy, results: ReportData, size: int) 
         )
 
     return (
-        page.keep("table", (study, address.having(""), size), make, study.mark) if len(results) else joined()
+        page.cached("table", (study, address.having(""), size), make, study.mark)
+        if len(results)
+        else joined()
     )
 
 
@@ -73,12 +76,13 @@ def _groups(address: Address, study: LiveStudy) -> list[Test]:
     if address.get("show") in STATE_NAMES:
         state = STATE_NAMES.index(address["show"])
         tests.append(lambda rows: history.states[rows] == state)
-        tests += [has_error] * (state == FAILED and "error" in address)
+        if state == FAILED and "error" in address:
+            tests.append(has_error)
     return tests
 
 
 def _filters(address: Address, study: LiveStudy, results: ReportData) -> Html:
-    counts = {"all": len(results), "front": len(results.front) * (len(study.goal.objectives) > 1)}
+    counts = {"all": len(results), "front": len(results.front) if len(study.goal.objectives) > 1 else 0}
     chosen = address.get("show", "all")
     chips = (
         tag(
@@ -88,7 +92,7 @@ def _filters(address: Address, study: LiveStudy, results: ReportData) -> Html:
             href=address.link({"from": None}, show=name, error=None),
             aria_current="true" if name == chosen else None,
         )
-        for name, count in (counts | study.tally.counts).items()
+        for name, count in (counts | study.state_counts.counts).items()
         if count or name == chosen
     )
     example = f"Filter, as in {study.goal.objectives[0]} < 0.5"
@@ -112,9 +116,9 @@ def _errors(address: Address, study: LiveStudy) -> Html:
             href=address.link({"from": None}, error=None if line == address.get("error") else line),
             aria_current="true" if line == address.get("error") else None,
         )
-        for line, count in study.digest.errors.most_common(MAX_ERRORS)
+        for line, count in study.running_summary.errors.most_common(MAX_ERRORS)
     )
-    return tag("div", *links, class_="box", id="errors") if study.digest.errors else joined()
+    return tag("div", *links, class_="box", id="errors") if study.running_summary.errors else joined()
 
 
 def _table(

@@ -10,10 +10,10 @@ import numpy as np
 
 from paretune.dashboard import files
 from paretune.dashboard.activity import running_trial
-from paretune.dashboard.drawn import view_of
 from paretune.dashboard.live import LiveStudy
-from paretune.dashboard.page import Page, Sheet
+from paretune.dashboard.page import Page, PartFigures
 from paretune.dashboard.pages.overview import section
+from paretune.dashboard.selection import view_of
 from paretune.history import RUNNING
 from paretune.report import sections
 from paretune.report.curves import learning_curves
@@ -37,13 +37,13 @@ def trial_page(page: Page, study: LiveStudy, results: ReportData, number: int) -
     at = int(view.rows.searchsorted(number))
     role = Role(view.roles[at])
 
-    def curves(sheet: Sheet) -> Html:
-        sheet.explain(view)
+    def curves(part_figures: PartFigures) -> Html:
+        part_figures.explain(view)
         canvas = learning_curves(view, focus=number)
         canvas.layout["uirevision"] = number
-        return sheet.add("trial-curves", canvas, "Metrics by step")
+        return part_figures.add("trial-curves", canvas, "Metrics by step")
 
-    version = history.curves.last_row(number), study.outcomes
+    version = history.curves.last_row(number), study.results_version
     metrics = history.metrics_of(number)
     metrics = {name: metrics[name] for name in study.goal.required if name in metrics} | metrics
     settings = {own.name: own.values[at] for own in view.settings if own.values[at] != ""}
@@ -74,7 +74,7 @@ def trial_page(page: Page, study: LiveStudy, results: ReportData, number: int) -
             class_="thirds",
             id="facts",
         ),
-        page.part("trial", (study, study.edition, number), version, curves)
+        page.part("trial", (study, study.edits_version, number), version, curves)
         if number in history.curves
         else "",
         id="trial-section",

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from paretune.dashboard.tally import NO_ROWS, Settling
+from paretune.dashboard.counts import NO_ROWS, FinishedCursor
 from paretune.history import COMPLETE, FAILED, STOPPED, TrialColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.report.variables import text_of
@@ -20,15 +20,15 @@ MAX_KINDS_OF_ERROR = 1_000
 MAX_EXTRAS = 30
 
 
-class Digest:
+class RunningSummary:
     def __init__(self, history: TrialColumns) -> None:
         self._history = history
-        self._settling = Settling(history)
+        self._finished = FinishedCursor(history)
         self._forget()
 
-    def catch_up(self) -> None:
+    def update(self) -> None:
         history = self._history
-        is_reset, new = self._settling.take()
+        is_reset, new = self._finished.take()
         if is_reset:
             self._forget()
         if not len(new):

@@ -8,7 +8,7 @@ from paretune.kernels.arrays import Indices
 NO_ROWS: Indices = np.empty(0, dtype=np.int64)
 
 
-class Settling:
+class FinishedCursor:
     """Hands out each trial once, when it is neither running nor paused. Only an amendment changes it then."""
 
     def __init__(self, history: TrialColumns) -> None:
@@ -27,22 +27,22 @@ class Settling:
             return changes.is_reset, numbers[~is_open]
 
 
-class Tally:
+class StateCounts:
     def __init__(self, history: TrialColumns) -> None:
         self._history = history
-        self._settling = Settling(history)
-        self._settled = self._count(NO_ROWS)
+        self._finished = FinishedCursor(history)
+        self._finished_counts = self._count(NO_ROWS)
         self.counts: dict[str, int] = {}
 
-    def catch_up(self) -> None:
-        is_reset, new = self._settling.take()
-        self._settled = self._count(new) + (0 if is_reset else self._settled)
-        counts = self._settled + self._count(self._settling.unfinished)
+    def update(self) -> None:
+        is_reset, new = self._finished.take()
+        self._finished_counts = self._count(new) + (0 if is_reset else self._finished_counts)
+        counts = self._finished_counts + self._count(self._finished.unfinished)
         self.counts = dict(zip(STATE_NAMES, counts.tolist(), strict=True))
 
     def unfinished(self, state: int) -> Indices:
         """Return the running trials, or the paused ones."""
-        numbers = self._settling.unfinished
+        numbers = self._finished.unfinished
         return numbers.compress(self._history.states[numbers] == state)
 
     def _count(self, numbers: Indices) -> Indices:
