@@ -7,9 +7,9 @@ import pytest
 
 import paretune as pt
 from paretune.errors import TooLargeError
+from paretune.evolution import Variables
+from paretune.evolution.genome import Genome
 from paretune.samplers import NSGA2, ParetoCMA, ParetoDE
-from paretune.samplers.pareto_cma.genome import Genome
-from paretune.samplers.population import population_sampler
 from paretune.space import Space
 
 every = pytest.mark.parametrize("kind", [ParetoCMA, NSGA2, ParetoDE])
@@ -220,25 +220,12 @@ def test_genes_for_foreign_settings_stand_for_them():
     space = Space(
         {"k": pt.Choice(["a", "b", "c"]), "j": pt.Choice([1, 2], when={"k": "a"}), "n": pt.Int(1, 9)}
     )
-    genome, random = Genome(space), np.random.default_rng(0)
+    genome, random = Genome(Variables(space.levels, space.is_choice)), np.random.default_rng(0)
     cells = space.decode(random.random((100, 3)))
     for near in (*random.random((20, 6)), np.zeros(6), np.ones(6)):
-        genes = genome.genes(space.encode(cells), near)
-        assert (genome.cells(genes) == cells).all()
+        genes = genome.encode(space.encode(cells), near)
+        assert (space.decode(genome.decode(genes)) == cells).all()
         assert ((genes >= 0) & (genes <= 1)).all()
-
-
-@pytest.mark.parametrize(
-    ("width", "objectives", "kind"), [(5, "a", ParetoCMA), (5, "ab", ParetoDE), (1000, "a", ParetoDE)]
-)
-def test_the_choice_for_cheap_trials(width, objectives, kind):
-    class Probe(pt.samplers.Random):
-        def start(self):
-            chosen.append(population_sampler(self.problem))
-
-    chosen = []
-    pt.Study(cube(width), minimize=list(objectives), sampler=Probe()).ask()
-    assert type(chosen[0]) is kind
 
 
 def tilted_valley(x):

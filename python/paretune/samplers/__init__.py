@@ -3,12 +3,11 @@
 from paretune.samplers.auto import Auto
 from paretune.samplers.base import Sampler
 from paretune.samplers.bayesian import GP, PPE, ppe_score
-from paretune.samplers.evolution import NSGA2, ParetoDE
 from paretune.samplers.expanding import Expanding
 from paretune.samplers.grid import Grid, ladder
 from paretune.samplers.hord import HORD
 from paretune.samplers.opal import OPAL, network_cost
-from paretune.samplers.pareto_cma import ParetoCMA
+from paretune.samplers.population import NSGA2, ParetoCMA, ParetoDE
 from paretune.samplers.random import Random
 from paretune.samplers.scalarized import Scalarized
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
-from paretune.samplers.base.sampler import nested, part
 from paretune.samplers.bayesian import GP
-from paretune.samplers.population import population_sampler
+from paretune.samplers.population import AutoPopulation
+from paretune.saved_state import nested, part
 
 # `GP` runs the whole of a budget up to this.
 MAX_MODELLED_BUDGET = 400
@@ -62,7 +62,7 @@ class Auto(Sampler):
         if "handed_over_at" in state:
             self._handed_over_at, self._method = (
                 int(state["handed_over_at"]),
-                population_sampler(self.problem),
+                AutoPopulation(),
             )
         self._method = self._method.started(self.problem, self.rng, part("method", state))
 
@@ -70,7 +70,7 @@ class Auto(Sampler):
         problem = self.problem
         if self._handed_over_at is None and not self._is_worth_a_model(count):
             self._handed_over_at = problem.trial_count
-            self._method = population_sampler(problem).started(problem, self.rng)
+            self._method = AutoPopulation().started(problem, self.rng)
             earlier = problem.results()
             problem.forget_results()
             if len(earlier):

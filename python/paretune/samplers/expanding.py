@@ -12,8 +12,9 @@ from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.results.best import knee
 from paretune.results.edges import Edge, edges_of
 from paretune.samplers.base import Proposals, Results, Sampler, State
-from paretune.samplers.base.sampler import check_sampler, nested, part
+from paretune.samplers.base.sampler import check_sampler
 from paretune.samplers.random import Random
+from paretune.saved_state import nested, part
 from paretune.space import Cells, Int
 from paretune.space.numeric import Range
 

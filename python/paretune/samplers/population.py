@@ -1,18 +1,160 @@
-"""The choice among the population methods, for trials that are cheap."""
+"""The samplers for cheap trials. Each puts a method of `paretune.evolution` to work on a study's space."""
 
-from paretune.samplers.base import Problem, Sampler
-from paretune.samplers.evolution import ParetoDE
-from paretune.samplers.pareto_cma import ParetoCMA
+from abc import abstractmethod
 
-# Beyond this, learning a covariance matrix takes more trials than a study has.
-MAX_CMA_GENES = 300
+import numpy as np
+
+from paretune.arguments import flag, whole_number
+from paretune.evolution import Method, Plan, Task, Variables, choose_method
+from paretune.evolution.nsga2 import nsga2
+from paretune.evolution.pareto_de import pareto_de
+from paretune.evolution.restart_cma import RestartCMA
+from paretune.kernels.fitness import fitness_order
+from paretune.samplers.base import Proposals, Results, Sampler, State
+from paretune.space import Space
+from paretune.space.numeric import Range
+
+MAX_POPULATION = 1_000_000
+# Where choices would spread a flood of results over more genes than this, only the fittest are learned from.
+MAX_TOLD_VALUES = 10_000_000
 
 
-def population_sampler(problem: Problem) -> Sampler:
-    """Return the best method for cheap trials of `problem`, not yet started.
+class PopulationSampler(Sampler):
+    """Translates between a study's trials and a method's arrays."""
 
-    The choice depends on the space and the objectives alone, so it holds when a study is resumed. Shown
-    earlier results before its first proposal, the sampler starts from the best of them.
+    def __init__(self, population: int | None = None) -> None:
+        self.population = (
+            None if population is None else whole_number(population, "population", 2, MAX_POPULATION)
+        )
+
+    @abstractmethod
+    def _method_for(self, task: Task) -> Method:
+        """Return the method that does the search."""
+
+    def start(self) -> None:
+        problem = self.problem
+        variables = _variables_of(problem.space)
+        self._plan = Plan()
+        self._has_proposed = False
+        self._method = self._method_for(
+            Task(variables, problem.objective_count, bool(problem.goal.limits), self._plan, self.rng)
+        )
+
+    def observe(self, results: Results) -> None:
+        method = self._updated_method()
+        losses = self.problem.final_losses(results)
+        affordable = max(max(MAX_TOLD_VALUES, 2 * results.unit.size) // method.width, method.batch_size)
+        if results.genes is None and len(results) > affordable:
+            fittest = fitness_order(losses, results.violations, count=affordable)
+            results, losses = results[fittest], losses[fittest]
+        genes = results.genes
+        if genes is None:
+            genes = method.encode(results.unit)
+        elif (is_foreign := np.isnan(genes[:, 0])).any():
+            genes = genes.copy()
+            genes[is_foreign] = method.encode(results.unit[is_foreign])
+        self._plan.spent -= len(results)
+        method.tell(genes, losses, results.excesses)
+
+    def propose(self, count: int) -> Proposals:
+        problem = self.problem
+        method = self._updated_method()
+        self._has_proposed = True
+        running = problem.trial_count - problem.position
+        genes = method.ask(max(count, method.batch_size - running))
+        return Proposals(problem.space.decode(method.decode(genes)), genes)
+
+    @property
+    def batch_size(self) -> int:
+        return self._updated_method().batch_size
+
+    def state(self) -> State:
+        return self._method.state() | {"has_proposed": np.array(self._has_proposed)}
+
+    def restore(self, state: State) -> None:
+        self._has_proposed = bool(state["has_proposed"])
+        self._method.restore(state)
+
+    def _updated_method(self) -> Method:
+        """Return the method, which has been told how the study is being run now."""
+        problem, plan = self.problem, self._plan
+        budget = problem.budget
+        plan.evaluations = budget.trials
+        plan.workers = budget.workers
+        plan.vectorized = budget.vectorized
+        plan.spent = problem.position
+        if not self._has_proposed and len(baselines := problem.enqueued()):
+            self._method.start_at(baselines[0])
+        return self._method
+
+
+class ParetoCMA(PopulationSampler):
+    """CMA-ES that ranks each generation by Pareto fronts (Tanaka et al., SLT 2016), with restarts.
+
+    It starts from the best earlier results or an enqueued baseline, and else from the middle of the space.
+
+    Args:
+        population: The number of trials in a generation. By default it follows the number of settings, the
+            objectives and the budget, and doubles at each restart.
+        surrogate: Whether a search for one objective also runs on a quadratic model between generations,
+            which saves trials where the loss is smooth.
     """
-    has_few_genes = len(problem.space.owners) <= MAX_CMA_GENES
-    return ParetoCMA(surrogate=True) if problem.objective_count == 1 and has_few_genes else ParetoDE()
+
+    def __init__(self, population: int | None = None, *, surrogate: bool = False) -> None:
+        super().__init__(population)
+        self.surrogate = flag(surrogate, "surrogate")
+
+    def _method_for(self, task: Task) -> Method:
+        return RestartCMA(task, self.population, surrogate=self.surrogate)
+
+
+class ParetoDE(PopulationSampler):
+    """Differential evolution that selects by hypervolume, and learns which of six operators pay.
+
+    It covers wide, curved and broken fronts of up to ten objectives.
+
+    Args:
+        population: The number of parents, and of trials in a generation. By default it follows the budget.
+    """
+
+    def _method_for(self, task: Task) -> Method:
+        return pareto_de(task, self.population)
+
+
+class NSGA2(PopulationSampler):
+    """NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002): survival by front and crowding distance.
+
+    Children come from binary tournaments, simulated binary crossover and polynomial mutation.
+
+    Args:
+        population: The number of parents, and of trials in a generation. By default it follows the budget.
+    """
+
+    def _method_for(self, task: Task) -> Method:
+        return nsga2(task, self.population)
+
+
+class AutoPopulation(PopulationSampler):
+    """The method that `Auto` hands over to, which is also the one that `minimize` runs."""
+
+    def _method_for(self, task: Task) -> Method:
+        return choose_method(
+            task.variables,
+            objectives=task.objectives,
+            constraints=len(self.problem.goal.limits),
+            plan=task.plan,
+            rng=task.rng,
+        )
+
+    def describe(self) -> str:
+        return "ParetoCMA(surrogate=True)" if isinstance(self._method, RestartCMA) else "ParetoDE()"
+
+
+def _variables_of(space: Space) -> Variables:
+    first_steps = 1 / space.levels
+    log_spans = np.zeros(len(space))
+    for index, setting in enumerate(space.settings.values()):
+        if isinstance(setting, Range) and setting.log and setting.step and setting.size > 1:
+            log_spans[index] = np.log(setting.high + setting.step) - np.log(setting.low)
+            first_steps[index] = min(setting.step / setting.low / log_spans[index], 1.0)
+    return Variables(space.levels, space.is_choice, first_steps, log_spans)

@@ -7,9 +7,9 @@ import numpy as np
 
 from paretune.arguments import suggestion
 from paretune.kernels.arrays import Floats
+from paretune.kernels.designs import latin_hypercube
 from paretune.samplers.base import Proposals, Sampler, State
 from paretune.samplers.base.sampler import BATCH_VALUES
-from paretune.samplers.candidates.designs import latin_hypercube
 
 Design = Literal["uniform", "sobol", "latin"]
 

@@ -12,7 +12,8 @@ from paretune.kernels.arrays import Floats
 from paretune.kernels.pareto import is_nondominated
 from paretune.samplers.auto import Auto
 from paretune.samplers.base import Problem, Proposals, Results, Sampler, State
-from paretune.samplers.base.sampler import check_sampler, nested, part
+from paretune.samplers.base.sampler import check_sampler
+from paretune.saved_state import nested, part
 from paretune.surrogates.targets import SMALLEST
 
 Method = Literal["chebyshev", "sum"]

@@ -16,8 +16,9 @@ from paretune.kernels.space import Seen
 from paretune.kernels.version import __version__
 from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.problem import Problem, check_known, problem_of
-from paretune.samplers.base.sampler import Proposals, Sampler, State, check_sampler, nested, part
+from paretune.samplers.base.sampler import Proposals, Sampler, check_sampler
 from paretune.samplers.transfer.opening import next_opening
+from paretune.saved_state import STATE_FORMAT, State, nested, part
 from paretune.space import Cells, Space
 from paretune.space.region import Region
 
@@ -96,19 +97,19 @@ class ProposalQueue:
     def batch_size(self) -> int:
         """Return how many trials the sampler would like to see evaluated together."""
         sampler = self.sampler()
-        return len(self.ready()) or sampler.batch_size
+        if ready := len(self.ready()):
+            return ready
+        # The size may depend on the latest results.
+        self._show_results(sampler)
+        return sampler.batch_size
 
     def fill(self, count: int) -> None:
         """Have the sampler propose about `count` trials, unless some are ready."""
         sampler = self.sampler()
         if len(self.ready()):
             return
-        self._settle()
-        self.has_changed = True
+        self._show_results(sampler)
         try:
-            results = sampler.problem.observations.advance(is_wanted=sampler.observes)
-            if results is not None:
-                sampler.observe(replace(results, genes=self._take_genes(results.numbers)))
             cells, genes = self._opening(sampler) or sampler.propose(count)
             cells, is_kept = sampler.problem.untried.claim(np.ascontiguousarray(cells), sampler.rng)
         except BaseException:
@@ -165,6 +166,17 @@ class ProposalQueue:
             **nested("sampler", self._sampler.state()),
         }
 
+    def _show_results(self, sampler: Sampler) -> None:
+        self._settle()
+        self.has_changed = True
+        try:
+            results = sampler.problem.observations.advance(is_wanted=sampler.observes)
+            if results is not None:
+                sampler.observe(replace(results, genes=self._take_genes(results.numbers)))
+        except BaseException:
+            self.reset()
+            raise
+
     def _opening(self, sampler: Sampler) -> Proposals | None:
         """Return the next of the first trials, which earlier studies choose for any sampler but a grid."""
         history = self._history
@@ -188,7 +200,10 @@ class ProposalQueue:
         if self._fingerprinted[0] is not (space := self._history.space):
             goal = self._history.goal
             search = (self.prototype, space, goal.arguments(), self._search_seed(), self.repeats, self._table)
-            self._fingerprinted = space, zlib.crc32(ascii((__version__, goal.cost, *search)).encode())
+            self._fingerprinted = (
+                space,
+                zlib.crc32(ascii((__version__, STATE_FORMAT, goal.cost, *search)).encode()),
+            )
         return self._fingerprinted[1]
 
     def _new_sampler(self) -> Sampler:

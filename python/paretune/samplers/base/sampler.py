@@ -4,17 +4,15 @@ import copy
 import inspect
 import re
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paretune.kernels.arrays import Floats
 from paretune.samplers.base.observed import Results
 from paretune.samplers.base.problem import Known, Problem
+from paretune.saved_state import State
 from paretune.space import Cells
-
-State: TypeAlias = dict[str, NDArray[Any]]
 
 #: A batch of about so many values spreads the cost of a call thinly, and still fits the cache.
 BATCH_VALUES = 100_000
@@ -110,17 +108,6 @@ def check_sampler(sampler: object) -> Sampler:
     if not isinstance(sampler, Sampler):
         raise TypeError(f"sampler must be a sampler such as paretune.samplers.Random(), not {sampler!r}")
     return sampler
-
-
-def nested(prefix: str, state: State) -> State:
-    """Return the state of a part under a prefix, to merge with its owner's."""
-    return {f"{prefix}/{name}": array for name, array in state.items()}
-
-
-def part(prefix: str, state: State) -> State:
-    """Undo `nested`."""
-    start = f"{prefix}/"
-    return {name.removeprefix(start): array for name, array in state.items() if name.startswith(start)}
 
 
 def _named(parameter: inspect.Parameter) -> tuple[str, Any]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from paretune.arguments import whole_number
 from paretune.kernels.arrays import Floats
+from paretune.kernels.designs import latin_hypercube
 from paretune.samplers.base.problem import Known
-from paretune.samplers.base.sampler import Proposals, Sampler, State
+from paretune.samplers.base.sampler import Proposals, Sampler
 from paretune.samplers.bayesian.model_fitter import ModelFitter
 from paretune.samplers.bayesian.posterior import Posterior
-from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed
+from paretune.saved_state import State
 
 MAX_INITIAL = 100_000
 # Users expect good values in the middle of a range. The first trial lies this near it, and so do the others

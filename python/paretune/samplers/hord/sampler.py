@@ -4,8 +4,8 @@ import numpy as np
 
 from paretune.arguments import flag, whole_number
 from paretune.kernels.arrays import Floats, Indices
+from paretune.kernels.designs import latin_hypercube
 from paretune.samplers.base import Proposals, Results, Sampler, State
-from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.hord.merit import WEIGHTS, best_candidate
 from paretune.samplers.hord.neighbours import blocks, locally_worst, nearest_distances

@@ -6,8 +6,8 @@ import numpy as np
 
 from paretune.arguments import real_number, whole_number
 from paretune.kernels.arrays import Floats
+from paretune.kernels.designs import latin_hypercube
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
-from paretune.samplers.candidates.designs import latin_hypercube
 from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_near, table_pool, uniform_pool
 from paretune.samplers.training_targets import TrainingTargets, margins, predicted_violations
 from paretune.space import Cells

@@ -5,10 +5,10 @@ The model follows lq-CMA-ES (Hansen, 2019), and its use s*ACM-ES (Loshchilov, Sc
 
 import numpy as np
 
+from paretune.evolution.members import Members
 from paretune.kernels.arrays import Floats, Mask
 from paretune.kernels.cma import CMA
-from paretune.samplers.base import State
-from paretune.samplers.generations import Members
+from paretune.saved_state import State
 from paretune.surrogates.blas import one_blas_thread
 
 # A model is fitted to at least and at most so many trials per coefficient.
