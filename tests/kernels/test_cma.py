@@ -1,12 +1,15 @@
 import copy
+import json
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import paretune as pt
 from paretune.errors import TooLargeError
@@ -14,6 +17,7 @@ from paretune.kernels.fitness import fitness_places
 from tests.reference import cma as reference
 
 INF = math.inf
+both_shapes = pytest.mark.parametrize("diagonal", [False, True])
 
 
 def sphere(x):
@@ -46,12 +50,14 @@ def assert_follows(search, plain):
     assert_allclose(search.covariance, plain.covariance, atol=1e-8 * scale)
 
 
+@both_shapes
 @settings(max_examples=60)
 @given(st.integers(1, 12), st.integers(2, 24), st.integers(1, 3), st.booleans(), st.integers(0, 99))
-def test_updates_match_the_reference(d, population, width, has_ties, seed):
+def test_updates_match_the_reference(diagonal, d, population, width, has_ties, seed):
     random = np.random.default_rng(seed)
     start = random.normal(size=d)
-    search, plain = pt.CMA(start, 0.7, population=population, seed=seed), reference.CMA(start, 0.7)
+    search = pt.CMA(start, 0.7, population=population, seed=seed, diagonal=diagonal)
+    plain = (reference.DiagonalCMA if diagonal else reference.CMA)(start, 0.7)
     for _ in range(5):
         x = search.ask(population + random.integers(3))
         drawn = random.random(len(x)) < 0.8
@@ -65,6 +71,7 @@ def test_updates_match_the_reference(d, population, width, has_ties, seed):
 
 
 @pytest.mark.parametrize(("d", "population"), [(3, 2500), (70, 40), (270, 6)])
+@pytest.mark.slow
 def test_blocked_products_match_the_reference(d, population):
     search, plain = pt.CMA(np.ones(d), 0.5, population=population, seed=1), reference.CMA([1] * d, 0.5)
     for _ in range(3):
@@ -74,6 +81,48 @@ def test_blocked_products_match_the_reference(d, population):
     assert_follows(search, plain)
 
 
+@pytest.mark.parametrize(("d", "population"), [(3, 2500), (2100, 6)])
+@pytest.mark.slow
+def test_diagonal_panels_match_the_reference(d, population):
+    search = pt.CMA(np.ones(d), 0.5, population=population, seed=1, diagonal=True)
+    plain = reference.DiagonalCMA([1] * d, 0.5)
+    for _ in range(3):
+        x = search.ask()
+        search.tell(x, ellipsoid(x))
+        plain.tell(x.tolist(), fitness_places(ellipsoid(x)[:, None]).tolist(), [True] * population)
+    assert_allclose(search.mean, plain.mean, atol=1e-9)
+    assert_allclose(search.spread, plain.spread, rtol=1e-9)
+
+
+@pytest.mark.parametrize("d", [1, 7, 3001])
+def test_draws_are_independent_and_normal(d):
+    spread = np.linspace(1, 3, d)
+    z = (pt.CMA(np.ones(d), spread, seed=d, diagonal=True).ask(400_000 // d) - 1) / spread
+    flat = z.ravel()
+    assert stats.kstest(flat, "norm").pvalue > 1e-4
+    assert abs((flat**4).mean() - 3) < 0.08
+    assert 8 <= (abs(flat) > 4).sum() <= 50
+    for lag in (1, 2, d, 128 * d):
+        for values in (flat, flat**2):
+            assert abs(np.corrcoef(values[lag:], values[:-lag])[0, 1]) < 4.5 / math.sqrt(len(flat) - lag)
+
+
+@pytest.mark.parametrize(("function", "budget"), [(sphere, 12_000), (ellipsoid, 24_000)])
+def test_the_diagonal_learns_a_hundred_scales_quickly(function, budget):
+    search = pt.CMA(np.full(100, 0.5), 0.5, seed=0, diagonal=True)
+    assert function(run(search, function, budget // search.population).mean[None])[0] < 1e-8
+
+
+def test_the_diagonal_takes_a_hundred_thousand_coordinates():
+    search = pt.CMA(np.ones(100_000), 1e-3, bounds=(0, 2), population=10, seed=0, diagonal=True)
+    assert sphere(run(search, sphere, 4).mean[None])[0] < 100_000
+    assert search.diagonal
+    assert search.stop_reason is None
+    with pytest.raises(TooLargeError, match="spread"):
+        _ = search.covariance
+
+
+@pytest.mark.slow
 def test_draws_have_the_stated_mean_and_covariance():
     search = run(pt.CMA(np.ones(70), 0.5, population=3000, seed=0), lambda x: x.sum(axis=1) ** 2, 12)
     white = np.linalg.solve(np.linalg.cholesky(search.covariance), (search.ask(40_000) - search.mean).T)
@@ -126,10 +175,11 @@ def test_equal_bounds_hold_a_coordinate_fixed(upper):
     assert_allclose(search.mean, np.clip(0.4, lower, upper), atol=1e-4)
 
 
+@both_shapes
 @pytest.mark.parametrize("bounds", [(0, 1), (0, None), (None, 1), ([0, -INF] * 3, [1, None] * 3)])
-def test_an_optimum_on_the_bounds_is_reached_from_inside(bounds):
+def test_an_optimum_on_the_bounds_is_reached_from_inside(bounds, diagonal):
     target = np.array([-1, 2, 0.5, 0.01, 3, -0.2])
-    search = pt.CMA(np.full(6, 0.5), 2, bounds=bounds, seed=0)
+    search = pt.CMA(np.full(6, 0.5), 2, bounds=bounds, seed=0, diagonal=diagonal)
     lower, upper = np.nan_to_num(np.array(bounds[0], float), nan=-INF), np.array(bounds[1], float)
     upper = np.nan_to_num(upper, nan=INF)
     while not search.stop_reason:
@@ -147,9 +197,10 @@ def test_bounds_may_be_two_sides_or_one_row_per_coordinate(d):
         assert_allclose([x.min(axis=0), x.max(axis=0)], sides, atol=0.01)
 
 
+@both_shapes
 @pytest.mark.parametrize("bounds", [(0, 1), None])
-def test_far_points_are_clipped(bounds):
-    search = pt.CMA([0.1] * 4, 1e-9, bounds=bounds, seed=0)
+def test_far_points_are_clipped(bounds, diagonal):
+    search = pt.CMA([0.1] * 4, 1e-9, bounds=bounds, seed=0, diagonal=diagonal)
     far = np.random.default_rng(0).uniform(0.8, 1, (8, 4)) * (1 if bounds else 1e300)
     search.tell(far, far[:, 0])
     assert search.sigma < 1e-8
@@ -166,25 +217,30 @@ def test_a_plateau_widens_the_search_and_then_stops_it():
     assert search.stop_reason == "flat"
 
 
-def test_the_floor_holds_one_coordinate_open():
+@both_shapes
+def test_the_floor_holds_one_coordinate_open(diagonal):
     search = run(
-        pt.CMA([1, 1, 1], [1, 1e-9, 1], min_sigma=[0, 0.1, 0], seed=0), lambda x: sphere(x.round(1)), 60
+        pt.CMA([1, 1, 1], [1, 1e-9, 1], min_sigma=[0, 0.1, 0], seed=0, diagonal=diagonal),
+        lambda x: sphere(x.round(1)),
+        60,
     )
     assert search.spread[1] >= 0.1 - 1e-12
     assert search.ask(5000)[:, 1].std() > 0.09
 
 
 @pytest.mark.parametrize(
-    ("function", "reason"),
+    ("function", "reason", "diagonal"),
     [
-        (sphere, "converged"),
-        (lambda x: x[:, 0], "diverged"),
-        (lambda x: np.abs(x[:, 0] - x[:, 1]), "ill-conditioned"),
-        (lambda x: np.sin(1e9 * x).sum(axis=1) // 1, "stalled"),
+        (sphere, "converged", False),
+        (sphere, "converged", True),
+        (lambda x: x[:, 0], "diverged", False),
+        (lambda x: x[:, 0], "diverged", True),
+        (lambda x: np.abs(x[:, 0] - x[:, 1]), "ill-conditioned", False),
+        (lambda x: np.sin(1e9 * x).sum(axis=1) // 1, "stalled", False),
     ],
 )
-def test_going_on_past_the_stop_reason_is_safe(function, reason):
-    search = pt.CMA([1, 2, 3], 1, seed=0)
+def test_going_on_past_the_stop_reason_is_safe(function, reason, diagonal):
+    search = pt.CMA([1, 2, 3], 1, seed=0, diagonal=diagonal)
     while not search.stop_reason:
         run(search, function, 1)
     assert search.stop_reason == reason
@@ -213,12 +269,15 @@ def test_every_result_of_many_asks_is_used():
     assert_follows(search, plain)
 
 
+@both_shapes
 @pytest.mark.parametrize(
     "clone", [lambda s: pickle.loads(pickle.dumps(s)), copy.deepcopy, lambda s: pt.CMA.from_state(s.state())]
 )
-def test_a_copy_made_mid_generation_goes_on_alike(clone):
+def test_a_copy_made_mid_generation_goes_on_alike(clone, diagonal):
     bounds = ([0, 0, 1, -INF], [1, 2, 1, 5])
-    search = run(pt.CMA([1, 1, 1, 1], 0.5, bounds=bounds, min_sigma=1e-3, maximize=True), sphere, 7)
+    search = run(
+        pt.CMA([1, 1, 1, 1], 0.5, bounds=bounds, min_sigma=1e-3, maximize=True, diagonal=diagonal), sphere, 7
+    )
     x = search.ask()
     search.tell(x[:3], sphere(x[:3]))
     twin = clone(search)
@@ -228,19 +287,32 @@ def test_a_copy_made_mid_generation_goes_on_alike(clone):
     assert_same_state(search, twin)
 
 
+def test_a_state_saved_by_version_0_2_goes_on_as_it_did():
+    saved = json.loads(Path(__file__).with_name("cma_state_0_2.json").read_text())
+    search, x = pt.CMA.from_state(saved["state"]), np.array(saved["asked"])
+    search.tell(x, sphere(x))
+    assert not search.diagonal
+    assert_allclose(search.mean, saved["mean"], rtol=1e-12)
+    assert_allclose(search.covariance, saved["covariance"], rtol=1e-10)
+
+
 def test_a_damaged_state_is_refused():
     state = pt.CMA([0, 0], 1).state()
     with pytest.raises(ValueError, match="factor"):
         pt.CMA.from_state({**state, "factor": np.ones(3)})
 
 
-@pytest.mark.parametrize(("d", "population"), [(60, 5000), (600, 300)])
-def test_threads_change_nothing(d, population):
+@pytest.mark.parametrize(
+    ("d", "population", "diagonal"), [(60, 5000, False), (600, 300, False), (9000, 150, True)]
+)
+def test_threads_change_nothing(d, population, diagonal):
     before, searches = pt.get_num_threads(), []
     try:
         for threads in (1, 3):
             pt.set_num_threads(threads)
-            searches.append(run(pt.CMA(np.ones(d), 1, population=population, seed=0), sphere, 2))
+            searches.append(
+                run(pt.CMA(np.ones(d), 1, population=population, seed=0, diagonal=diagonal), sphere, 2)
+            )
     finally:
         pt.set_num_threads(before)
     assert_same_state(*searches)
@@ -288,8 +360,10 @@ def test_bad_results_are_refused_and_change_nothing(count):
 
 
 def test_sizes_past_the_limits_are_refused_at_once():
-    with pytest.raises(TooLargeError, match="4096"):
+    with pytest.raises(TooLargeError, match="4096; pass diagonal=True"):
         pt.CMA(np.zeros(100_000), 1)
+    with pytest.raises(TooLargeError, match="1000000"):
+        pt.CMA(np.zeros(1_000_001), 1, diagonal=True)
     with pytest.raises(TooLargeError, match="population"):
         pt.CMA([0, 0], 1, population=10**12)
     with pytest.raises(TooLargeError, match="at most"):

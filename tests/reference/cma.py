@@ -28,13 +28,19 @@ def effective_count(weights):
 
 
 class CMA:
+    """With a full covariance matrix."""
+
     def __init__(self, mean, sigma):
         n = len(mean)
         self.mean, self.sigma = list(mean), sigma
+        self.path_c, self.path_sigma = [0.0] * n, [0.0] * n
+        self.generation = 0
+        self.start_shape(n)
+
+    def start_shape(self, n):
         self.shape = [[float(i == j) for j in range(n)] for i in range(n)]
         self.factor = cholesky(self.shape)
-        self.path_c, self.path_sigma = [0.0] * n, [0.0] * n
-        self.generation, self.lag = 0, 0.0
+        self.lag = 0.0
 
     @property
     def covariance(self):
@@ -50,20 +56,16 @@ class CMA:
         raw = [math.log((count + 1) / 2) - math.log(i + 1) for i in range(count)]
         good, bad = raw[: count // 2], raw[count // 2 :]
         mu_eff = effective_count(good)
-        c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
         c_sigma = (mu_eff + 2) / (n + mu_eff + 3)
         d_sigma = 2 * mu_eff / count + 0.2 + c_sigma
-        c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
-        c_mu = min(1 - c_1, 2 * (0.25 + mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
-        alpha = min(
-            1 + c_1 / c_mu, 1 + 2 * effective_count(bad) / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu)
-        )
+        c_c, c_1, c_mu, most_negative = self.rates(n, count, mu_eff)
+        alpha = min(1 + c_1 / c_mu, 1 + 2 * effective_count(bad) / (mu_eff + 2), most_negative)
         by_place = [w / sum(good) for w in good] + [-alpha * w / sum(bad) for w in bad]
 
         steps, positive, negative, pulls = [], [], [], []
         for point, place, is_drawn in zip(points, places, drawn, strict=True):
             step = [(x - m) / self.sigma for x, m in zip(point, self.mean, strict=True)]
-            length = math.sqrt(squared(whiten(self.factor, step)))
+            length = math.sqrt(squared(self.whiten(step)))
             longest = math.sqrt(n) + 2 * n / (n + 2)
             steps.append(step if is_drawn or length <= longest else [y * longest / length for y in step])
             shared = by_place[place : place + places.count(place)]
@@ -75,7 +77,7 @@ class CMA:
         shift = [sum(w * step[i] for w, step in zip(positive, steps, strict=True)) for i in range(n)]
         self.mean = [m + self.sigma * y for m, y in zip(self.mean, shift, strict=True)]
         gain = math.sqrt(c_sigma * (2 - c_sigma) * mu_eff)
-        pairs = zip(self.path_sigma, whiten(self.factor, shift), strict=True)
+        pairs = zip(self.path_sigma, self.whiten(shift), strict=True)
         self.path_sigma = [(1 - c_sigma) * p + gain * z for p, z in pairs]
         ratio = squared(self.path_sigma) / n
         h = ratio / (1 - (1 - c_sigma) ** (2 * self.generation)) < 2 + 4 / (n + 1)
@@ -83,11 +85,50 @@ class CMA:
         self.path_c = [(1 - c_c) * p + gain * y for p, y in zip(self.path_c, shift, strict=True)]
 
         decay = 1 - c_1 * (1 - (1 - h) * c_c * (2 - c_c)) - c_mu * (1 + sum(negative))
-        for i, row in enumerate(self.shape):
-            for j in range(n):
-                rank_mu = sum(w * y[i] * y[j] for w, y in zip(pulls, steps, strict=True))
-                row[j] = decay * row[j] + c_1 * self.path_c[i] * self.path_c[j] + c_mu * rank_mu
-        self.lag += c_1 + c_mu
-        if self.lag * (n + 10) >= 0.5:
-            self.factor, self.lag = cholesky(self.shape), 0.0
+        self.update(decay, [c_1, *(c_mu * w for w in pulls)], [self.path_c, *steps], c_1 + c_mu)
         self.sigma *= math.exp(min(1, c_sigma / d_sigma * (ratio - 1) / 2))
+
+    def rates(self, n, count, mu_eff):
+        c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
+        c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
+        c_mu = min(1 - c_1, 2 * (0.25 + mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
+        return c_c, c_1, c_mu, (1 - c_1 - c_mu) / (n * c_mu)
+
+    def whiten(self, step):
+        return whiten(self.factor, step)
+
+    def update(self, decay, weights, steps, rate):
+        for i, row in enumerate(self.shape):
+            for j, entry in enumerate(row):
+                row[j] = decay * entry + sum(w * y[i] * y[j] for w, y in zip(weights, steps, strict=True))
+        self.lag += rate
+        if self.lag * (len(self.mean) + 10) >= 0.5:
+            self.factor, self.lag = cholesky(self.shape), 0.0
+
+
+class DiagonalCMA(CMA):
+    """With one variance per coordinate."""
+
+    def start_shape(self, n):
+        self.variances = [1.0] * n
+
+    @property
+    def spread(self):
+        return [self.sigma * math.sqrt(variance) for variance in self.variances]
+
+    @property
+    def covariance(self):
+        return [[s * s * (i == j) for j in range(len(self.mean))] for i, s in enumerate(self.spread)]
+
+    def rates(self, n, count, mu_eff):
+        c_1 = 1 / (4 * (n + 1) ** 0.75 + mu_eff / 2)
+        c_mu = min(1 - c_1, c_1 * (mu_eff + 1 / mu_eff - 2 + count / (2 * (count + 5))))
+        return math.sqrt(mu_eff * c_1) / 2, c_1, c_mu, math.inf
+
+    def whiten(self, step):
+        return [y / math.sqrt(variance) for y, variance in zip(step, self.variances, strict=True)]
+
+    def update(self, decay, weights, steps, rate):
+        for i, variance in enumerate(self.variances):
+            change = decay - 1 + sum(w * y[i] ** 2 for w, y in zip(weights, steps, strict=True)) / variance
+            self.variances[i] = variance * (1 + change) if change >= 0 else variance / (1 - change)

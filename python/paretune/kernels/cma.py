@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paretune._core import cma as native
-from paretune.arguments import whole_number
+from paretune.arguments import flag, whole_number
 from paretune.kernels.arrays import Floats, Maximize, as_floats, signs
 from paretune.kernels.fitness import fitness_places
 
@@ -30,6 +30,9 @@ class CMA:
     or one per coordinate. `bounds` is `(lower, upper)`, each one number or one per coordinate, or else one
     `(lower, upper)` row per coordinate. Objectives are minimised unless `maximize` says otherwise.
 
+    With `diagonal`, it learns a scale for each coordinate and no correlations (separable CMA-ES). Time and
+    memory are then linear in the number of coordinates, and the scales are learned much sooner.
+
     >>> search = CMA([0, 0, 0], 0.5, bounds=(-1, 2), seed=0)
     >>> while not search.stop_reason:
     ...     x = search.ask()
@@ -48,6 +51,7 @@ class CMA:
         seed: int | None = None,
         min_sigma: ArrayLike = 0.0,
         maximize: Maximize = False,
+        diagonal: bool = False,
     ) -> None:
         start = np.atleast_1d(as_floats(mean, "mean"))
         if start.ndim != 1 or not start.size:
@@ -62,6 +66,7 @@ class CMA:
             *_box(bounds, start),
             whole_number(population, "population", 2, MAX_COUNT),
             int(entropy.generate_state(1, np.uint64)[0]),
+            flag(diagonal, "diagonal"),
         )
         flips = signs(maximize, np.size(maximize)).reshape(np.shape(maximize))
         self._adopt(search, flips, [])
@@ -129,6 +134,11 @@ class CMA:
         return self._population
 
     @property
+    def diagonal(self) -> bool:
+        """Whether only the diagonal of the covariance matrix is learned."""
+        return self._search.is_diagonal
+
+    @property
     def generation(self) -> int:
         """The number of generations learned from."""
         return self._search.generation
@@ -159,7 +169,7 @@ class CMA:
 
     @property
     def covariance(self) -> Floats:
-        """The covariance matrix of the points, before the bounds fold them."""
+        """The covariance matrix of the points, before the bounds fold them, for up to 4,096 coordinates."""
         return self._search.covariance
 
     @property
@@ -195,7 +205,7 @@ class CMA:
 
     def __repr__(self) -> str:
         return (
-            f"<CMA of {self._width} coordinates, population {self._population}, "
+            f"<{'diagonal ' * self.diagonal}CMA of {self._width} coordinates, population {self._population}, "
             f"generation {self.generation}, sigma {self.sigma:.3g}>"
         )
 

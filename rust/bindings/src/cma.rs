@@ -17,13 +17,14 @@ struct Search(Cma);
 impl Search {
     fn steps(&self, points: usize) -> usize {
         let width = self.0.coordinates();
-        points * width * (2 + width / 32)
+        points * width * if self.0.is_diagonal() { 2 } else { 2 + width / 32 }
     }
 }
 
 #[pymethods]
 impl Search {
     #[new]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         mean: Vector<'_>,
         spread: Vector<'_>,
@@ -32,9 +33,11 @@ impl Search {
         upper: Vector<'_>,
         population: usize,
         seed: u64,
+        is_diagonal: bool,
     ) -> PyResult<Self> {
         let settings = Settings {
             population,
+            is_diagonal,
             spread: copied(&spread)?,
             floor: copied(&floor)?,
             lower: copied(&lower)?,
@@ -73,13 +76,18 @@ impl Search {
         let points = rows(&x, "x")?;
         require_size("x", points.len(), points.width()).map_err(to_exception)?;
         let (objectives, violations) = results(&objectives, &violations)?;
-        let steps = self.steps(points.len() + points.width());
+        let steps = self.steps(points.len() + if self.0.is_diagonal() { 0 } else { points.width() });
         call_dense(x.py(), steps, |runtime| self.0.tell(points, objectives, violations, runtime))
     }
 
     #[getter]
     fn population(&self) -> usize {
         self.0.population()
+    }
+
+    #[getter]
+    fn is_diagonal(&self) -> bool {
+        self.0.is_diagonal()
     }
 
     #[getter]
@@ -114,7 +122,7 @@ impl Search {
 
     #[getter]
     fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        guarded(|| matrix(py, self.0.covariance(), self.0.coordinates()))
+        guarded(|| matrix(py, self.0.covariance().map_err(to_exception)?, self.0.coordinates()))
     }
 }
 

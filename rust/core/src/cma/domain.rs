@@ -20,6 +20,7 @@ struct Fold {
 
 impl Fold {
     /// The genes at which the fold turns back.
+    #[inline(always)]
     fn mirrors(&self) -> (f64, f64) {
         (self.lower - self.bend, self.upper + self.bend)
     }
@@ -29,28 +30,39 @@ impl Fold {
         (gene >= self.lower + self.bend) & (gene <= self.upper - self.bend)
     }
 
-    fn value(&self, gene: f64) -> f64 {
-        if self.lower == self.upper {
-            return self.lower;
-        }
+    /// Whether `gene` lies beyond the first mirror image of the interval.
+    #[inline(always)]
+    fn is_far_at(&self, gene: f64) -> bool {
         let (low, high) = self.mirrors();
-        let mut gene = gene;
-        if gene < low || gene > high {
-            let period = 2.0 * (high - low);
-            if gene < low - period / 2.0 || gene > high + period / 2.0 {
-                gene = low + (gene - low).rem_euclid(period);
-            }
-            gene = if gene < low { low + (low - gene) } else { gene.min(high - (gene - high)) };
-        }
-        let parabola = |distance: f64| distance * (distance / (4.0 * self.bend));
-        let value = if gene < self.lower + self.bend {
-            self.lower + parabola(gene - low)
-        } else if gene > self.upper - self.bend {
-            self.upper - parabola(high - gene)
+        (gene < low - (high - low)) | (gene > high + (high - low))
+    }
+
+    /// A gene with the same value that is not far.
+    fn wrapped(&self, gene: f64) -> f64 {
+        let (low, high) = self.mirrors();
+        if self.is_far_at(gene) { low + (gene - low).rem_euclid(2.0 * (high - low)) } else { gene }
+    }
+
+    /// The value of a gene that is not far. It only selects and never branches, so that it vectorises.
+    #[inline(always)]
+    fn value(&self, gene: f64) -> f64 {
+        let (low, high) = self.mirrors();
+        let (below, above) = (low + (low - gene), high - (gene - high));
+        let gene = if gene < low {
+            below
+        } else if above < gene {
+            above
         } else {
             gene
         };
-        value.max(self.lower).min(self.upper)
+        let is_low = gene < self.lower + self.bend;
+        let distance = if is_low { gene - low } else { high - gene };
+        let parabola = distance * (distance / (4.0 * self.bend));
+        let bent = if is_low { self.lower + parabola } else { self.upper - parabola };
+        let value = if self.is_straight_at(gene) { gene } else { bent };
+        // Equal bounds give NaN, which becomes the bound here.
+        let value = if value > self.lower { value } else { self.lower };
+        if value < self.upper { value } else { self.upper }
     }
 
     /// Of all the genes that give `value`, or the nearest value within bounds, the one closest to `near`.
@@ -80,10 +92,14 @@ impl Fold {
 /// The box of the points, and the genes that stand for its free coordinates.
 #[derive(Clone, Debug)]
 pub struct Domain {
-    lower: Vec<f64>,
+    /// The value of each coordinate that has no gene.
+    fixed: Vec<f64>,
     /// The coordinate of each gene. Coordinates with equal bounds have none, unless all are such.
     free: Vec<usize>,
-    folds: Vec<Fold>,
+    /// The fields of each gene's [`Fold`], as columns for vector loads.
+    lower: Vec<f64>,
+    upper: Vec<f64>,
+    bends: Vec<f64>,
     is_bounded: bool,
 }
 
@@ -94,16 +110,24 @@ impl Domain {
         if free.is_empty() {
             free.push(0);
         }
-        let fold = |&i: &usize| {
-            let bend = (BEND * (upper[i] - lower[i])).min(spread[i]);
-            Fold { lower: lower[i], upper: upper[i], bend }
-        };
-        let is_bounded = lower.iter().chain(upper).any(|bound| bound.is_finite());
-        Self { lower: Vec::from(lower), folds: free.iter().map(fold).collect(), free, is_bounded }
+        Self {
+            fixed: Vec::from(lower),
+            lower: free.iter().map(|&i| lower[i]).collect(),
+            upper: free.iter().map(|&i| upper[i]).collect(),
+            bends: free.iter().map(|&i| (BEND * (upper[i] - lower[i])).min(spread[i])).collect(),
+            is_bounded: lower.iter().chain(upper).any(|bound| bound.is_finite()),
+            free,
+        }
+    }
+
+    #[inline(always)]
+    fn folds(&self) -> impl Iterator<Item = Fold> {
+        let columns = self.lower.iter().zip(self.upper.iter()).zip(self.bends.iter());
+        columns.map(|((&lower, &upper), &bend)| Fold { lower, upper, bend })
     }
 
     pub fn coordinates(&self) -> usize {
-        self.lower.len()
+        self.fixed.len()
     }
 
     pub fn free(&self) -> &[usize] {
@@ -116,8 +140,9 @@ impl Domain {
     }
 
     /// The largest useful standard deviation of each gene.
+    #[inline(always)]
     pub fn ceilings(&self) -> impl Iterator<Item = f64> {
-        self.folds.iter().map(|fold| MAX_SPREAD * (fold.upper - fold.lower))
+        self.folds().map(|fold| MAX_SPREAD * (fold.upper - fold.lower))
     }
 
     /// Writes the point of the genes `mean + sigma * step`.
@@ -129,8 +154,13 @@ impl Domain {
         if !self.is_bounded {
             return;
         }
-        for (gene, fold) in point.iter_mut().zip(&self.folds) {
-            if !fold.is_straight_at(*gene) {
+        let is_straight =
+            point.iter().zip(self.folds()).fold(true, |all, (&gene, fold)| all & fold.is_straight_at(gene));
+        if !is_straight {
+            if point.iter().zip(self.folds()).fold(false, |any, (&gene, fold)| any | fold.is_far_at(gene)) {
+                point.iter_mut().zip(self.folds()).for_each(|(gene, fold)| *gene = fold.wrapped(*gene));
+            }
+            for (gene, fold) in point.iter_mut().zip(self.folds()) {
                 *gene = fold.value(*gene);
             }
         }
@@ -139,14 +169,14 @@ impl Domain {
             for i in (0..point.len()).rev() {
                 let is_free = genes > 0 && self.free[genes - 1] == i;
                 genes -= usize::from(is_free);
-                point[i] = if is_free { point[genes] } else { self.lower[i] };
+                point[i] = if is_free { point[genes] } else { self.fixed[i] };
             }
         }
     }
 
     /// The genes of `point` that are closest to `near`.
     pub fn genes(&self, point: &[f64], near: &[f64]) -> impl Iterator<Item = f64> {
-        self.free.iter().zip(&self.folds).zip(near).map(|((&i, fold), &near)| fold.gene(point[i], near))
+        self.free.iter().zip(self.folds()).zip(near).map(|((&i, fold), &near)| fold.gene(point[i], near))
     }
 }
 
@@ -163,8 +193,9 @@ mod tests {
         fn a_gene_is_found_again_from_its_value(gene in -9.0..9.0f64, open in 0..3usize) {
             let (lower, upper) = [(1.0, 3.0), (f64::NEG_INFINITY, 3.0), (1.0, f64::INFINITY)][open];
             let fold = Fold { lower, upper, bend: 0.4 };
-            prop_assert!((lower..=upper).contains(&fold.value(gene)));
-            prop_assert!((fold.gene(fold.value(gene), gene) - gene).abs() < 1e-7);
+            let value = fold.value(fold.wrapped(gene));
+            prop_assert!((lower..=upper).contains(&value));
+            prop_assert!((fold.gene(value, gene) - gene).abs() < 1e-7);
         }
     }
 }

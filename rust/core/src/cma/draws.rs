@@ -2,22 +2,22 @@
 
 use std::collections::HashMap;
 
-use rand::SeedableRng;
-use rand_distr::{Distribution, StandardNormal};
-use rand_xoshiro::Xoshiro256PlusPlus;
-
-use super::shape::WORK_PER_THREAD;
-use super::{Cma, VALUES_PER_THREAD, squared_norm};
+use super::full::WORK_PER_THREAD;
+use super::{Cma, VALUES_PER_THREAD, normals, squared_norm};
 use crate::memory::{Vec, or_unwind};
 use crate::{Result, Rows, Runtime, simd};
 
 /// Each block of points has a random stream of its own, so that any thread may draw it.
 const BLOCK: usize = 128;
+/// With no matrix product to feed, a block of wide points is cut to about so many values, to stay in the cache.
+const DIAGONAL_BLOCK_VALUES: usize = 2048;
 /// A normal draw costs about as much as this many multiply-adds.
-const WORK_PER_DRAW: usize = 100;
-/// Asking on and on without telling forgets the draws beyond this many generations' worth, or this count.
+const WORK_PER_DRAW: usize = 30;
+/// Asking on and on without telling forgets the draws beyond this many generations' worth. Small generations
+/// keep more: up to this many draws, or values.
 const KEPT_GENERATIONS: usize = 4;
-const MIN_KEPT_DRAWS: usize = 4096;
+const KEPT_DRAWS: usize = 4096;
+const KEPT_VALUES: usize = 1 << 24;
 /// Keeps the squared length of any told step finite.
 const MAX_STEP: f64 = 1e40;
 
@@ -51,21 +51,28 @@ impl Draws {
 }
 
 impl Cma {
+    /// The number of points in a block.
+    fn block(&self) -> usize {
+        if self.is_diagonal() { (DIAGONAL_BLOCK_VALUES / self.mean.len()).clamp(1, BLOCK) } else { BLOCK }
+    }
+
     /// Fills `points` with rows drawn from the present distribution.
     pub fn ask(&mut self, points: &mut [f64], runtime: &Runtime) -> Result<()> {
         let (n, width) = (self.mean.len(), self.domain.coordinates());
-        if self.draws.marks.len() >= MIN_KEPT_DRAWS.max(KEPT_GENERATIONS * self.rates.population()) {
+        if self.draws.marks.len()
+            >= KEPT_DRAWS.min(KEPT_VALUES / n).max(KEPT_GENERATIONS * self.rates.population())
+        {
             self.draws.marks.clear();
         }
         let count = points.len() / width;
+        let block = self.block();
         let mut marks = Vec::filled(Mark::default(), count);
-        let blocks = points.chunks_mut(BLOCK * width).zip(marks.chunks_mut(BLOCK));
-        let jobs = blocks.zip(self.draws.spare(count, n).chunks_mut(BLOCK * n)).zip(self.stream..);
-        let threads = count * n * (n + WORK_PER_DRAW) / WORK_PER_THREAD;
+        let blocks = points.chunks_mut(block * width).zip(marks.chunks_mut(block));
+        let jobs = blocks.zip(self.draws.spare(count, n).chunks_mut(block * n)).zip(self.stream..);
+        let threads = count * n * (self.shape.work_per_value() + WORK_PER_DRAW) / WORK_PER_THREAD;
         runtime.for_each(threads, jobs, Vec::new, |normals, (((points, marks), steps), stream)| {
-            let mut random = Xoshiro256PlusPlus::seed_from_u64(stream);
-            normals.clear();
-            normals.extend((0..steps.len()).map(|_| -> f64 { StandardNormal.sample(&mut random) }));
+            normals.resize(steps.len(), 0.0);
+            normals::fill(normals, stream);
             self.shape.colour(normals, steps);
             let rows = points.chunks_exact_mut(width).zip(steps.chunks_exact(n).zip(normals.chunks_exact(n)));
             simd::vectorised(
@@ -80,7 +87,7 @@ impl Cma {
             Ok(())
         })?;
         self.draws.marks.extend(marks);
-        self.stream += count.div_ceil(BLOCK) as u64;
+        self.stream += count.div_ceil(block) as u64;
         Ok(())
     }
 
@@ -91,7 +98,8 @@ impl Cma {
     pub(super) fn find_steps(&mut self, points: Rows, runtime: &Runtime) -> Result<(Vec<usize>, usize)> {
         let (n, marks) = (self.mean.len(), &self.draws.marks);
         let mut fingerprints = Vec::zeros(points.len());
-        let jobs = fingerprints.chunks_mut(8 * BLOCK).zip(points.values().chunks(8 * BLOCK * points.width()));
+        let block = self.block();
+        let jobs = fingerprints.chunks_mut(8 * block).zip(points.values().chunks(8 * block * points.width()));
         let threads = points.values().len() / VALUES_PER_THREAD;
         runtime.for_each(
             threads,
@@ -125,8 +133,8 @@ impl Cma {
 
         points.require_finite("x")?;
         let max_length = (n as f64).sqrt() + 2.0 * n as f64 / (n as f64 + 2.0);
-        let jobs = self.draws.spare(strangers.len(), n).chunks_mut(BLOCK * n).zip(strangers.chunks(BLOCK));
-        let threads = strangers.len() * n * n / WORK_PER_THREAD;
+        let jobs = self.draws.spare(strangers.len(), n).chunks_mut(block * n).zip(strangers.chunks(block));
+        let threads = strangers.len() * n * (self.shape.work_per_value() + WORK_PER_DRAW) / WORK_PER_THREAD;
         runtime.for_each(threads, jobs, Vec::new, |whitened, (steps, rows)| {
             for (step, &row) in steps.chunks_exact_mut(n).zip(rows) {
                 let genes = self.domain.genes(points.row(row), &self.mean);

@@ -1,9 +1,13 @@
 //! Active CMA-ES (Hansen's tutorial, arXiv:1604.00772), with bounds and ranking by Pareto fronts.
 //!
-//! A generation of λ points in n coordinates costs O(λn²), in two matrix products.
+//! A generation of λ points in n coordinates costs O(λn²), in two matrix products, or O(λn) with a
+//! diagonal covariance matrix.
 
+mod diagonal;
 mod domain;
 mod draws;
+mod full;
+mod normals;
 mod progress;
 mod rates;
 mod settings;
@@ -14,7 +18,7 @@ use domain::Domain;
 use draws::Draws;
 use progress::Progress;
 use rates::{Rates, effective_count};
-use settings::{MAX_SCALE, MIN_ASPECT};
+use settings::{MAX_FULL_COORDINATES, MAX_SCALE, MIN_ASPECT};
 pub use settings::{Settings, require_size};
 use shape::Shape;
 pub use state::State;
@@ -22,8 +26,6 @@ pub use state::State;
 use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime, fitness, simd};
 
-/// The factor is renewed once the learning rates since its last renewal add up to this, over n + 10.
-const MAX_FACTOR_LAG: f64 = 0.5;
 /// The growth of σ after a generation in which all points tie.
 const FLAT_GROWTH: f64 = 1.5;
 /// C hands its scale over to σ when it has drifted this far from 1.
@@ -45,7 +47,6 @@ pub struct Cma {
     path_sigma: Vec<f64>,
     sigma: f64,
     shape: Shape,
-    factor_lag: f64,
     generation: u64,
     /// The seed of the next block of draws.
     stream: u64,
@@ -59,17 +60,16 @@ impl Cma {
         settings.check(mean)?;
         let domain = Domain::new(&settings.lower, &settings.upper, &settings.spread);
         let spread = domain.select(&settings.spread);
-        let (n, sigma) = (spread.len(), largest(spread.iter().copied()));
+        let (n, sigma) = (spread.len(), largest(&spread));
         let deviations: Vec<f64> = spread.iter().map(|spread| (spread / sigma).max(MIN_ASPECT)).collect();
         let mut cma = Self {
-            rates: Rates::new(n, settings.population),
+            rates: Rates::new(n, settings.population, settings.is_diagonal),
             floors: domain.select(&settings.floor),
             mean: domain.genes(mean, &domain.select(mean)).collect(),
             path_c: Vec::zeros(n),
             path_sigma: Vec::zeros(n),
             sigma,
-            shape: Shape::diagonal(&deviations),
-            factor_lag: 0.0,
+            shape: Shape::new(deviations, settings.is_diagonal),
             generation: 0,
             stream: seed % (1 << 52),
             draws: Draws::default(),
@@ -87,6 +87,10 @@ impl Cma {
 
     pub fn population(&self) -> usize {
         self.settings.population
+    }
+
+    pub fn is_diagonal(&self) -> bool {
+        self.settings.is_diagonal
     }
 
     pub fn generation(&self) -> u64 {
@@ -117,23 +121,30 @@ impl Cma {
     /// The standard deviation of each coordinate, before the fold.
     pub fn spread(&self) -> Vec<f64> {
         let mut spread = Vec::zeros(self.coordinates());
-        for (&i, deviation) in self.domain.free().iter().zip(self.shape.deviations()) {
+        for (&i, deviation) in self.domain.free().iter().zip(self.shape.deviations().iter()) {
             spread[i] = self.sigma * deviation;
         }
         spread
     }
 
     /// σ²C over all coordinates, before the fold.
-    pub fn covariance(&self) -> Vec<f64> {
+    pub fn covariance(&self) -> Result<Vec<f64>> {
         let (width, free) = (self.coordinates(), self.domain.free());
+        if width > MAX_FULL_COORDINATES {
+            return Err(Error::TooLarge(format!(
+                "covariance is given for at most {MAX_FULL_COORDINATES} coordinates, not {width}; this one is \
+                 diagonal, and spread holds the square roots of its entries"
+            )));
+        }
         let mut matrix = Vec::zeros(width * width);
-        for (column, entries) in self.shape.covariance.chunks_exact(free.len()).enumerate() {
-            for (&i, entry) in free.iter().zip(entries).skip(column) {
-                matrix[i * width + free[column]] = self.sigma * entry * self.sigma;
-                matrix[free[column] * width + i] = self.sigma * entry * self.sigma;
+        for (column, &j) in free.iter().enumerate() {
+            for (row, &i) in free.iter().enumerate().skip(column) {
+                let entry = self.sigma * self.shape.entry(row, column) * self.sigma;
+                matrix[i * width + j] = entry;
+                matrix[j * width + i] = entry;
             }
         }
-        matrix
+        Ok(matrix)
     }
 
     /// Learns from one generation of two points or more, in the order of [`fitness::places`].
@@ -154,7 +165,7 @@ impl Cma {
         let places = fitness::places(objectives, violations, runtime)?;
         let (slots, used) = self.find_steps(points, runtime)?;
         if self.rates.population() != count {
-            self.rates = Rates::new(self.mean.len(), count);
+            self.rates = Rates::new(self.mean.len(), count, self.is_diagonal());
         }
         let is_flat = places.iter().all(|&place| place == 0);
         if is_flat {
@@ -187,55 +198,68 @@ impl Cma {
             }
         }
         let mu_eff = effective_count(&mean_weights);
-        let mut shift = weighted_sum(self.draws.steps(used, genes), &mean_weights, runtime)?;
+        let shift = weighted_sum(self.draws.steps(used, genes), &mean_weights, runtime)?;
         // The last large allocations come before the first change, so that a refusal leaves no half update.
         let spare = self.draws.spare(used + 1 - self.draws.marks.len(), genes);
-        let partial_sums = self.shape.partial_sums(used + 1);
+        let mut partial_sums = self.shape.partial_sums(used + 1);
+        let mut whitened_shift = shift.clone();
         for (mean, shift) in self.mean.iter_mut().zip(&shift) {
             *mean = (*mean + self.sigma * shift).clamp(-MAX_SCALE, MAX_SCALE);
         }
 
-        let plain_shift = shift.clone();
-        self.shape.whiten(&mut shift);
-        follow(&mut self.path_sigma, c_sigma, (c_sigma * (2.0 - c_sigma) * mu_eff).sqrt(), &shift);
+        self.shape.whiten(&mut whitened_shift);
+        follow(&mut self.path_sigma, c_sigma, (c_sigma * (2.0 - c_sigma) * mu_eff).sqrt(), &whitened_shift);
         let path_ratio = squared_norm(&self.path_sigma) / n;
         let warm_up = 1.0 - (1.0 - c_sigma).powf(2.0 * (self.generation + 1) as f64);
         let h = if path_ratio / warm_up < 2.0 + 4.0 / (n + 1.0) { 1.0 } else { 0.0 };
-        follow(&mut self.path_c, c_c, h * (c_c * (2.0 - c_c) * mu_eff).sqrt(), &plain_shift);
+        follow(&mut self.path_c, c_c, h * (c_c * (2.0 - c_c) * mu_eff).sqrt(), &shift);
 
         // The rank-one update is one more step in the product.
         spare.rchunks_exact_mut(genes).take(1).for_each(|last| last.copy_from_slice(&self.path_c));
         shape_weights[used] = c_1;
         let decay = 1.0 - c_1 * (1.0 - (1.0 - h) * c_c * (2.0 - c_c)) - c_mu * weight_sum;
         let steps = self.draws.steps(used + 1, genes);
-        self.shape.update(decay.max(f64::EPSILON), steps, &shape_weights, partial_sums, runtime)?;
-        self.factor_lag += c_1 + c_mu;
-        if self.factor_lag * (n + 10.0) >= MAX_FACTOR_LAG {
-            self.shape.refactor();
-            self.factor_lag = 0.0;
-        }
+        self.shape.update(
+            decay.max(f64::EPSILON),
+            c_1 + c_mu,
+            steps,
+            &shape_weights,
+            &mut partial_sums,
+            runtime,
+        )?;
         self.sigma *= (c_sigma / d_sigma * (path_ratio - 1.0) / 2.0).min(1.0).exp();
         Ok(())
     }
 
     /// Keeps each gene's deviation between its floor and its ceiling, and all scales far from overflow.
     fn confine(&mut self) {
-        let limits = self.floors.iter().zip(self.domain.ceilings());
-        let mut is_confined = true;
-        let mut spreads: Vec<f64> = self.shape.deviations().map(|deviation| self.sigma * deviation).collect();
-        let narrowest = (MIN_ASPECT * largest(spreads.iter().copied())).max(1.0 / MAX_SCALE);
-        for (spread, (&floor, ceiling)) in spreads.iter_mut().zip(limits) {
-            let confined = spread.max(floor).min(ceiling).min(MAX_SCALE).max(narrowest);
-            is_confined &= confined == *spread;
-            *spread = confined;
-        }
-        let widest = largest(spreads.iter().copied());
-        if is_confined && (1.0 / MAX_DRIFT..MAX_DRIFT).contains(&(widest / self.sigma)) {
+        let deviations = self.shape.deviations();
+        let sigma = self.sigma;
+        let mut spreads = Vec::zeros(deviations.len());
+        let (is_confined, widest) = simd::vectorised(
+            #[inline(always)]
+            || {
+                let narrowest = (MIN_ASPECT * sigma * largest(&deviations)).max(1.0 / MAX_SCALE);
+                let limits = self.floors.iter().zip(self.domain.ceilings());
+                let mut is_confined = true;
+                for ((spread, deviation), (&floor, ceiling)) in
+                    spreads.iter_mut().zip(deviations.iter()).zip(limits)
+                {
+                    *spread = (sigma * deviation).max(floor).min(ceiling).min(MAX_SCALE).max(narrowest);
+                    is_confined &= *spread == sigma * deviation;
+                }
+                (is_confined, largest(&spreads))
+            },
+        );
+        if is_confined && (1.0 / MAX_DRIFT..MAX_DRIFT).contains(&(widest / sigma)) {
             return;
         }
         self.sigma = widest;
-        let scales: Vec<f64> =
-            spreads.iter().zip(self.shape.deviations()).map(|(s, d)| s / widest / d).collect();
+        let mut scales = spreads;
+        scales
+            .iter_mut()
+            .zip(deviations.iter())
+            .for_each(|(scale, deviation)| *scale = *scale / widest / deviation);
         self.shape.stretch(&scales);
         self.path_c.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
     }
@@ -286,8 +310,10 @@ fn weighted_sum(steps: &[f64], weights: &[f64], runtime: &Runtime) -> Result<Vec
     Ok(sums)
 }
 
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(0.0, f64::max)
+/// The values are not negative, so their bits order as they do, and comparing integers vectorises.
+#[inline(always)]
+fn largest(values: &[f64]) -> f64 {
+    f64::from_bits(values.iter().fold(0, |most, value| most.max(value.to_bits() as i64)) as u64)
 }
 
 /// Eight running sums let the compiler vectorise, and give one result on every instruction set.

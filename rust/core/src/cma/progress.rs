@@ -40,7 +40,8 @@ impl Cma {
     /// Why a restart would now do better than going on, if it would.
     pub fn stop_reason(&self) -> Option<&'static str> {
         let patience = 100 + 30 * self.mean.len() / self.rates.population();
-        let spreads = || self.shape.deviations().map(|deviation| self.sigma * deviation);
+        let deviations = self.shape.deviations();
+        let spreads = || deviations.iter().map(|deviation| self.sigma * deviation);
         let first_spreads = || self.domain.free().iter().map(|&i| self.settings.spread[i]);
         // A gene with a floor never settles, so the others decide.
         let mut unfloored = (spreads().zip(first_spreads()).zip(&self.mean).zip(&self.floors))

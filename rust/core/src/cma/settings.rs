@@ -4,7 +4,9 @@ use crate::memory::Vec;
 use crate::{Error, Result};
 
 /// C and its factor then take 270 MB, and a factorisation about half a second.
-const MAX_COORDINATES: usize = 4096;
+pub const MAX_FULL_COORDINATES: usize = 4096;
+/// A generation of the default size then takes about 700 MB.
+const MAX_DIAGONAL_COORDINATES: usize = 1_000_000;
 /// In one generation, or one ask. The points and their steps then take 4 GB.
 const MAX_VALUES: usize = 250_000_000;
 const MAX_POINTS: usize = 10_000_000;
@@ -17,6 +19,8 @@ pub const MIN_ASPECT: f64 = 1e-100;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub population: usize,
+    /// Whether to learn only the diagonal of the covariance matrix.
+    pub is_diagonal: bool,
     /// The first standard deviations.
     pub spread: Vec<f64>,
     /// The least standard deviations.
@@ -28,10 +32,16 @@ pub struct Settings {
 impl Settings {
     pub(super) fn check(&self, mean: &[f64]) -> Result<()> {
         let width = mean.len();
-        if width > MAX_COORDINATES {
+        if width > MAX_DIAGONAL_COORDINATES {
             return Err(Error::TooLarge(format!(
-                "mean has {width} coordinates, and CMA takes at most {MAX_COORDINATES}, since it learns a \
-                 full covariance matrix; search fewer at a time, or use a diagonal method"
+                "mean has {width} coordinates, and CMA takes at most {MAX_DIAGONAL_COORDINATES}; search fewer \
+                 at a time"
+            )));
+        }
+        if width > MAX_FULL_COORDINATES && !self.is_diagonal {
+            return Err(Error::TooLarge(format!(
+                "mean has {width} coordinates, and CMA learns a full covariance matrix for at most \
+                 {MAX_FULL_COORDINATES}; pass diagonal=True"
             )));
         }
         require_size("population", self.population, width)?;

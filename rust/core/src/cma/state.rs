@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::draws::{Mark, fingerprint};
-use super::{Cma, Settings};
+use super::{Cma, Settings, Shape};
 use crate::memory::Vec;
 use crate::{Error, Result};
 
@@ -12,6 +12,13 @@ pub type State = BTreeMap<String, Vec<f64>>;
 impl Cma {
     pub fn state(&self) -> State {
         let (settings, marks) = (&self.settings, &self.draws.marks);
+        let (factor_lag, shape) = match &self.shape {
+            Shape::Full(full) => (
+                full.factor_lag,
+                Vec::from([("covariance", full.covariance.clone()), ("factor", full.factor.clone())]),
+            ),
+            Shape::Diagonal(diagonal) => (0.0, Vec::from([("deviations", diagonal.deviations.clone())])),
+        };
         // Every count is below 2^53, so a float holds it exactly.
         let scalars = Vec::from([
             settings.population as f64,
@@ -20,7 +27,7 @@ impl Cma {
             self.progress.stalled as f64,
             self.progress.flat as f64,
             self.sigma,
-            self.factor_lag,
+            factor_lag,
         ]);
         let arrays = [
             ("scalars", scalars),
@@ -29,18 +36,17 @@ impl Cma {
             ("lower", settings.lower.clone()),
             ("upper", settings.upper.clone()),
             ("mean", self.mean.clone()),
-            ("covariance", self.shape.covariance.clone()),
-            ("factor", self.shape.factor.clone()),
             ("path_c", self.path_c.clone()),
             ("path_sigma", self.path_sigma.clone()),
             ("records", self.progress.records.clone()),
             ("steps", self.draws.steps(marks.len(), self.mean.len()).into()),
             ("lengths", marks.iter().map(|mark| mark.length).collect()),
         ];
-        arrays.into_iter().map(|(name, values)| (name.to_owned(), values)).collect()
+        arrays.into_iter().chain(shape).map(|(name, values)| (name.to_owned(), values)).collect()
     }
 
     pub fn from_state(mut state: State) -> Result<Self> {
+        let is_diagonal = state.contains_key("deviations");
         let mut take = |name: &str, len: Option<usize>| {
             let fits = |values: &Vec<f64>| {
                 len.is_none_or(|len| values.len() == len) && !values.iter().any(|value| value.is_nan())
@@ -53,16 +59,22 @@ impl Cma {
         let (lower, upper) = (take("lower", None)?, take("upper", None)?);
         let mut point: Vec<f64> =
             lower.iter().zip(&upper).map(|(&low, &high)| low.max(0.0).min(high)).collect();
-        let settings = Settings { population: scalars[0] as usize, spread, floor, lower, upper };
+        let settings = Settings { population: scalars[0] as usize, is_diagonal, spread, floor, lower, upper };
         let mut cma = Self::new(&point, settings, scalars[1] as u64)?;
         cma.generation = scalars[2] as u64;
         (cma.progress.stalled, cma.progress.flat) = (scalars[3] as u64, scalars[4] as u64);
-        (cma.sigma, cma.factor_lag) = (scalars[5], scalars[6]);
+        cma.sigma = scalars[5];
 
         let n = cma.mean.len();
         cma.mean = take("mean", Some(n))?;
-        cma.shape.covariance = take("covariance", Some(n * n))?;
-        cma.shape.factor = take("factor", Some(n * n))?;
+        match &mut cma.shape {
+            Shape::Full(full) => {
+                full.covariance = take("covariance", Some(n * n))?;
+                full.factor = take("factor", Some(n * n))?;
+                full.factor_lag = scalars[6];
+            }
+            Shape::Diagonal(diagonal) => diagonal.deviations = take("deviations", Some(n))?,
+        }
         cma.path_c = take("path_c", Some(n))?;
         cma.path_sigma = take("path_sigma", Some(n))?;
         cma.progress.records = take("records", None)?;
