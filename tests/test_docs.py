@@ -1,5 +1,6 @@
 """The Python blocks of each page run as they stand, in order, and so does each example."""
 
+import json
 import os
 import re
 import subprocess
@@ -70,6 +71,19 @@ def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path
     assert pt.Study.load(tmp_path / "network.db").final_score["accuracy"] > 0.85
     assert (tmp_path / "network.html").exists()
     assert run(NETWORK, tmp_path) == output
+
+
+@pytest.mark.slow
+def test_the_first_search_of_a_program_runs(tmp_path):
+    page = (ROOT / "docs" / "programs.md").read_text("utf-8")
+    config, program = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("toml", "py"))
+    (tmp_path / "tune.toml").write_text(config.replace('"python"', json.dumps(sys.executable)), "utf-8")
+    (tmp_path / "train.py").write_text(program, "utf-8")
+    subprocess.run([sys.executable, "-m", "paretune", "run", "tune.toml"], cwd=tmp_path, check=True)
+    with pt.Study.load(tmp_path / "tune.db") as study:
+        assert len(study.trials) == 12
+        assert {trial.state for trial in study.trials} <= {"complete", "stopped"}
+        assert len(study.best().curve) == 10
 
 
 def anchors_of(page):
