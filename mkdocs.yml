@@ -27,6 +27,8 @@ theme:
       scheme: slate
   features: [content.code.copy, navigation.footer, search.highlight]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
