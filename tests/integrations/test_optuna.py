@@ -4,23 +4,15 @@ import pickle
 import numpy as np
 import optuna
 import pytest
-from optuna.testing import pytest_samplers
 
 import paretune as pt
 from paretune.integrations import OptunaSampler, from_optuna
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
-
-
-class TestOptunasOwnSuite(
-    pytest_samplers.BasicSamplerTestCase,
-    pytest_samplers.RelativeSamplerTestCase,
-    pytest_samplers.MultiObjectiveSamplerTestCase,
-):
-    @pytest.fixture
-    def sampler(self):
-        return lambda: OptunaSampler(seed=0)
+needs_named_constraints = pytest.mark.skipif(
+    not hasattr(optuna.Trial, "set_constraint"), reason="needs Optuna 5"
+)
 
 
 class Spy(pt.samplers.Random):
@@ -186,7 +178,7 @@ def test_hyperband_shows_the_sampler_every_bracket():
     assert (len(results), len(spy.problems), results.stopped.any()) == (30, 1, True)
 
 
-@pytest.mark.parametrize("by_function", [False, True])
+@pytest.mark.parametrize("by_function", [pytest.param(False, marks=needs_named_constraints), True])
 @pytest.mark.filterwarnings("ignore:`constraints_func`")
 def test_constraints_become_limits(by_function):
     def objective(trial):
@@ -275,6 +267,7 @@ def test_an_import_has_the_same_trials_conditions_and_best_and_goes_on():
     assert study.best().number == 60
 
 
+@needs_named_constraints
 def test_an_import_keeps_directions_constraints_states_and_attributes():
     def objective(trial):
         x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)

@@ -14,7 +14,7 @@ from paretune.errors import ExhaustedError
 from paretune.history import Goal, History, events
 from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
-from paretune.integrations.optuna.outcomes import curve_of, default_names, goal_of, outcome_of
+from paretune.integrations.optuna.outcomes import constraints_of, curve_of, default_names, goal_of, outcome_of
 from paretune.integrations.optuna.spaces import SeenSpace, setting_of
 from paretune.scheduling import Scheduler
 from paretune.space import INACTIVE, Cells, Float, Setting, Space
@@ -53,7 +53,7 @@ class Mirror:
         for trial in changed:
             if trial.state.is_finished():
                 self._seen.add(trial)
-                if new := [key for key in trial.constraints if key not in self._constraints]:
+                if new := [key for key in constraints_of(trial) if key not in self._constraints]:
                     self._constraints |= dict.fromkeys(new)
                     self._seen.has_news = True
         if self._seen.has_news and self._restart(number):

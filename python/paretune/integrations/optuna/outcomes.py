@@ -24,6 +24,13 @@ def curve_of(trial: FrozenTrial) -> list[float]:
     return [float(value) for _, value in sorted(trial.intermediate_values.items())]
 
 
+def constraints_of(trial: FrozenTrial) -> dict[str, float]:
+    """Optuna 4 has no named constraints: it stores the list that a sampler's `constraints_func` gave."""
+    if hasattr(trial, "constraints"):
+        return trial.constraints
+    return {str(index): value for index, value in enumerate(trial.system_attrs.get("constraints") or ())}
+
+
 def outcome_of(trial: FrozenTrial, names: Sequence[str], goal: Goal) -> tuple[int, dict[str, float]]:
     """Return a finished trial's state and metrics. One that was pruned before it reported has failed."""
     is_complete = trial.state == TrialState.COMPLETE
@@ -32,5 +39,5 @@ def outcome_of(trial: FrozenTrial, names: Sequence[str], goal: Goal) -> tuple[in
         return FAILED, {}
     # To Optuna, a trial meets a constraint that it did not set.
     metrics = dict.fromkeys(goal.at_most, 0.0)
-    metrics |= {f"constraint_{key}": float(value) for key, value in trial.constraints.items()}
+    metrics |= {f"constraint_{key}": float(value) for key, value in constraints_of(trial).items()}
     return COMPLETE if is_complete else STOPPED, metrics | dict(zip(names, map(float, values), strict=True))

@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from paretune.history import COMPLETE, FAILED, STATE_NAMES
-from paretune.integrations.optuna.outcomes import default_names, goal_of, outcome_of
+from paretune.integrations.optuna.outcomes import constraints_of, default_names, goal_of, outcome_of
 from paretune.integrations.optuna.spaces import SeenSpace, setting_of
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
@@ -48,7 +48,7 @@ def from_optuna(
         raise ValueError(f"objectives must name the study's {len(source.directions)} values, not {names}")
     trials = [trial for trial in source.get_trials(deepcopy=False) if trial.state.is_finished()]
     goal = goal_of(
-        names, source.directions, dict.fromkeys(key for trial in trials for key in trial.constraints)
+        names, source.directions, dict.fromkeys(key for trial in trials for key in constraints_of(trial))
     )
     checked = Space(_space_of(trials, defaults or {}) if space is None else space)
     fitted = _fitted(checked, {trial.number: {**(defaults or {}), **trial.params} for trial in trials})
