@@ -9,7 +9,7 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 #: Raise this when the arrays that a sampler saves change their meaning. An older state is then passed over,
 #: and the sampler learns from the study's results instead.
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 
 
 def nested(prefix: str, state: State) -> State:
@@ -26,7 +26,7 @@ def part(prefix: str, state: State) -> State:
 class Stateful:
     """An object whose state is the attributes named in `saved`.
 
-    Each is a number, an array, a named tuple of arrays, or another such object.
+    Each is a number, an array, a named tuple of arrays, another such object, or a list of those.
     """
 
     saved: tuple[str, ...] = ()
@@ -38,6 +38,9 @@ class Stateful:
             value = getattr(self, name)
             if isinstance(value, Stateful):
                 state |= nested(name, value.state())
+            elif isinstance(value, list):
+                for index, item in enumerate(value):
+                    state |= nested(f"{name}/{index}", item.state())
             elif hasattr(value, "_asdict"):
                 state |= nested(name, {field: array.copy() for field, array in value._asdict().items()})
             else:
@@ -50,6 +53,9 @@ class Stateful:
             value = getattr(self, name)
             if isinstance(value, Stateful):
                 value.restore(part(name, state))
+            elif isinstance(value, list):
+                for index, item in enumerate(value):
+                    item.restore(part(f"{name}/{index}", state))
             elif hasattr(value, "_asdict"):
                 setattr(self, name, value._replace(**part(name, state)))
             else:

@@ -11,6 +11,8 @@ PLANE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 def short_opening(monkeypatch):
     monkeypatch.setattr(auto, "OPENING_TRIALS", 20)
     monkeypatch.setattr(auto, "MAX_MODELLED_BUDGET", 30)
+    # Budgets of 60 and 70 then open with 20 and 18 trials.
+    monkeypatch.setattr(auto, "CHEAP_BUDGET", 600)
 
 
 def bowl(trial):
@@ -73,7 +75,7 @@ def test_a_resume_is_exact_across_the_handover(short_opening, tmp_path, objectiv
             )
         return study.table()["y"].tolist()
 
-    assert run([10, 19, 20, 45, 70], storage=tmp_path / "study.db") == run([70])
+    assert run([10, 17, 18, 20, 45, 70], storage=tmp_path / "study.db") == run([70])
 
 
 def test_known_limits_hold_before_and_after_the_handover(short_opening):

@@ -46,25 +46,31 @@ class Population(Stateful):
 
 
 class Elitist(Generational):
-    """A Latin hypercube, and then generations that `population` breeds.
+    """A Latin hypercube, and then generations that the populations breed in equal parts.
 
     Args:
         task: The search.
-        population: The parents and their rules.
+        populations: Each has parents and rules of its own, and chooses among all the children.
         size: The number of parents, and of points in a generation. By default it follows the budget.
         min_size: The least default size.
         overlaps: Whether a search that evaluates one point at a time learns after every half generation.
             That puts good children to use sooner, at twice the overhead.
     """
 
-    saved = (*Generational.saved, "_population", "_evaluated")
+    saved = (*Generational.saved, "_populations", "_evaluated")
 
     def __init__(
-        self, task: Task, population: Population, size: int | None, *, min_size: int, overlaps: bool = False
+        self,
+        task: Task,
+        populations: list[Population],
+        size: int | None,
+        *,
+        min_size: int,
+        overlaps: bool = False,
     ) -> None:
         super().__init__(task)
         self.width = len(task.variables) + 1
-        self._population = population
+        self._populations = populations
         self._size = size
         self._min_size = min_size
         self._max_size = min(MAX_DEFAULT_SIZE, MAX_DEFAULT_GENES // self.width)
@@ -88,10 +94,17 @@ class Elitist(Generational):
     def _update(self, generation: Members) -> None:
         self._evaluated += generation.size
         size = self._size or max(self._capacity(), int(BATCH_SURVIVORS * generation.size))
-        self._population.admit(generation, size)
+        for population in self._populations:
+            population.admit(generation, size)
 
     def _sample(self, count: int) -> Floats:
         # The design goes on for as long as every point fails.
-        if not self._population.parents.size or self._evaluated < DESIGN_SHARE * self._capacity():
+        populations = [population for population in self._populations if population.parents.size]
+        if not populations or self._evaluated < DESIGN_SHARE * self._capacity():
             return self.encode(latin_hypercube(count, len(self.task.variables), self.task.rng))
-        return self._population.breed(count)
+        if len(populations) == 1:
+            return populations[0].breed(count)
+        counts = self.task.rng.multinomial(count, [1 / len(populations)] * len(populations)).tolist()
+        return np.concatenate(
+            [population.breed(n) for population, n in zip(populations, counts, strict=True)]
+        )

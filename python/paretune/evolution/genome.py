@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from paretune.evolution.members import Members
 from paretune.evolution.task import Variables
 from paretune.kernels.arrays import Floats
 
@@ -34,10 +35,28 @@ class Genome:
         self._floors = np.where(variables.is_choice, CHOICE_FLOOR, margin * variables.first_steps)[owners]
         self._log_spans = variables.log_spans[owners]
         self.has_moving_floors = bool(self._log_spans.any())
+        is_even = variables.is_discrete & ~variables.is_choice & (variables.log_spans == 0)
+        # The genes of discrete numbers with even steps, and how many values each has.
+        self._stepped = np.flatnonzero(is_even[owners])
+        self._levels = variables.levels[is_even]
+        self.has_steps = bool(is_even.any())
 
     def floors(self, mean: Floats) -> Floats:
         """Return the least deviation of each gene around `mean`, which keeps discrete ones from freezing."""
         return np.asarray(self._floors * np.exp(-self._log_spans * mean))
+
+    def centred(self, generation: Members, mean: Floats) -> Floats:
+        """Return the genes, in whose better half each discrete number that left `mean` is mid-step.
+
+        A draw that barely crossed to a better value would hardly move the mean (Marty and others, 2024).
+        """
+        levels = self._levels
+        genes = generation.genes.copy()
+        block = np.ix_(generation.order()[: generation.size // 2], self._stepped)
+        values = np.minimum(np.floor(genes[block] * levels), levels - 1)
+        has_moved = values != np.minimum(np.floor(mean[self._stepped] * levels), levels - 1)
+        genes[block] = np.where(has_moved, (values + 0.5) / levels, genes[block])
+        return genes
 
     def decode(self, genes: Floats) -> Floats:
         """Return the unit codes that genes stand for."""

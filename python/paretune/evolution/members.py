@@ -26,6 +26,16 @@ class Members(NamedTuple):
     def size(self) -> int:
         return len(self.genes)
 
+    def best_row(self) -> int:
+        """Return the row with the least violation and then the least of the first loss."""
+        if not np.count_nonzero(self.violations):
+            return int(self.losses[:, 0].argmin())
+        return int(self.order()[0])
+
+    def order(self) -> Indices:
+        """Return the rows by violation and then by the first loss."""
+        return np.lexsort((self.losses[:, 0], self.violations))
+
     def take(self, rows: Indices) -> "Members":
         genes, losses, violations, constraints = self
         return Members(genes.take(rows, 0), losses.take(rows, 0), violations[rows], constraints.take(rows, 0))

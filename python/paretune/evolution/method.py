@@ -1,5 +1,6 @@
 """What a method implements, and the gathering of results into generations."""
 
+import sys
 from abc import ABC, abstractmethod
 
 from paretune.evolution.members import ConstraintScales, Members, joined, members_of
@@ -47,6 +48,19 @@ class Method(Stateful, ABC):
 
     def start_at(self, point: Floats) -> None:
         """Before the first `ask`, name a point in the unit cube that is believed to be good."""
+
+    def note_record(self, best: Members) -> None:
+        """Hear of the best result so far, which another method has found. Its genes are unit codes."""
+
+    @property
+    def capacity(self) -> int:
+        """How many points can be drawn now."""
+        return sys.maxsize
+
+    @property
+    def promise(self) -> float:
+        """A factor on the method's share of a budget, by its own account of its chances."""
+        return 1.0
 
     @property
     @abstractmethod

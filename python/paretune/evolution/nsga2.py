@@ -8,6 +8,5 @@ from paretune.evolution.variation import Variation
 
 def nsga2(task: Task, size: int | None = None) -> Elitist:
     """Return a population that breeds by crossover and mutation, and survives by crowding distance."""
-    return Elitist(
-        task, Population(Variation(task, mutations=1.0), Survival(crowding=True)), size, min_size=8
-    )
+    population = Population(Variation(task, mutations=1.0), Survival(crowding=True))
+    return Elitist(task, [population], size, min_size=8)

@@ -62,7 +62,7 @@ class AdaptiveVariation(Variation):
         if not parents.size:
             return
         rivals = parents.losses
-        if parents.violations[-1] > 0:
+        if np.count_nonzero(parents.violations):
             rivals = rivals[parents.violations <= 0]
             survivors = survivors[children.violations[survivors] <= 0]
         gains = leads_over(rivals, children.losses.take(survivors, 0))

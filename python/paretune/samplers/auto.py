@@ -1,5 +1,7 @@
 """The default sampler."""
 
+import math
+
 import numpy as np
 
 from paretune.samplers.base import Known, Proposals, Results, Sampler, State
@@ -9,14 +11,15 @@ from paretune.saved_state import nested, part
 
 # `GP` runs the whole of a budget up to this.
 MAX_MODELLED_BUDGET = 400
-# Of a larger or unknown budget it runs so many trials, which give a population method its start.
+# Of an unknown budget it runs so many trials, which give a population method its start.
 OPENING_TRIALS = 250
-# A budget above this, or a batch as large as this, means trials that cost less than a model's proposal.
+# A larger budget, or a larger batch, means trials that cost less than a model's proposal. With more settings
+# or objectives, the models are slower and learn less. Over each of these ranges `GP`'s part falls to nothing.
 CHEAP_BUDGET = 20_000
-CHEAP_BATCH = 100
-# Past these, the models are too slow and learn too little.
-MAX_MODELLED_SETTINGS = 300
-MAX_MODELLED_OBJECTIVES = 20
+BATCHES = (25, 100)
+SETTINGS = (200, 400)
+OBJECTIVES = (15, 25)
+BUDGET_POWER = 1.5
 
 
 class Auto(Sampler):
@@ -78,9 +81,24 @@ class Auto(Sampler):
         return self._method
 
     def _is_worth_a_model(self, count: int) -> bool:
-        problem, budget = self.problem, self.problem.budget.trials
-        if len(problem.space) > MAX_MODELLED_SETTINGS or problem.objective_count > MAX_MODELLED_OBJECTIVES:
-            return False
-        if budget is not None and budget <= MAX_MODELLED_BUDGET:
-            return True
-        return problem.trial_count < OPENING_TRIALS and count < CHEAP_BATCH and (budget or 0) <= CHEAP_BUDGET
+        problem = self.problem
+        modelled = modelled_trials(problem.budget.trials, count, len(problem.space), problem.objective_count)
+        return problem.trial_count < modelled or modelled == problem.budget.trials
+
+
+def modelled_trials(budget: int | None, batch: int, settings: int, objectives: int) -> int:
+    """Return how many of the first trials `GP` runs. The number has no jump in any argument."""
+    batch_share = _fade(batch, *BATCHES)
+    if budget is None:
+        trials = OPENING_TRIALS * batch_share
+    else:
+        # A budget that is small is precious, however it is cut into batches.
+        batch_share = max(batch_share, _fade(budget, MAX_MODELLED_BUDGET, 2 * MAX_MODELLED_BUDGET))
+        budget_share = _fade(budget, MAX_MODELLED_BUDGET, CHEAP_BUDGET) ** BUDGET_POWER
+        trials = min(budget, MAX_MODELLED_BUDGET) * budget_share * batch_share
+    return int(trials * _fade(settings, *SETTINGS) * _fade(objectives, *OBJECTIVES))
+
+
+def _fade(value: int, start: int, end: int) -> float:
+    """Return 1 up to `start` and 0 from `end`, and between them a straight line on a log scale."""
+    return math.log(end / min(max(value, start), end)) / math.log(end / start)

@@ -8,6 +8,7 @@ from paretune.arguments import flag, whole_number
 from paretune.evolution import Method, Plan, Task, Variables, choose_method
 from paretune.evolution.nsga2 import nsga2
 from paretune.evolution.pareto_de import pareto_de
+from paretune.evolution.portfolio import Portfolio
 from paretune.evolution.restart_cma import RestartCMA
 from paretune.kernels.fitness import fitness_order
 from paretune.samplers.base import Proposals, Results, Sampler, State
@@ -147,7 +148,7 @@ class AutoPopulation(PopulationSampler):
         )
 
     def describe(self) -> str:
-        return "ParetoCMA(surrogate=True)" if isinstance(self._method, RestartCMA) else "ParetoDE()"
+        return "a portfolio around CMA-ES" if isinstance(self._method, Portfolio) else "ParetoDE()"
 
 
 def _variables_of(space: Space) -> Variables:
