@@ -1,6 +1,5 @@
 """Our study on a task."""
 
-import zlib
 from typing import Any
 
 import paretune as pt
@@ -11,9 +10,7 @@ def study_of(arguments: str, search: Search, **more: Any) -> pt.Study:
     """`arguments` are those of `Study`, as text. They may use `samplers`, `stoppers` and a run's `steps`."""
     names = {"samplers": pt.samplers, "stoppers": pt.stoppers, "steps": search.task.steps}
     options = eval(f"dict({arguments})", names) | more | ({"cost": "steps"} if search.mode.by_steps else {})
-    # With one seed, all the tasks of a family would begin with the same settings, and share their luck.
-    seed = zlib.crc32(f"{search.task.name} {search.seed}".encode())
-    return pt.Study(search.task.space, minimize=list(search.mode.objectives), seed=seed, **options)
+    return pt.Study(search.task.space, minimize=list(search.mode.objectives), seed=search.seed, **options)
 
 
 def run(arguments: str, search: Search, **more: Any) -> pt.Study:

@@ -7,7 +7,9 @@ import logging
 import math
 import tempfile
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,12 +87,14 @@ def _config_space(search: Search) -> Any:
     return space
 
 
+def _active_params(search: Search, config: Any) -> Params:
+    params = {name: np.asarray(value).item() for name, value in dict(config).items()}
+    return {name: params[name] for name, setting in search.task.space.items() if _is_active(setting, params)}
+
+
 def _staged(search: Search, config: Any, steps: float, tell: Callable[[float], object]) -> Job:
     """Return the job of training some settings up to a step, after which `tell` gets the loss."""
-    params = {name: np.asarray(value).item() for name, value in dict(config).items()}
-    params = {
-        name: params[name] for name, setting in search.task.space.items() if _is_active(setting, params)
-    }
+    params = _active_params(search, config)
 
     def report(step: int, values: list[float]) -> bool:
         tell(_capped(values[0]))
@@ -111,7 +115,7 @@ def _smac(facade: str, search: Search) -> None:
         scenario = smac.Scenario(
             _config_space(search),
             deterministic=True,
-            seed=search.seed,
+            seed=search.seed % 2**31,
             output_directory=Path(folder),
             **stages,
         )
@@ -159,6 +163,60 @@ def _dehb(search: Search) -> None:
         search.run(ask)
 
 
+def _hebo(search: Search) -> None:
+    import torch
+    from hebo.design_space.design_space import DesignSpace
+    from hebo.optimizers.hebo import HEBO
+
+    def described(setting: Any) -> dict[str, Any]:
+        if isinstance(setting, Choice):
+            return {"type": "cat", "categories": list(setting.values)}
+        linear, logarithmic = ("int", "pow_int") if isinstance(setting, Int) else ("num", "pow")
+        return {"type": logarithmic if setting.log else linear, "lb": setting.low, "ub": setting.high}
+
+    np.random.seed(search.seed)
+    torch.manual_seed(search.seed)
+    settings = [{"name": name} | described(setting) for name, setting in search.task.space.items()]
+    optimizer = HEBO(DesignSpace().parse(settings), scramble_seed=search.seed)
+
+    def ask() -> Job:
+        rows = optimizer.suggest()
+        config = rows.to_dict("records")[0]
+        return _staged(
+            search, config, search.task.steps, lambda loss: optimizer.observe(rows, np.array([[loss]]))
+        )
+
+    search.run(ask)
+
+
+def _syne_tune(search: Search) -> None:
+    from syne_tune import config_space
+    from syne_tune.backend.trial_status import Trial
+    from syne_tune.optimizer.baselines import ASHACQR
+
+    def domain(setting: Any) -> Any:
+        if isinstance(setting, Choice):
+            return config_space.choice(list(setting.values))
+        kind = ("log" if setting.log else "") + ("randint" if isinstance(setting, Int) else "uniform")
+        return getattr(config_space, kind)(setting.low, setting.high)
+
+    np.random.seed(search.seed)
+    space = {name: domain(setting) for name, setting in search.task.space.items()}
+    scheduler = ASHACQR(space, "loss", "step", search.task.steps, random_seed=search.seed % 2**31)
+    numbers = count()
+
+    def ask() -> Job:
+        trial = Trial(next(numbers), scheduler.suggest().config, datetime.now())
+        scheduler.on_trial_add(trial)
+
+        def report(step: int, values: list[float]) -> bool:
+            return scheduler.on_trial_result(trial, {"loss": _capped(values[0]), "step": step}) == "CONTINUE"
+
+        return Job(trial.trial_id, _active_params(search, trial.config), report, 1)
+
+    search.run(ask)
+
+
 class Peer(NamedTuple):
     run: Callable[[Search], None]
     modes: tuple[str, ...]
@@ -173,4 +231,6 @@ PEERS = {
     "dehb": Peer(_dehb, ("epochs",)),
     "smac": Peer(partial(_smac, "HyperparameterOptimizationFacade"), ("whole",)),
     "smac-mf": Peer(partial(_smac, "MultiFidelityFacade"), ("epochs",)),
+    "hebo": Peer(_hebo, ("whole",)),
+    "syne-tune": Peer(_syne_tune, ("epochs",)),
 }

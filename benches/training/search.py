@@ -2,6 +2,7 @@
 
 import heapq
 import time
+import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import count
@@ -38,7 +39,11 @@ class _Model:
 
 class Search:
     def __init__(self, task: Task, mode: Mode, seed: int, workers: int = 1) -> None:
-        self.task, self.mode, self.seed, self.workers = task, mode, seed, workers
+        self.task = task
+        self.mode = mode
+        self.workers = workers
+        #: For the method. With one seed for all, the tasks of a family would share their first trials' luck.
+        self.seed = zlib.crc32(f"{task.name} {seed}".encode())
         #: In steps, like `spent`.
         self.budget = mode.budget(task) * task.steps
         self.spent = 0

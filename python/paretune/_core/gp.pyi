@@ -4,7 +4,16 @@ from typing import Protocol, Self, TypeAlias, final, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["HypervolumeImprovement", "Likelihood", "Predictor", "normal_cdf", "predictor"]
+__all__ = [
+    "HypervolumeImprovement",
+    "Likelihood",
+    "Predictor",
+    "embed",
+    "main_effects",
+    "normal_cdf",
+    "perturb",
+    "predictor",
+]
 
 _Floats: TypeAlias = NDArray[np.float64]
 
@@ -50,4 +59,16 @@ class HypervolumeImprovement:
 def predictor(
     features: _Terms, targets: _Floats, *, scales: _Terms, roughness: float, noise: _Floats
 ) -> Predictor | None: ...
+def embed(unit: _Floats, values: NDArray[np.uintp], columns: NDArray[np.uintp], length: float) -> _Floats: ...
+def main_effects(unit: _Floats, columns: NDArray[np.uintp]) -> _Floats: ...
+def perturb(
+    centres: _Floats,
+    *,
+    levels: _Floats,
+    is_choice: NDArray[np.bool_],
+    deviations: _Floats,
+    probabilities: _Floats,
+    clip: bool,
+    seed: int,
+) -> _Floats: ...
 def normal_cdf(values: _Floats) -> _Floats: ...

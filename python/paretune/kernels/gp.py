@@ -13,14 +13,36 @@ are shares of the amplitude. Shapes that do not fit raise a `ValueError`.
 - `HypervolumeImprovement(lower, upper, log_normal_factors).expected(predictions)` is the expected volume that
   a point dominates in disjoint boxes, given (means, standard deviations) for each objective. One whose factor
   is None is normal. One with a factor c has the value c·eʸ, and its corners and predictions are those of y.
+- `embed(unit, values, columns, length)` turns unit codes into points. A setting with `values` 0 is a number.
+  Any other is a choice, which gets so many `columns`: one-hot if they suffice, and cosines if not.
+- `main_effects(unit, columns)` returns, for the codes u in those columns: each (u − ½)² less its mean, their
+  sum, and then each cos 2πu, cos 3πu and cos 4πu. NaN, an inactive setting, gives zeros.
+- `perturb(centres, ...)` returns a random neighbour of each row; see `samplers.candidates.pools.perturbed`.
 """
 
 from typing import NamedTuple
 
-from paretune._core.gp import HypervolumeImprovement, Predictor, normal_cdf, predictor
+from paretune._core.gp import (
+    HypervolumeImprovement,
+    Predictor,
+    embed,
+    main_effects,
+    normal_cdf,
+    perturb,
+    predictor,
+)
 from paretune.kernels.arrays import Floats
 
-__all__ = ["HypervolumeImprovement", "Predictor", "Terms", "normal_cdf", "predictor"]
+__all__ = [
+    "HypervolumeImprovement",
+    "Predictor",
+    "Terms",
+    "embed",
+    "main_effects",
+    "normal_cdf",
+    "perturb",
+    "predictor",
+]
 
 
 class Terms(NamedTuple):

@@ -1,15 +1,17 @@
 //! Bindings of the Gaussian process's kernels.
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use paretune_core::{Rows, gp};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{copied, rows, vector};
+use crate::arrays::{copied, matrix, rows, vector};
 use crate::call::{call, call_dense, guarded, to_exception};
 
 type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 type Values<'py> = PyReadonlyArray1<'py, f64>;
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
+type Points<'py> = Bound<'py, PyArray2<f64>>;
 
 /// About the nanoseconds that a point takes.
 const STEPS_PER_POINT: usize = 500;
@@ -142,10 +144,62 @@ fn normal_cdf<'py>(py: Python<'py>, values: Values) -> PyResult<Vector<'py>> {
     vector(py, values)
 }
 
+#[pyfunction]
+fn embed<'py>(
+    unit: Matrix<'py>,
+    values: PyReadonlyArray1<usize>,
+    columns: PyReadonlyArray1<usize>,
+    length: f64,
+) -> PyResult<Points<'py>> {
+    let encoding = |(&values, &columns)| match values {
+        0 => gp::Encoding::Number,
+        _ => gp::Encoding::Choice { values, columns },
+    };
+    let encodings: Vec<_> = values.as_slice()?.iter().zip(columns.as_slice()?).map(encoding).collect();
+    let width = encodings.iter().map(|encoding| encoding.columns()).sum();
+    let (py, unit) = (unit.py(), rows(&unit, "unit")?);
+    matrix(py, call(py, unit.len() * width, |_| gp::embed(unit, &encodings, length))?, width)
+}
+
+#[pyfunction]
+fn main_effects<'py>(unit: Matrix<'py>, columns: PyReadonlyArray1<usize>) -> PyResult<Points<'py>> {
+    let (py, unit, columns) = (unit.py(), rows(&unit, "unit")?, columns.as_slice()?);
+    if columns.iter().any(|&column| column >= unit.width()) {
+        return Err(PyValueError::new_err("unit lacks one of the columns"));
+    }
+    let width = gp::main_effect_width(columns.len());
+    matrix(py, call(py, unit.len() * width, |_| Ok(gp::main_effects(unit, columns)))?, width)
+}
+
+#[pyfunction]
+#[pyo3(signature = (centres, *, levels, is_choice, deviations, probabilities, clip, seed))]
+fn perturb<'py>(
+    centres: Matrix<'py>,
+    levels: Values,
+    is_choice: PyReadonlyArray1<bool>,
+    deviations: Values,
+    probabilities: Values,
+    clip: bool,
+    seed: u64,
+) -> PyResult<Points<'py>> {
+    let perturbation = gp::Perturbation {
+        levels: levels.as_slice()?,
+        is_choice: is_choice.as_slice()?,
+        deviations: deviations.as_slice()?,
+        probabilities: probabilities.as_slice()?,
+        clip,
+    };
+    let (py, centres) = (centres.py(), rows(&centres, "centres")?);
+    matrix(py, call(py, centres.values().len(), |_| perturbation.apply(centres, seed))?, centres.width())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<HypervolumeImprovement>()?;
     module.add_class::<Likelihood>()?;
     module.add_class::<Predictor>()?;
+    module.add_function(wrap_pyfunction!(embed, module)?)?;
+    module.add_function(wrap_pyfunction!(main_effects, module)?)?;
+    module.add_function(wrap_pyfunction!(perturb, module)?)?;
     module.add_function(wrap_pyfunction!(normal_cdf, module)?)?;
     module.add_function(wrap_pyfunction!(predictor, module)?)
 }

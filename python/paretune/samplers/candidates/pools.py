@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paretune.kernels.arrays import Floats
+from paretune.kernels.gp import perturb
 from paretune.samplers.base.problem import Problem
 from paretune.space import Cells, Space
 
@@ -53,23 +54,12 @@ def perturbed(
     takes another value. A step past an end is reflected, or with `clip` stops there. Inactive settings get
     random codes, in case a move switches them on.
     """
-    count = len(centres)
-    is_inactive = np.isnan(centres)
-    # A setting that cannot move draws a lot that never wins.
-    lots = rng.random(centres.shape) + (is_inactive | (space.levels == 1))
-    is_moved = lots < np.reshape(probability, (-1, 1))
-    is_moved[np.arange(count), lots.argmin(axis=1)] = True
-    rows, columns = np.nonzero(is_moved)
-
-    start, levels = centres[rows, columns], space.levels[columns]
-    steps = rng.standard_normal(len(rows)) * np.broadcast_to(deviation, count)[rows]
-    end = start + np.copysign(np.maximum(np.abs(steps), 1 / levels), steps)
-    end = end.clip(0, 1) if clip else np.abs((end + 1) % 2 - 1)
-    if len(choices := np.flatnonzero(space.is_choice[columns])):
-        shifts = 1 + np.floor(rng.random(len(choices)) * (levels[choices] - 1))
-        end[choices] = (start[choices] + shifts / levels[choices]) % 1
-
-    unit = centres.copy()
-    unit[rows, columns] = end
-    unit[is_inactive] = rng.random(np.count_nonzero(is_inactive))
-    return unit
+    return perturb(
+        np.ascontiguousarray(centres),
+        levels=space.levels,
+        is_choice=space.is_choice,
+        deviations=np.full(len(centres), deviation, dtype=np.float64),
+        probabilities=np.full(len(centres), probability, dtype=np.float64),
+        clip=clip,
+        seed=int(rng.integers(2**63)),
+    )

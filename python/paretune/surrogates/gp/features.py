@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from paretune.kernels.arrays import Floats, Indices
-from paretune.kernels.gp import Terms
+from paretune.kernels.gp import Terms, main_effects
 from paretune.space import Space
 from paretune.surrogates.embedding import UNIT_APART, Embedding
 
@@ -17,8 +17,7 @@ MAX_CHOICE_WIDTH = 64
 # The mean and the standard deviation of x², for x uniform in [−½, ½].
 MEAN_SQUARE = 1 / 12
 SQUARE_STD = 0.0745
-# Cosines of so many half periods over a range, and their weights. Their sum can level off or turn sharply.
-HALF_PERIODS = (2, 3, 4)
+# The weights of the three cosines in `main_effects`. Their sum can level off or turn sharply.
 WAVE_WEIGHTS = np.array([1.0, 0.6, 0.4])
 
 
@@ -44,7 +43,7 @@ class Features:
         self.settings = len(space)
         self._extra_inputs = tuple(extra_inputs)
         self._embedding = Embedding(space, UNIT_APART, MAX_CHOICE_WIDTH)
-        self._numbers = np.flatnonzero(~space.is_choice)
+        self._numbers = np.flatnonzero(~space.is_choice).astype(np.uintp)
         owners = self._embedding.owners
         self._centre = np.where(space.is_choice[owners], 0.0, 0.5)
 
@@ -75,14 +74,9 @@ class Features:
 
     def __call__(self, points: Floats) -> Terms:
         """An inactive setting lies at the origin, and adds nothing to the trend."""
-        coordinates = self._embedding(points[:, : self.settings]) - self._centre
-        numbers = points.take(self._numbers, axis=1)
-        squares = np.square(numbers - 0.5) - MEAN_SQUARE
-        squares[np.isnan(squares)] = 0.0
-        waves = np.cos(np.concatenate([np.pi * count * numbers for count in HALF_PERIODS], axis=1))
-        waves[np.isnan(waves)] = 0.0
-        inputs = coordinates
+        unit = np.ascontiguousarray(points[:, : self.settings])
+        inputs = coordinates = self._embedding(unit) - self._centre
         if self._extra_inputs:
             inputs = np.column_stack([coordinates, *(extra(points) - 0.5 for extra in self._extra_inputs)])
-        trend = np.concatenate([inputs, squares, squares.sum(axis=1, keepdims=True), waves], axis=1)
-        return Terms(*map(np.ascontiguousarray, (inputs, trend, coordinates)))
+        trend = np.concatenate([inputs, main_effects(unit, self._numbers)], axis=1)
+        return Terms(inputs, trend, coordinates)
