@@ -174,7 +174,7 @@ def _hebo(search: Search) -> None:
         linear, logarithmic = ("int", "pow_int") if isinstance(setting, Int) else ("num", "pow")
         return {"type": logarithmic if setting.log else linear, "lb": setting.low, "ub": setting.high}
 
-    np.random.seed(search.seed)
+    np.random.seed(search.seed)  # noqa: NPY002 (it draws from the global generator)
     torch.manual_seed(search.seed)
     settings = [{"name": name} | described(setting) for name, setting in search.task.space.items()]
     optimizer = HEBO(DesignSpace().parse(settings), scramble_seed=search.seed)
@@ -200,7 +200,7 @@ def _syne_tune(search: Search) -> None:
         kind = ("log" if setting.log else "") + ("randint" if isinstance(setting, Int) else "uniform")
         return getattr(config_space, kind)(setting.low, setting.high)
 
-    np.random.seed(search.seed)
+    np.random.seed(search.seed)  # noqa: NPY002 (it draws from the global generator)
     space = {name: domain(setting) for name, setting in search.task.space.items()}
     scheduler = ASHACQR(space, "loss", "step", search.task.steps, random_seed=search.seed % 2**31)
     numbers = count()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from paretune.kernels.gp import HypervolumeImprovement, Terms, normal_cdf, predictor
+from paretune.kernels.gp import HypervolumeImprovement, Terms, embed, main_effects, normal_cdf, perturb, predictor
 from paretune.kernels.hypervolume import undominated_boxes
 from tests.reference import gp as reference
 
@@ -99,3 +99,24 @@ def test_wrong_shapes_are_refused():
         HypervolumeImprovement(np.zeros((1, 2)), np.ones((1, 2)), [None])
     with pytest.raises(ValueError, match="a mean and a deviation for each"):
         HypervolumeImprovement(np.zeros((1, 1)), np.ones((1, 1)), [None]).expected([])
+
+
+def test_main_effects_equal_their_definition():
+    unit = np.random.default_rng(0).uniform(-0.5, 1.5, (20, 4))
+    unit[3, 2] = np.nan
+    numbers = unit[:, [2, 0]]
+    squares = np.nan_to_num((numbers - 0.5) ** 2 - 1 / 12)
+    waves = [np.nan_to_num(np.cos(count * np.pi * numbers)) for count in (2, 3, 4)]
+    expected = np.column_stack([squares, squares.sum(axis=1), *waves])
+    np.testing.assert_allclose(main_effects(unit, np.array([2, 0], np.uintp)), expected, atol=1e-12)
+
+
+def test_feature_kernels_refuse_shapes_that_do_not_fit():
+    unit, three = np.zeros((2, 2)), np.arange(3, dtype=np.uintp)
+    with pytest.raises(ValueError, match="lacks one of the columns"):
+        main_effects(unit, three)
+    with pytest.raises(ValueError, match="a column for each setting"):
+        embed(unit, three, three, 1.0)
+    vectors = dict.fromkeys(["levels", "deviations", "probabilities"], np.ones(3))
+    with pytest.raises(ValueError, match="each row and each setting"):
+        perturb(unit, is_choice=np.zeros(2, bool), clip=False, seed=0, **vectors)

@@ -68,3 +68,10 @@ def test_stopped_trials_are_expected_to_gain_as_complete_ones_did():
     assert losses[:, 0].tolist() == list(range(4))
     assert losses[::2, 1].tolist() == [0.25, -1.75]
     assert (losses[1::2, 1] < problem.results().losses[1::2, 1] - 0.2).all()
+
+
+def test_settings_move_with_the_given_probability_and_deviation():
+    space = Space({f"x{index}": pt.Float(0, 1) for index in range(50)})
+    steps = perturbed(space, np.full((400, 50), 0.5), 0.05, 0.3, np.random.default_rng(0)) - 0.5
+    assert (steps != 0).mean() == pytest.approx(0.3, abs=0.02)
+    assert steps[steps != 0].std() == pytest.approx(0.05, rel=0.05)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from paretune.history import COMPLETE, Goal
+from paretune.history import Goal
 from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.pareto import crowding_distance, is_nondominated
 from paretune.results.front import within_limits
@@ -48,8 +48,7 @@ def prospects_of(
         feasibility *= np.where(np.isnan(forecast.medians), 1, chances)
     is_feasible &= (medians <= ceilings).all(axis=1)
 
-    complete = within_limits(goal, forecaster.history.metrics, forecaster.history.numbers_in(COMPLETE))
-    finished = np.column_stack([forecaster.ends(name, sign, complete) for name, sign in signs.items()])
+    finished = _complete_front(forecaster, goal, signs)
     front = _front(np.concatenate([finished, medians[len(numbers) :][is_feasible[len(numbers) :]]]))
     within = _chances_below(forecasts, ceilings[None], or_equal=True)
     # A point dominates a run that is below it in no objective.
@@ -59,9 +58,23 @@ def prospects_of(
     usual = medians[is_feasible if is_feasible.any() else np.isfinite(medians).all(axis=1)]
     points, volumes = _open_points(front, usual, np.array([forecast.warp.scale for forecast in forecasts]))
     gains = np.minimum(_chances_below(forecasts, points), within).prod(axis=0) @ volumes
-    return (feasibility * (within.prod(axis=0)[:, 0] - beaten))[: len(numbers)], (feasibility * gains)[
-        : len(numbers)
-    ]
+    chances = within.prod(axis=0)[:, 0] - beaten
+    return (feasibility * chances)[: len(numbers)], (feasibility * gains)[: len(numbers)]
+
+
+def _complete_front(forecaster: Forecaster, goal: Goal, signs: dict[str, float]) -> Floats:
+    """Return the losses of the complete trials that are within the limits and on the front."""
+
+    def losses_of(numbers: Indices) -> Floats:
+        return np.column_stack([forecaster.ends(name, sign, numbers) for name, sign in signs.items()])
+
+    def front_of(numbers: Indices) -> Indices:
+        numbers = within_limits(goal, forecaster.history.metrics, numbers)
+        losses = losses_of(numbers)
+        is_finite = np.isfinite(losses).all(axis=1)
+        return np.asarray(numbers[is_finite][is_nondominated(losses[is_finite])])
+
+    return losses_of(forecaster.shortlist(("front", *signs), front_of))
 
 
 def _chances_below(forecasts: list[Forecast], points: Floats, *, or_equal: bool = False) -> Floats:

@@ -13,7 +13,7 @@ from paretune.samplers.candidates.pools import CandidatePool, perturbed, pool_ne
 NEAR = 400
 ANYWHERE = 40
 # Each round of refinement draws so many more around the best few.
-ROUNDS = 3
+ROUNDS = 2
 REFINED = 60
 KEPT = 4
 # The best candidate then climbs the gradient in some of the settings that have at least so many values.

@@ -14,7 +14,7 @@ MAX_COLD_POINTS = 100
 # Warm fits can stay in a poor optimum, so a cold one competes whenever the trials have grown by this factor.
 COLD_GROWTH = 1.5
 # The hyperparameters are left as they are until the trials have grown by this share.
-WARM_GROWTH = 0.02
+WARM_GROWTH = 0.08
 
 
 class Fitter:

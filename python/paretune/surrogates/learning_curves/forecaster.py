@@ -1,5 +1,7 @@
 """Forecasts for a study's trials. They depend on its history alone, so a resumed study makes the same."""
 
+from collections.abc import Callable, Hashable
+
 import numpy as np
 
 from paretune.history import COMPLETE, DISCARDED, FAILED, Cursor, TrialColumns
@@ -16,6 +18,7 @@ SAME_LENGTH = 0.9
 LATEST_LENGTHS = 200
 # A run that has reported no number for a metric has reached this point.
 UNREPORTED = -1
+NO_TRIALS = np.empty(0, dtype=np.int64)
 
 
 class _Table:
@@ -59,26 +62,45 @@ class Forecaster:
             rows = slice(changes.reports.start, changes.reports.stop)
             if history.count > len(self._has_curve):
                 self._has_curve = grown(self._has_curve, 2 * history.count)
+            has_new_runs = not self._has_curve[curves.trials[rows]].all()
             self._has_curve[curves.trials[rows]] = curves.step_kinds[rows] != UNALIGNED
             changed = np.concatenate([curves.trials[rows], changes.with_outcome()])
             for table in self._tables.values():
                 table.reserve(history.count)
                 table.is_read[changed] = False
-            states = history.states[: history.count]
-            is_usable = self._has_curve[: history.count] & (states != FAILED) & (states != DISCARDED)
-            #: The trials whose curves can be compared, and the complete among them.
-            self.runs: Indices = np.flatnonzero(is_usable)
-            self.complete: Indices = self.runs[states[self.runs] == COMPLETE]
-            if not len(self.complete) or len(changes.completed(history)):
+            completed = changes.completed(history)
+            if changes.is_reset or has_new_runs or len(changes.ended) or changes.updated:
+                self._list_runs()
+            if len(completed):
+                for key, (chosen, unseen) in self._shortlists.items():
+                    self._shortlists[key] = chosen, np.append(unseen, completed)
+            if not len(self.complete) or len(completed):
                 self._measure_length()
+
+    def shortlist(self, key: Hashable, choose: Callable[[Indices], Indices]) -> Indices:
+        """Return what `choose` picks of the complete trials, such as the best few or the front.
+
+        The answer is kept under `key`, and later only compared with the trials that have completed since.
+        """
+        if key not in self._shortlists:
+            self._shortlists[key] = NO_TRIALS, self.history.numbers_in(COMPLETE)
+        chosen, unseen = self._shortlists[key]
+        if len(unseen):
+            chosen = choose(np.sort(np.concatenate([chosen, unseen])))
+            self._shortlists[key] = chosen, NO_TRIALS
+        return chosen
 
     def forecast(self, metric: str, sign: float, numbers: Indices) -> Forecast:
         """Forecast `sign * metric`, which is to be minimised, for some trials."""
         history = self.history
-        best = np.argsort(sign * history.metrics.numbers(metric, self.complete), kind="stable")[
-            :BEST_EXAMPLES
-        ]
-        context = np.concatenate([self.runs[-RECENT:], self.complete[-RECENT:], self.complete[best]])
+
+        def best_of(complete: Indices) -> Indices:
+            runs = complete[self._has_curve[complete]]
+            order = np.argsort(sign * history.metrics.numbers(metric, runs), kind="stable")
+            return runs[order[:BEST_EXAMPLES]]
+
+        best = self.shortlist((metric, sign), best_of)
+        context = np.concatenate([self.runs[-RECENT:], self.complete[-RECENT:], best])
         runs = np.unique(np.concatenate([context, numbers[self._has_curve[numbers]]]))
         table = self._read(metric, sign, runs)
         runs = runs[table.reached[runs] != UNREPORTED]
@@ -115,9 +137,17 @@ class Forecaster:
     def _forget(self) -> None:
         self._has_curve = np.empty(0, dtype=bool)
         self._tables: dict[tuple[str, float], _Table] = {}
+        self._shortlists: dict[Hashable, tuple[Indices, Indices]] = {}
         #: The last step of a usual whole run, as far as that is known.
         self.length: float = 0.0
         self.lengths_vary = False
+
+    def _list_runs(self) -> None:
+        states = self.history.states[: self.history.count]
+        has_curve = self._has_curve[: len(states)]
+        #: The trials whose curves can be compared, and the complete among them.
+        self.runs: Indices = np.flatnonzero(has_curve & (states != FAILED) & (states != DISCARDED))
+        self.complete: Indices = np.flatnonzero(has_curve & (states == COMPLETE))
 
     def _measure_length(self) -> None:
         last_step = self.history.curves.last_step
@@ -129,6 +159,9 @@ class Forecaster:
         length = lengths[len(lengths) // 2] if lengths_vary else longest
         if (length, lengths_vary) != (self.length, self.lengths_vary):
             self._tables = {}
+            # The ends of complete trials depend on this, but not on the length.
+            if lengths_vary != self.lengths_vary:
+                self._shortlists = {}
             self.length, self.lengths_vary = length, lengths_vary
 
     def _read(self, metric: str, sign: float, numbers: Indices) -> _Table:
