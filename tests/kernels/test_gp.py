@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from paretune.kernels.gp import HypervolumeImprovement, Terms, embed, main_effects, normal_cdf, perturb, predictor
+from paretune.kernels.gp import (
+    HypervolumeImprovement,
+    Terms,
+    embed,
+    main_effects,
+    normal_cdf,
+    perturb,
+    predictor,
+)
 from paretune.kernels.hypervolume import undominated_boxes
 from tests.reference import gp as reference
 

@@ -29,6 +29,7 @@ def test_the_values_of_a_wide_choice_lie_about_one_apart_in_few_columns():
 
 
 @pytest.mark.parametrize("sampler", [pt.samplers.HORD(), pt.samplers.OPAL()], ids=repr)
+@pytest.mark.slow
 def test_a_wide_choice_does_not_hide_the_other_settings(sampler):
     def late_loss(seed):
         study = pt.Study(WIDE, minimize="loss", sampler=sampler, seed=seed)

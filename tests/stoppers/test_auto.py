@@ -53,6 +53,7 @@ def test_the_best_run_completes_and_most_steps_are_saved(resumable, seed):
 
 
 @both_ways
+@pytest.mark.slow
 def test_the_front_of_two_objectives_is_kept(resumable):
     study = new_study(resumable=resumable, minimize=["loss", "size"])
     study.optimize(train, trials=50)
@@ -60,6 +61,7 @@ def test_the_front_of_two_objectives_is_kept(resumable):
     assert sum(lengths(study)) < 0.7 * 50 * EPOCHS
 
 
+@pytest.mark.slow
 def test_direction_and_units_change_no_decision():
     def rescaled(params, epoch):
         return {"score": 1e6 * (3 - metrics_at(params, epoch)["loss"])}
@@ -71,6 +73,7 @@ def test_direction_and_units_change_no_decision():
 
 
 @pytest.mark.parametrize("factor", [0.1, 250])
+@pytest.mark.slow
 def test_the_unit_of_the_steps_changes_no_decision(factor):
     plain, other = new_study(), new_study(EPOCHS * factor)
     plain.optimize(train, trials=25)
@@ -125,6 +128,7 @@ def test_a_slow_run_that_still_falls_outlasts_a_fast_one_that_has_turned():
         },
     ],
 )
+@pytest.mark.slow
 def test_limits_are_judged_by_where_runs_will_end(goal, resumable):
     study, whole = (
         new_study(resumable=resumable, **goal),
@@ -165,6 +169,7 @@ def test_results_from_elsewhere_are_to_be_beaten_too():
     assert lengths(informed).count(EPOCHS) == 1 < lengths(plain).count(EPOCHS)
 
 
+@pytest.mark.slow
 def test_five_objectives():
     def many(params, epoch):
         return {f"y{k}": (params["x"] - k / 20) ** 2 + params["width"] + 1 / epoch for k in range(5)}
@@ -248,6 +253,7 @@ def test_four_workers(resumable):
 
 
 @both_ways
+@pytest.mark.slow
 def test_a_search_that_is_broken_off_goes_on_exactly(resumable, tmp_path):
     def opened(storage):
         return new_study(
