@@ -92,6 +92,9 @@ class CMA:
         told, they make one generation. A point with a violation above 0 ranks after all those without,
         by its violation alone. Give a failed point infinite objectives, or an infinite violation.
         """
+        is_plain = self._is_plain and violations is None and not self._waiting
+        if is_plain and self._search.tell_if_plain(x, objectives):
+            return
         points, values = as_floats(x, "x"), as_floats(objectives, "objectives")
         if points.ndim != 2 or points.shape[1] != self._width:
             raise ValueError(f"x must have one row of {self._width} per point, not shape {points.shape}")

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use paretune_core::Rows;
 use paretune_core::cma::{Cma, Settings, State, require_size};
 use paretune_core::memory::Vec;
 use pyo3::prelude::*;
@@ -18,6 +19,13 @@ impl Search {
     fn steps(&self, points: usize) -> usize {
         let width = self.0.coordinates();
         points * width * if self.0.is_diagonal() { 2 } else { 2 + width / 32 }
+    }
+
+    fn learn(&mut self, py: Python<'_>, points: Rows, objectives: Rows, violations: &[f64]) -> PyResult<()> {
+        require_size("x", points.len(), points.width()).map_err(to_exception)?;
+        let factoring = if self.0.is_diagonal() { 0 } else { points.width() };
+        let steps = self.steps(points.len() + factoring);
+        call_dense(py, steps, |runtime| self.0.tell(points, objectives, violations, runtime))
     }
 }
 
@@ -61,8 +69,8 @@ impl Search {
         require_size("n", count, self.0.coordinates()).map_err(to_exception)?;
         // NumPy's allocator asks for huge pages, which saves a large generation most of its page faults.
         let array = zeros(py, count, self.0.coordinates())?;
-        let mut borrowed = array.readwrite();
-        let points = borrowed.as_slice_mut()?;
+        // SAFETY: the array is new, and nothing else refers to it yet.
+        let points = unsafe { array.as_slice_mut()? };
         call_dense(py, self.steps(count), |runtime| self.0.ask(points, runtime))?;
         Ok(array)
     }
@@ -74,10 +82,28 @@ impl Search {
         violations: Option<Vector<'_>>,
     ) -> PyResult<()> {
         let points = rows(&x, "x")?;
-        require_size("x", points.len(), points.width()).map_err(to_exception)?;
         let (objectives, violations) = results(&objectives, &violations)?;
-        let steps = self.steps(points.len() + if self.0.is_diagonal() { 0 } else { points.width() });
-        call_dense(x.py(), steps, |runtime| self.0.tell(points, objectives, violations, runtime))
+        self.learn(x.py(), points, objectives, violations)
+    }
+
+    /// Tells a whole generation of one objective if it needs no conversion, and returns whether it did.
+    ///
+    /// Checking the arguments in Python would take a quarter of a small generation's time.
+    fn tell_if_plain(&mut self, x: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let (Ok(x), Ok(values)) = (x.cast_exact::<PyArray2<f64>>(), values.cast_exact::<PyArray1<f64>>())
+        else {
+            return Ok(false);
+        };
+        let (count, width) = (values.len(), self.0.coordinates());
+        // SAFETY: no Rust code writes to an array that Python can already see.
+        let (Ok(points), Ok(values)) = (unsafe { (x.as_slice(), values.as_slice()) }) else {
+            return Ok(false);
+        };
+        let is_plain = x.shape() == [count, width] && x.is_c_contiguous() && count >= self.0.population();
+        if !is_plain || values.iter().any(|value| value.is_nan()) {
+            return Ok(false);
+        }
+        self.learn(x.py(), Rows::new(points, width), Rows::new(values, 1), &[]).map(|()| true)
     }
 
     #[getter]

@@ -107,7 +107,14 @@ impl Cma {
             || (),
             |(), (fingerprints, values)| {
                 let rows = values.chunks_exact(points.width());
-                fingerprints.iter_mut().zip(rows).for_each(|(print, point)| *print = fingerprint(point));
+                simd::vectorised(
+                    #[inline(always)]
+                    || {
+                        for (print, point) in fingerprints.iter_mut().zip(rows) {
+                            *print = fingerprint(point);
+                        }
+                    },
+                );
                 Ok(())
             },
         )?;
@@ -162,15 +169,15 @@ fn slots_by_fingerprint(marks: &[Mark]) -> HashMap<u64, usize> {
     slots
 }
 
-/// A 64-bit hash of a point, as a sum so that its terms do not wait for each other.
+/// A 64-bit hash of a point, as a sum of 32-bit products so that it vectorises.
 #[inline(always)]
 pub fn fingerprint(point: &[f64]) -> u64 {
     const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
     let (mut sum, mut salt) = (0_u64, 0_u64);
     for value in point {
         salt = salt.wrapping_add(MIX);
-        let product = u128::from(value.to_bits() ^ salt) * u128::from(MIX);
-        sum = sum.wrapping_add(product as u64 ^ (product >> 64) as u64);
+        let salted = value.to_bits() ^ salt;
+        sum = sum.wrapping_add((salted & 0xffff_ffff) * (salted >> 32)).wrapping_add(salted);
     }
     sum
 }

@@ -22,23 +22,24 @@ const COSINE: [f32; 6] = [-1.0 / 3_628_800.0, 1.0 / 40_320.0, -1.0 / 720.0, 1.0 
 /// Fills `values` from the random stream that `seed` names.
 pub fn fill(values: &mut [f64], seed: u64) {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut bits = [[0_u32; 2]; PAIRS];
-    let mut pairs = [[0.0_f32; 2]; PAIRS];
+    let (mut radii, mut angles) = ([0_u32; PAIRS], [0_u32; PAIRS]);
+    let (mut firsts, mut seconds) = ([0.0_f32; PAIRS], [0.0_f32; PAIRS]);
     simd::vectorised(
         #[inline(always)]
         || {
             for chunk in values.chunks_mut(2 * PAIRS) {
-                let count = chunk.len().div_ceil(2).next_multiple_of(LANES);
-                for bits in &mut bits[..count] {
+                let half = chunk.len().div_ceil(2);
+                let count = half.next_multiple_of(LANES).min(PAIRS);
+                for index in 0..count {
                     let word = random.next_u64();
-                    *bits = [word as u32, (word >> 32) as u32];
+                    (radii[index], angles[index]) = (word as u32, (word >> 32) as u32);
                 }
-                for (pair, &[radius, angle]) in pairs.iter_mut().zip(&bits[..count]) {
-                    *pair = box_muller(radius, angle);
+                for index in 0..count {
+                    [firsts[index], seconds[index]] = box_muller(radii[index], angles[index]);
                 }
-                for (value, &single) in chunk.iter_mut().zip(pairs.as_flattened()) {
-                    *value = f64::from(single);
-                }
+                let (front, back) = chunk.split_at_mut(half);
+                front.iter_mut().zip(&firsts).for_each(|(value, &first)| *value = f64::from(first));
+                back.iter_mut().zip(&seconds).for_each(|(value, &second)| *value = f64::from(second));
             }
         },
     );
