@@ -4,7 +4,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["INACTIVE", "Axis", "Codec", "Positions", "Seen"]
+__all__ = ["INACTIVE", "Axis", "Codec", "Positions", "Scaling", "Seen"]
 
 INACTIVE: int
 
@@ -37,6 +37,17 @@ class Codec:
 class Positions:
     def __new__(cls, cells: NDArray[np.int64]) -> Self: ...
     def find(self, cells: NDArray[np.int64]) -> NDArray[np.int64]: ...
+
+@final
+class Scaling:
+    def __new__(
+        cls,
+        lower: NDArray[np.float64],
+        upper: NDArray[np.float64],
+        spans: NDArray[np.float64],
+        is_integer: NDArray[np.bool_],
+    ) -> Self: ...
+    def points(self, codes: NDArray[np.float64]) -> NDArray[np.float64]: ...
 
 @final
 class Seen:

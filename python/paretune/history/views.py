@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, overload
 
@@ -10,7 +11,7 @@ import numpy as np
 from paretune.history.columns import RUNNING, STATE_NAMES, TrialColumns
 from paretune.history.estimates import estimates_of
 from paretune.history.readonly import ReadOnlyMetrics
-from paretune.kernels.arrays import Indices
+from paretune.kernels.arrays import Floats, Indices
 from paretune.space import Column
 
 _Numbers = TypeVar("_Numbers", int, Indices)
@@ -227,12 +228,28 @@ class Trials(Sequence[Trial]):
 
 
 class Batch:
-    """Trials asked for together. `params` has a NumPy column per setting."""
+    """Trials asked for together. Their settings are in `params` and `matrix`, each made when first read."""
 
     def __init__(self, history: TrialColumns, numbers: Indices) -> None:
+        #: Each trial's number.
         self.numbers = numbers
-        self.params: dict[str, Column] = history.space.columns(history.cells.take(numbers, axis=0))
         self.history = history
+        self._space = history.space
+        self._cells = history.cells.take(numbers, axis=0)
+
+    @cached_property
+    def params(self) -> dict[str, Column]:
+        """A NumPy column for each setting."""
+        return self._space.columns(self._cells)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The settings as floats, with a row for each trial and the columns in the order of the space.
+
+        A `Choice` or an `Ordinal` gives its value if all its values are numbers, and otherwise the position
+        of its value in the list. A setting whose condition does not hold is NaN.
+        """
+        return self._space.matrix(self._cells)
 
     @property
     def seeds(self) -> Indices:
@@ -243,7 +260,7 @@ class Batch:
         return len(self.numbers)
 
     def __repr__(self) -> str:
-        return f"Batch({len(self):,} trials of {list(self.params)})"
+        return f"Batch({len(self):,} trials of {self._space.names})"
 
 
 def plain_step(step: float) -> float:

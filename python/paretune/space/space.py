@@ -5,6 +5,7 @@
 | params | a dict of the active settings' values, for users |
 | cells | an int64 per setting: the exact truth, which histories hold |
 | unit | a float in [0, 1] per setting, NaN where it is inactive: what samplers search |
+| matrix | a float per setting with its value, for vectorised objectives |
 | one-hot | like unit, but with a column per value of each `Choice` |
 """
 
@@ -16,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.errors import TooLargeError
-from paretune.kernels.arrays import Floats
+from paretune.kernels.arrays import Floats, Indices
 from paretune.kernels.space import Codec
 from paretune.space.conditions import accepted_ranges, parents_first
 from paretune.space.listed import Choice, Listed
@@ -120,6 +121,33 @@ class Space:
             name: column.view(np.float64) if is_full and type(setting) is Float else setting.column(column)
             for (name, setting), column in by_setting
         }
+
+    def matrix(self, cells: Cells) -> Floats:
+        """Return the values as a fresh array of floats, NaN where a setting is inactive.
+
+        A list of values that are not all numbers gives positions in that list.
+        """
+        matrix = cells.view(np.float64).copy()
+        if len(others := self.non_floats):
+            matrix[:, others] = cells[:, others]
+        for index, numbers in self._listed_numbers:
+            matrix[:, index] = numbers.take(cells[:, index], mode="clip")
+        if cells.min(initial=0) == INACTIVE:
+            matrix[cells == INACTIVE] = np.nan
+        return matrix
+
+    @cached_property
+    def non_floats(self) -> Indices:
+        """The positions of the settings whose cells are not the bits of a float."""
+        return np.flatnonzero([not isinstance(setting, Float) for setting in self.settings.values()])
+
+    @cached_property
+    def _listed_numbers(self) -> list[tuple[int, Floats]]:
+        return [
+            (index, np.array(setting.known, dtype=np.float64))
+            for index, setting in enumerate(self.settings.values())
+            if isinstance(setting, Listed) and setting.holds_numbers
+        ]
 
     def one_hot(self, unit: Floats, hot: float = 1.0) -> Floats:
         """Spread each `Choice` over a column per value. Inactive numbers get 0.5, inactive choices all 0.

@@ -1,13 +1,13 @@
 //! Bindings of the settings codec and the index of repeats.
 
-use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
 use paretune_core::memory;
 use paretune_core::space::{self, Condition, INACTIVE, Ladder, cell_float};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
 
-use crate::arrays::{matrix, vector};
+use crate::arrays::{copied, matrix, vector, zeros};
 use crate::call::guarded;
 
 type Cells<'py> = Bound<'py, PyArray2<i64>>;
@@ -86,7 +86,7 @@ impl Codec {
                 .into_iter()
                 .map(|(child, parent, ranges)| Condition { child, parent, ranges: ranges.into() })
                 .collect();
-            Ok(Self { codec: space::Codec { axes, conditions }, labels, blank_params })
+            Ok(Self { codec: space::Codec::new(axes, conditions), labels, blank_params })
         })
     }
 
@@ -167,10 +167,51 @@ impl Positions {
     }
 }
 
+#[pyclass(frozen, module = "paretune._core.space")]
+struct Scaling(space::Scaling);
+
+#[pymethods]
+impl Scaling {
+    #[new]
+    fn new(
+        lower: PyReadonlyArray1<'_, f64>,
+        upper: PyReadonlyArray1<'_, f64>,
+        spans: PyReadonlyArray1<'_, f64>,
+        is_integer: PyReadonlyArray1<'_, bool>,
+    ) -> PyResult<Self> {
+        if lower.is_empty() || [upper.len(), spans.len(), is_integer.len()] != [lower.len(); 3] {
+            return Err(PyValueError::new_err("expected vectors of one length"));
+        }
+        let (lower, upper, spans) = (copied(&lower)?, copied(&upper)?, copied(&spans)?);
+        guarded(|| {
+            Ok(Self(space::Scaling { lower, upper, spans, is_integer: is_integer.as_slice()?.into() }))
+        })
+    }
+
+    /// `codes` may have any strides.
+    fn points<'py>(&self, codes: &Codes<'py>) -> PyResult<Codes<'py>> {
+        let (height, width) = (codes.shape()[0], self.0.lower.len());
+        if codes.shape()[1] != width {
+            return Err(PyValueError::new_err(format!("expected an array of {width} columns")));
+        }
+        let points = zeros(codes.py(), height, width)?;
+        // SAFETY: as in `read`, and nothing else refers to the new array yet.
+        let (codes, values) = unsafe { (codes.as_array(), points.as_slice_mut()?) };
+        if codes.strides()[1] == 1 || width == 1 {
+            self.0.points(codes.rows().into_iter().filter_map(|row| row.to_slice()), values);
+        } else {
+            let copy: memory::Vec<f64> = guarded(|| Ok(codes.iter().copied().collect()))?;
+            self.0.points(copy.chunks_exact(width), values);
+        }
+        Ok(points)
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("INACTIVE", INACTIVE)?;
     module.add_class::<Axis>()?;
     module.add_class::<Codec>()?;
     module.add_class::<Positions>()?;
+    module.add_class::<Scaling>()?;
     module.add_class::<Seen>()
 }

@@ -63,11 +63,9 @@ impl Axis {
     /// Codes outside [0, 1] go to the nearer end, and NaN to the middle.
     #[inline]
     pub fn cell(&self, code: f64) -> i64 {
-        let code = if code.is_nan() { 0.5 } else { code.clamp(0.0, 1.0) };
+        let code = clamped(code);
         match *self {
-            Self::Real { low, high, log: false, .. } => {
-                float_cell((low * (1.0 - code) + high * code).max(low).min(high))
-            }
+            Self::Real { low, high, log: false, .. } => linear_cell(low, high, code),
             Self::Real { low, .. } if code == 0.0 => float_cell(low),
             Self::Real { high, .. } if code == 1.0 => float_cell(high),
             Self::Real { low, high, start, end, .. } => {
@@ -94,9 +92,7 @@ impl Axis {
         match *self {
             Self::Real { log, start, end, .. } => {
                 let value = if log { cell_float(cell).max(0.0).ln() } else { cell_float(cell) };
-                // Halving keeps the widest ranges from overflowing.
-                let (offset, span) = (value / 2.0 - start / 2.0, end / 2.0 - start / 2.0);
-                if offset == 0.0 && span == 0.0 { 0.5 } else { offset / span }
+                linear_code(start, end, value)
             }
             Self::Stepped { ladder, divisor, .. } => {
                 ladder.code((cell_float(cell) * divisor - ladder.first) / ladder.step)
@@ -107,6 +103,24 @@ impl Axis {
             }
         }
     }
+}
+
+#[inline(always)]
+pub fn clamped(code: f64) -> f64 {
+    if code.is_nan() { 0.5 } else { code.clamp(0.0, 1.0) }
+}
+
+#[inline(always)]
+pub fn linear_cell(low: f64, high: f64, code: f64) -> i64 {
+    float_cell((low * (1.0 - code) + high * code).max(low).min(high))
+}
+
+#[inline(always)]
+pub fn linear_code(start: f64, end: f64, value: f64) -> f64 {
+    // Halving keeps the widest ranges from overflowing.
+    let (offset, span) = (value / 2.0 - start / 2.0, end / 2.0 - start / 2.0);
+    let code = offset / span;
+    if (offset == 0.0) & (span == 0.0) { 0.5 } else { code }
 }
 
 #[cfg(test)]
