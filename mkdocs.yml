@@ -105,8 +105,11 @@ nav:
       - The command line: cli.md
       - Comparing samplers: benchmarks.md
   - Work on plain arrays:
+      - Minimising a function: arrays.md
       - Pareto ranks: kernels/pareto.md
       - Hypervolume: kernels/hypervolume.md
+      - Archives: kernels/archive.md
+      - IGD and epsilon: kernels/indicators.md
       - RBF interpolation: kernels/rbf.md
       - CMA-ES: kernels/cma.md
   - Reference:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from paretune import errors
 from paretune.errors import ExhaustedError, ParetuneError
+from paretune.kernels.archive import Archive
 from paretune.kernels.cma import CMA
 from paretune.kernels.hypervolume import (
     hypervolume,
@@ -13,6 +14,7 @@ from paretune.kernels.hypervolume import (
     hypervolume_history,
     select_subset,
 )
+from paretune.kernels.indicators import epsilon_indicator, igd, igd_plus
 from paretune.kernels.pareto import crowding_distance, is_nondominated, pareto_rank
 from paretune.kernels.rbf import CubicRBF
 from paretune.kernels.threads import get_num_threads, set_num_threads
@@ -21,12 +23,14 @@ from paretune.space import Choice, Float, Int, Ordinal, Weight
 
 __all__ = [
     "CMA",
+    "Archive",
     "Batch",
     "Choice",
     "CubicRBF",
     "ExhaustedError",
     "Float",
     "Int",
+    "MinimizeResult",
     "Ordinal",
     "ParetuneError",
     "Study",
@@ -34,13 +38,17 @@ __all__ = [
     "Weight",
     "__version__",
     "crowding_distance",
+    "epsilon_indicator",
     "errors",
     "get_num_threads",
     "hypervolume",
     "hypervolume_contributions",
     "hypervolume_estimate",
     "hypervolume_history",
+    "igd",
+    "igd_plus",
     "is_nondominated",
+    "minimize",
     "pareto_rank",
     "samplers",
     "select_subset",
@@ -49,7 +57,13 @@ __all__ = [
 ]
 
 # The rest is imported when first used, so that a worker or a user of the kernels does not pay for it.
-_CLASSES = {"Batch": "history", "Study": "study", "Trial": "history"}
+_LAZY_NAMES = {
+    "Batch": "history",
+    "MinimizeResult": "minimization",
+    "Study": "study",
+    "Trial": "history",
+    "minimize": "minimization",
+}
 _SUBPACKAGES = (
     "benchmarks",
     "control",
@@ -72,16 +86,17 @@ if TYPE_CHECKING:
     from paretune import storage as storage
     from paretune import tables as tables
     from paretune.history import Batch, Trial
+    from paretune.minimization import MinimizeResult, minimize
     from paretune.study import Study
 else:
 
     def __getattr__(name: str) -> object:
         if name in _SUBPACKAGES:
             return import_module(f"{__name__}.{name}")
-        if name not in _CLASSES:
+        if name not in _LAZY_NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"{__name__}.{_CLASSES[name]}"), name)
+        globals()[name] = getattr(import_module(f"{__name__}.{_LAZY_NAMES[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_CLASSES, *_SUBPACKAGES})
+        return sorted({*globals(), *_LAZY_NAMES, *_SUBPACKAGES})

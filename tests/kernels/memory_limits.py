@@ -73,6 +73,15 @@ def hypervolume():
     yield partial(check, undominated_boxes, front(1000, 5), 1.1)
 
 
+def fronts():
+    points = front(ROWS // 2, 2)
+    for function in (pt.igd, pt.epsilon_indicator):
+        yield partial(check, function, points, points[:500] + 0.01)
+    additions = [lambda archive, part=part: archive.add(part, part) for part in np.split(points, [190_000])]
+    yield partial(check_object, pt.Archive, *additions, lambda archive: archive.payload)
+    yield partial(check, lambda: pt.Archive(len(points) - 100).add(points))
+
+
 def populations():
     for function in (fitness.fitness_places, fitness.fitness_order):
         yield partial(check, function, RNG.random((ROWS, 1)))
@@ -87,6 +96,7 @@ def cma():
     create = partial(pt.CMA, np.zeros(20), 1, population=len(x), seed=0)
     yield partial(check_object, create, pt.CMA.ask, lambda search: search.tell(x, x[:, 0]), pt.CMA.state)
     yield partial(check, lambda: pt.CMA(np.zeros(1000), 1).covariance)
+    yield partial(check, lambda: pt.CMA(np.zeros(50_000), 1, diagonal=True, seed=0).ask(9))
     yield partial(check, lambda state: pt.CMA.from_state(state).mean, pt.CMA(np.zeros(1000), 1).state())
 
 
@@ -155,7 +165,7 @@ def tables():
 
 GROUPS = {
     group.__name__: group
-    for group in (pareto, hypervolume, populations, cma, rbf, settings, gaussian_process, tables)
+    for group in (pareto, hypervolume, fronts, populations, cma, rbf, settings, gaussian_process, tables)
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! `paretune._core`: each submodule converts its arguments, calls the core and converts the result.
 
+mod archive;
 mod arrays;
 mod call;
 mod cma;
@@ -7,6 +8,7 @@ mod evolution;
 mod fitness;
 mod gp;
 mod hypervolume;
+mod indicators;
 mod lbfgs;
 mod metrics;
 mod pareto;
@@ -24,11 +26,13 @@ static ALLOCATOR: memory::Allocator = memory::Allocator;
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 const SUBMODULES: &[(&str, Register)] = &[
+    ("archive", archive::register),
     ("cma", cma::register),
     ("evolution", evolution::register),
     ("fitness", fitness::register),
     ("gp", gp::register),
     ("hypervolume", hypervolume::register),
+    ("indicators", indicators::register),
     ("lbfgs", lbfgs::register),
     ("metrics", metrics::register),
     ("pareto", pareto::register),

@@ -2,6 +2,8 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types))]
 
+pub mod archive;
+pub mod box_tree;
 pub mod cma;
 pub mod dense;
 pub mod error;
@@ -9,6 +11,7 @@ pub mod evolution;
 pub mod fitness;
 pub mod gp;
 pub mod hypervolume;
+pub mod indicators;
 pub mod lbfgs;
 pub mod memory;
 pub mod order;

@@ -1,0 +1,19 @@
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["Front"]
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+@final
+class Front:
+    def __new__(cls, width: int, capacity: int, reference: _Floats | None) -> Self: ...
+    def add(self, points: _Floats) -> NDArray[np.bool_]: ...
+    def members(self) -> tuple[_Floats, NDArray[np.int64]]: ...
+    def restore(self, points: _Floats, numbers: NDArray[np.int64], offered: int) -> None: ...
+    @property
+    def offered(self) -> int: ...
+    @property
+    def size(self) -> int: ...
