@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+import time
 
 from benches.scale.case import SIZES, Case, measure
 from benches.timing import print_table
@@ -21,10 +22,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="the cases whose name or module holds a text")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, choices=SIZES)
     parser.add_argument("--cut-off", type=float, default=60, help="seconds for one set-up and call")
+    parser.add_argument("--cpu", action="store_true", help="count processor time, as on a busy machine")
     options = parser.parse_args(arguments)
+    clock = time.process_time if options.cpu else time.perf_counter
     cases = [case for case in all_cases() if any(case.matches(text) for text in options.only)]
     rows = (
-        [case.name, *(measure(case, size, options.cut_off) for size in options.sizes)]
+        [case.name, *(measure(case, size, options.cut_off, clock) for size in options.sizes)]
         for case in cases
         if set(case.sizes) & set(options.sizes)
     )

@@ -9,7 +9,6 @@ import re
 import resource
 import signal
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +21,7 @@ SIZES = (100, 10_000, 1_000_000)
 
 #: Takes the number of trials, sets things up untimed in an empty working folder, and returns the timed call.
 Prepare = Callable[[int], Callable[[], object]]
+Clock = Callable[[], float]
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ def case(name: str, sizes: Sequence[int] = SIZES) -> Callable[[Prepare], Case]:
     return partial(Case, name, sizes=sizes)
 
 
-def measure(case: Case, size: int, cut_off: float) -> str:
+def measure(case: Case, size: int, cut_off: float, clock: Clock) -> str:
     """Return one cell of the table."""
     if size not in case.sizes:
         return ""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryDirectory() as folder:
-        child = context.Process(target=_measure_here, args=(case, size, folder, sender))
+        child = context.Process(target=_measure_here, args=(case, size, folder, clock, sender))
         child.start()
         sender.close()
         try:
@@ -62,16 +62,16 @@ def measure(case: Case, size: int, cut_off: float) -> str:
             child.join()
 
 
-def _measure_here(case: Case, size: int, folder: str, sender: Connection) -> None:
+def _measure_here(case: Case, size: int, folder: str, clock: Clock, sender: Connection) -> None:
     os.setsid()  # So that a cut-off also ends the processes that the case has started.
     os.chdir(folder)
     logging.disable(logging.WARNING)
     call = case.prepare(size)
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the set-up's peak.
-    start = time.perf_counter()
+    start = clock()
     call()
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     own = int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0])
     kilobytes = max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
     sender.send(f"{duration(seconds)}, {kilobytes * 1024 / 1e6:,.0f} MB")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benches.scale.case import SIZES, Case
+from benches.scale.case import Case
 from benches.scale.filled import SPACE, filled_study
 from paretune.tables import read_table, write_table
 
@@ -27,7 +27,6 @@ FILES = [
     Case("`write_table`, .csv", partial(_write, "trials.csv")),
     Case("`write_table`, .json", partial(_write, "trials.json")),
     Case("`read_table`, .csv", partial(_read, "trials.csv")),
-    # A million rows of these two would add a quarter of a minute to the run.
-    Case("`read_table`, .json", partial(_read, "trials.json"), SIZES[:2]),
-    Case("`read_table`, .parquet", partial(_read, "trials.parquet"), SIZES[:2]),
+    Case("`read_table`, .json", partial(_read, "trials.json")),
+    Case("`read_table`, .parquet", partial(_read, "trials.parquet")),
 ]
