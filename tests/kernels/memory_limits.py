@@ -160,6 +160,8 @@ def tables():
     yield partial(check, sheet.numbers, 1, rows, ".")
     yield partial(check, sheet.integers, 0, np.tile(rows, 4))
     yield partial(check, lambda: sheet.distinct(0, rows)[1])
+    objects = table.lines([rows, [f'"{row}"' for row in rows]], ['{"a":', ',"b":'], "}", "null", "1e999")
+    yield partial(check, lambda: table.read_objects(objects, [], 2)[1][3])
     yield partial(check, table.lines, [["word"] * ROWS], [""], "\n", "nan", "inf")
 
 

@@ -4,12 +4,15 @@ from typing import Self, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["CODE", "NUMBER", "TEXT", "Sheet", "lines"]
+__all__ = ["CODE", "FLOAT", "INTEGER", "NUMBER", "TEXT", "Sheet", "lines", "read_objects"]
 
 # The kinds of cells, in rising order. An empty one is 0.
 TEXT: int
 NUMBER: int
 CODE: int
+# The kinds of JSON values. Any other is 0.
+INTEGER: int
+FLOAT: int
 
 @final
 class Sheet:
@@ -36,6 +39,9 @@ class Sheet:
     def integers(self, column: int, rows: NDArray[np.int64]) -> NDArray[np.int64] | None:
         """Return None unless every cell is an integer."""
 
+def read_objects(
+    text: str, nested: Sequence[str], max_columns: int
+) -> list[tuple[str, str, NDArray[np.uint8], NDArray[np.int64], list[str]]]: ...
 def lines(
     columns: Sequence[NDArray[np.float64] | NDArray[np.int64] | list[str]],
     leads: Sequence[str],

@@ -18,10 +18,9 @@ from paretune.tables.header import Header, find_header
 from paretune.tables.memory import Columns
 from paretune.tables.names import fold, name_columns
 from paretune.tables.numerals import decimal_mark
-from paretune.tables.options import ReadOptions
+from paretune.tables.options import MAX_COLUMNS, ReadOptions
 from paretune.tables.quoting import FENCE, is_total, unguard
 
-MAX_COLUMNS = 5_000
 MAX_HEAD_CHARACTERS = 1_000_000
 PIECE_CHARACTERS = 2**16
 SAMPLED_CELLS = 200

@@ -112,12 +112,13 @@ def _from_memory(table: Any, options: ReadOptions) -> Columns:
 def _as_floats(column: NDArray[Any], name: str) -> Floats:
     if column.dtype.kind in "biuf":
         return column.astype(np.float64, copy=False)
+    entries = column.tolist()
+    if set(map(type, entries)) <= {float, type(None)}:
+        return column.astype(np.float64)
     floats = np.full(len(column), np.nan)
-    for row, value in enumerate(column.tolist()):
+    for row, value in enumerate(entries):
         try:
-            if type(value) is float:
-                floats[row] = value
-            elif not is_blank(value):
+            if not is_blank(value):
                 floats[row] = float(value if (number := as_number(value)) is None else number)
         except (TypeError, ValueError, OverflowError):
             raise ValueError(

@@ -8,6 +8,7 @@ from paretune.space import Setting
 from paretune.tables.memory import Columns
 from paretune.tables.states import tells_state
 
+MAX_COLUMNS = 5_000
 # Python's codec for each encoding. That of UTF-8 also drops a byte-order mark.
 ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "latin-1": "latin-1"}
 

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use numpy::{Element, PyArray1, PyReadonlyArray1};
 use paretune_core::memory::{self, or_unwind};
-use paretune_core::table::{self, Kind, Layout, read_number};
+use paretune_core::table::{self, Kind, Layout, Value, read_number};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -13,7 +13,7 @@ use pyo3::types::{PyList, PyString};
 use rustc_hash::FxHashMap;
 
 use crate::arrays::vector;
-use crate::call::guarded;
+use crate::call::{guarded, to_exception};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Indices<'py> = PyReadonlyArray1<'py, i64>;
@@ -151,6 +151,28 @@ impl Sheet {
     }
 }
 
+/// Returns a tuple for each column: its parent, key, kinds, bits and texts.
+#[pyfunction]
+fn read_objects<'py>(
+    py: Python<'py>,
+    text: &str,
+    nested: Vec<String>,
+    max_columns: usize,
+) -> PyResult<Bound<'py, PyList>> {
+    guarded(|| {
+        let nested: Vec<&str> = nested.iter().map(String::as_str).collect();
+        let fields = py.detach(|| table::read_objects(text, &nested, max_columns)).map_err(to_exception)?;
+        let columns = PyList::empty(py);
+        for field in fields {
+            let texts = PyList::empty(py);
+            field.texts.iter().try_for_each(|text| append_text(&texts, text))?;
+            let key = PyString::from_bytes(py, field.key.as_bytes())?;
+            columns.append((field.parent, key, vector(py, field.kinds)?, vector(py, field.bits)?, texts))?;
+        }
+        Ok(columns)
+    })
+}
+
 fn collected<T: Element>(py: Python<'_>, values: impl Iterator<Item = T>) -> PyResult<Array<'_, T>> {
     guarded(|| vector(py, values.collect()))
 }
@@ -200,6 +222,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("TEXT", Kind::Text as u8)?;
     module.add("NUMBER", Kind::Number as u8)?;
     module.add("CODE", Kind::Code as u8)?;
+    module.add("INTEGER", Value::Integer as u8)?;
+    module.add("FLOAT", Value::Float as u8)?;
     module.add_class::<Sheet>()?;
+    module.add_function(wrap_pyfunction!(read_objects, module)?)?;
     module.add_function(wrap_pyfunction!(lines, module)?)
 }
