@@ -1,5 +1,7 @@
 """Steps, pauses, budgets and callbacks: further trials in a study that already has its trials."""
 
+import io
+import sys
 from functools import partial
 
 import numpy as np
@@ -27,6 +29,7 @@ def step_metric(trial):
 
 def more_trials(function, study_options, run_options, size):
     """The first further trial is not timed, since it reads the whole study."""
+    sys.stderr = io.StringIO()  # For the progress bar.
     study = filled_study(size, **{"stopper": None} | study_options)
     run = partial(study.optimize, function, **{"progress": False} | run_options)
     run(trials=size + 1)

@@ -1,6 +1,7 @@
 """Checks of scalar arguments, whose errors name the argument."""
 
 import math
+import os
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -33,6 +34,15 @@ def positive_number(value: object, name: str) -> float:
     if number <= 0:
         raise ValueError(f"{name} must be above 0, not {value!r}")
     return number
+
+
+def seconds_from_environment(variable: str, default: float) -> float:
+    """Return the time that an environment variable gives, which must be above 0."""
+    text = os.environ.get(variable, default)
+    try:
+        return positive_number(float(text), variable)
+    except ValueError:
+        raise ValueError(f"{variable} must be a number above 0, not {text!r}") from None
 
 
 def _require_within(number: float, name: str, minimum: float, maximum: float) -> None:

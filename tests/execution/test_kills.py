@@ -94,7 +94,7 @@ def test_a_worker_that_stalls_inside_a_message_is_replaced(tmp_path, monkeypatch
             multiprocessing.connection.Connection.send_bytes = stall
         return 1.0
 
-    monkeypatch.setattr("paretune.execution.local.STALL_SECONDS", 1)
+    monkeypatch.setattr("paretune.execution.worker_process.STALL_SECONDS", 1)
     study = new_study()
     study.optimize(objective, trials=1, trial_timeout=FOR_EVER)
     assert study.trials[0].state == "complete"

@@ -109,3 +109,19 @@ def test_a_lookup_on_a_grid_search_takes_only_its_parameters():
 def test_a_count_of_parameters_marks_no_settings():
     runs = {"width": [1, 2, 3], "param_count": [5, 7, 7], "loss": [3, 2, 1]}
     assert list(LookupTable(runs, minimize="loss").space) == ["width", "param_count"]
+
+
+def test_a_studys_marks_are_neither_settings_nor_metrics_when_its_table_is_read_again():
+    def objective(trial):
+        return trial.params["x"] + np.random.default_rng(trial.seed).normal(0, 0.1)
+
+    space = {"x": pt.Float(0, 1)}
+    study = pt.Study(space, minimize="loss", sampler=pt.samplers.Random(), baseline={"x": 0.5}, seed=0)
+    study.optimize(objective, trials=14)
+    study.rerun_finalists(objective, trials=2)
+    table = study.table(times=True)
+    assert {"baseline", "rerun_of", "reruns", "loss_low", "loss_high"} < table.keys()
+    assert list(pt.report.importance_of(pt.report.from_table(table, minimize="loss"))["loss"]) == ["x"]
+    other = pt.Study(space, minimize="loss")
+    other.add_trials(table)
+    assert list(other.trials[0].metrics) == ["loss"]

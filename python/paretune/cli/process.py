@@ -106,12 +106,12 @@ class Process:
             yield chunk
 
     def _is_running(self) -> bool:
-        if guard.has_come():
+        if guard.was_signalled():
             self.terminate(grace_seconds())
         return self._process.poll() is None
 
     def _end_tree(self, seconds: float) -> None:
-        if guard.has_come():
+        if guard.was_signalled():
             wait_for_tree(self._pid(), self._tag, guard.is_due_for_children)
         kill_tree(self._pid(), self._tag, seconds)
 

@@ -74,11 +74,11 @@ class Program:
                     self._result(reader, source)
                 return None
             status = process.wait()
-            if status in TERMINATED and not guard.has_come():
+            if status in TERMINATED and not guard.was_signalled():
                 signal.raise_signal(signal.SIGTERM)
             if status or trial.resumable:
                 time.sleep(SIGNAL_SECONDS)
-        if guard.has_come():
+        if guard.was_signalled():
             raise CommandError("the command was pre-empted")
         if status:
             ending = f"exited with code {status}" if status > 0 else f"was killed by signal {-status}"
@@ -97,7 +97,9 @@ class Program:
         may_continue = True
         for line in lines:
             report = (
-                (line, None) if curve is None else curve.place(line, not may_continue or guard.has_come())
+                (line, None)
+                if curve is None
+                else curve.place(line, not may_continue or guard.was_signalled())
             )
             if report is not None and not may_continue:
                 # Its checkpoint holds the steps that it has taken since the verdict, so its curve must too.

@@ -3,17 +3,18 @@
 import math
 from collections import OrderedDict
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from paretune.arguments import suggestion
 from paretune.dashboard.counts import StateCounts
 from paretune.errors import StorageError
+from paretune.results.view import StudyView
 from paretune.storage import Journal, Storage
 from paretune.storage.database import Database, StoreGoneError
 from paretune.storage.location import locate
 from paretune.storage.log import stored_studies
-from paretune.study import Study
-from paretune.study.manager import TrialManager
+from paretune.study.earlier import trust_lines
+from paretune.study.manager import load_manager
 
 if TYPE_CHECKING:
     from paretune.dashboard.summary import RunningSummary
@@ -22,16 +23,14 @@ if TYPE_CHECKING:
 WAIT_SECONDS = 3
 
 
-class LiveStudy(Study):
+class LiveStudy(StudyView):
     """A loaded study that does not change until `refresh`, so that all parts of a page agree."""
 
-    journal: Journal
-
-    def _assemble(self, manager: TrialManager, name: str | None) -> None:
-        super()._assemble(manager, name)
+    def __init__(self, storage: Storage, name: str) -> None:
+        manager, self.name = load_manager(storage, name)
+        super().__init__(manager, nullcontext)
         assert manager.store is not None
-        self.journal = manager.store
-        self._reading = nullcontext
+        self.journal: Journal = manager.store
         self._running_summary: RunningSummary | None = None
         self._corrections = 0
         self.state_counts = StateCounts(self.columns)
@@ -45,6 +44,10 @@ class LiveStudy(Study):
         self._running_summary = self._running_summary or RunningSummary(self.columns)
         self._running_summary.update()
         return self._running_summary
+
+    def summary(self) -> str:
+        with self.reading():
+            return "\n".join([super().summary(), *trust_lines(self.columns)])
 
     def refresh(self) -> None:
         """Read the records that are new."""
@@ -111,7 +114,7 @@ class Store:
         except StoreGoneError:
             del self._open[name]
         if name not in self._open:
-            self._open[name] = cast(LiveStudy, LiveStudy.load(self._storage, name))
+            self._open[name] = LiveStudy(self._storage, name)
         self._open.move_to_end(name)
         if len(self._open) > self._max_open:
             self._open.popitem(last=False)

@@ -55,11 +55,11 @@ class ExecutorBackend:
         """Be done with a task, and end it if it is still going and that is possible."""
         future.cancel()
 
-    def read_move(self, key: str) -> Lost | Preempted:
+    def reason_for_restart(self, key: str) -> Lost | Preempted:
         """Return why the executor has begun a task for the second time."""
         return Lost("its worker died")
 
-    def read_crash(self, error: BaseException) -> Lost | Preempted | Raised | None:
+    def outcome_of_error(self, error: BaseException) -> Lost | Preempted | Raised | None:
         """Return what a task's error means for its trial; None if the executor itself is at fault."""
         return None
 

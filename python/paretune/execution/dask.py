@@ -98,14 +98,14 @@ class DaskBackend(ExecutorBackend):
             future.cancel()
             self._verdicts.pop(key).close()
 
-    def read_move(self, key: str) -> Lost | Preempted:
+    def reason_for_restart(self, key: str) -> Lost | Preempted:
         # The scheduler holds a worker's death against its tasks, but not its retirement.
         has_died = self._client.run_on_scheduler(
             lambda dask_scheduler: key not in dask_scheduler.tasks or dask_scheduler.tasks[key].suspicious
         )
-        return super().read_move(key) if has_died else Preempted()
+        return super().reason_for_restart(key) if has_died else Preempted()
 
-    def read_crash(self, error: BaseException) -> Raised | None:
+    def outcome_of_error(self, error: BaseException) -> Raised | None:
         if isinstance(error, KilledWorker):
             return Raised.because("the trial crashed: its worker died as often as Dask allows")
         return None

@@ -184,7 +184,7 @@ class ExecutorPool:
         attempt = self._attempts[key]
         if attempt.has_begun:
             # Dask has moved the task off a worker that is gone. The study has to say where it goes on from.
-            loss = self._backend.read_move(key)
+            loss = self._backend.reason_for_restart(key)
             self._backend.answer(key, False)
             events.append((self._drop(key).number, loss))
             return
@@ -221,7 +221,7 @@ class ExecutorPool:
         try:
             messages = attempt.future.result()
         except (Exception, CancelledError) as error:
-            if (crash := self._backend.read_crash(error)) is None:
+            if (crash := self._backend.outcome_of_error(error)) is None:
                 raise self._failure(error) from error
             messages = [crash]
         if isinstance(messages, WorkerError):

@@ -8,15 +8,14 @@ from functools import partial
 from threading import Lock
 from typing import Any, TypeAlias
 
-from paretune.arguments import suggestion
-from paretune.errors import MetricError, WorkerError
+from paretune.errors import WorkerError
 from paretune.execution.evaluate import Objective, describe_error, evaluate
 from paretune.execution.messages import Preempted, Raised, Returned, StepReport
 from paretune.execution.pickling import by_value
 from paretune.execution.sigterm import guard
 from paretune.execution.work import DetachedBatch, WorkerTrial, unpack
 from paretune.history import Goal
-from paretune.history.metrics import read_columns, read_metrics, read_step
+from paretune.history.metrics import missing_step_error, read_columns, read_metrics, read_step
 
 #: Carries a report to the study, and brings back whether the trial should go on.
 Channel: TypeAlias = Callable[[StepReport], bool]
@@ -38,7 +37,7 @@ class Job:
         try:
             return by_value(self)
         except Exception as error:
-            culprit = _culprit(self.objective)
+            culprit = _unpicklable_variable(self.objective)
             raise WorkerError(
                 f"the objective cannot be pickled, so it cannot be sent to workers: {error}. "
                 + (f"It holds this through the variable {culprit!r}. " if culprit else "")
@@ -60,7 +59,7 @@ class Job:
 
     def attempt(self, packed: bytes, channel: Channel) -> Returned | Raised | Preempted:
         """Evaluate a trial or a batch. Metrics become floats here, so that no tensor travels to the study."""
-        if guard.has_come():
+        if guard.was_signalled():
             return Preempted()
         try:
             work = unpack(packed)
@@ -69,7 +68,7 @@ class Job:
             else:
                 outcome = self._evaluate(work, channel)
         except BaseException as error:
-            if guard.has_come():
+            if guard.was_signalled():
                 # The same signal has most likely ended what the objective depends on.
                 return Preempted()
             if isinstance(error, Exception | KeyboardInterrupt):
@@ -90,17 +89,14 @@ class Job:
             if step is None and self.step is not None:
                 step = row.get(self.step)
                 if step is None and not has_step:
-                    raise MetricError(
-                        f"the report lacks the metric {self.step!r}, which holds the step; "
-                        f"{suggestion(self.step, row)}"
-                    )
+                    raise missing_step_error(self.step, row)
             message = StepReport(row, None if step is None else read_step(step), is_late)
             trial.metrics = row
             has_step = guard.can_save = True
             # The objective's threads share the channel, and one that outlives the trial must keep off it.
             with turn:
                 may_continue = is_open and channel(message)
-                is_cut_short = guard.has_come()
+                is_cut_short = guard.was_signalled()
             return may_continue and not is_cut_short
 
         trial.channel = report
@@ -121,7 +117,7 @@ class Job:
         return read_columns(self.objective(batch), lenient, len(batch), {})
 
 
-def _culprit(objective: Objective) -> str | None:
+def _unpicklable_variable(objective: Objective) -> str | None:
     """Return the name of a variable that a function uses and that cannot be pickled."""
     from inspect import getclosurevars
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from paretune.errors import WorkerError
 from paretune.execution.pickling import by_value
+from paretune.values import safe_repr
 
 MAX_TEXT = 200
 
@@ -78,7 +79,7 @@ class Preempted:
 
 
 Message: TypeAlias = Began | StepReport | Returned | Raised | Lost | Preempted
-#: A trial's number, and the news of it.
+#: A trial's number, and a message about it.
 TrialMessage: TypeAlias = tuple[int, Message]
 
 
@@ -111,10 +112,7 @@ def _packed(metrics: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_text(value: Any) -> str:
-    try:
-        return repr(value)[:MAX_TEXT]
-    except Exception:
-        return object.__repr__(value)
+    return safe_repr(value)[:MAX_TEXT]
 
 
 def _raised_elsewhere(error: BaseException | None, text: str) -> Raised:

@@ -37,19 +37,19 @@ class Pool(Protocol):
         """Tell whether a trial could start now."""
 
     def submit(self, number: int, packed: bytes) -> None:
-        """Start a packed trial or batch. Its news will bear `number`."""
+        """Start a packed trial or batch. Its messages will bear `number`."""
 
     def wait(self, seconds: float) -> None:
-        """Block until there may be news. Ctrl-C in here loses nothing."""
+        """Block until there may be messages. Ctrl-C in here loses nothing."""
 
     def collect(self, messages: list[TrialMessage]) -> None:
-        """Add the news to `messages`, without blocking."""
+        """Add what has arrived to `messages`, without blocking."""
 
     def answer(self, number: int, may_continue: bool) -> None:
         """Give the verdict on a trial's report."""
 
     def preempt(self, messages: list[TrialMessage]) -> None:
-        """Pass SIGTERM on to the running trials. Their news goes on arriving."""
+        """Pass SIGTERM on to the running trials. Their messages go on arriving."""
 
     def abort(self, messages: list[TrialMessage]) -> None:
         """End the running trials, and add to `messages` what they had already sent."""

@@ -80,7 +80,7 @@ def _attempt_connected(job: Job, packed: bytes, send: Callable[[bytes], bool | N
     if verdict:
         stopwatch = Stopwatch()
         messages.append(job.attempt(packed, channel))
-    if guard.has_come():
+    if guard.was_signalled():
         send(PREEMPTED)
     return [Preempted()] if verdict is None else messages
 

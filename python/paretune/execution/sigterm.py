@@ -8,7 +8,7 @@ from time import monotonic
 from types import FrameType
 from typing import Any
 
-from paretune.arguments import positive_number
+from paretune.arguments import seconds_from_environment
 from paretune.execution.signal_log import SignalLog
 
 # Slurm and Kubernetes both kill a job 30 s after SIGTERM, by default.
@@ -24,11 +24,7 @@ RELAY_SECONDS = 1.5
 
 def grace_seconds() -> float:
     """Return how long trials get to save their work."""
-    text = os.environ.get("PARETUNE_GRACE_SECONDS", DEFAULT_GRACE_SECONDS)
-    try:
-        return positive_number(float(text), "PARETUNE_GRACE_SECONDS")
-    except ValueError:
-        raise ValueError(f"PARETUNE_GRACE_SECONDS must be a number above 0, not {text!r}") from None
+    return seconds_from_environment("PARETUNE_GRACE_SECONDS", DEFAULT_GRACE_SECONDS)
 
 
 class SigtermGuard:
@@ -45,7 +41,7 @@ class SigtermGuard:
         self._reset()
 
     def _reset(self) -> None:
-        self._came_at: float | None = None
+        self._signalled_at: float | None = None
         self._timer: threading.Timer | None = None
         self._is_handled = self._is_due = False
         #: Whether the signal has most likely come to every process, as it has if the study got it too.
@@ -65,28 +61,28 @@ class SigtermGuard:
             signal.signal(signal.SIGURG, self._handle_relay)
         os.register_at_fork(after_in_child=self._leave_to_parent)
 
-    def has_come(self) -> bool:
-        if self._came_at is None and self._log.has_new_sigterm():
-            self._came_at = monotonic()
-        return self._came_at is not None
+    def was_signalled(self) -> bool:
+        if self._signalled_at is None and self._log.has_new_sigterm():
+            self._signalled_at = monotonic()
+        return self._signalled_at is not None
 
     def was_intercepted(self) -> bool:
         """Tell whether the objective's own handler took the signal, and so may have ended the trial early."""
-        return self.has_come() and not self._is_handled
+        return self.was_signalled() and not self._is_handled
 
     def is_due_for_children(self) -> bool:
         """Tell whether to pass the signal on to the processes that this one has started."""
-        if self._came_at is None:
+        if self._signalled_at is None:
             return False
         delay = 0 if not self._is_direct else grace_seconds() / 2 if self.reaches_all else RELAY_SECONDS
-        return monotonic() >= self._came_at + delay
+        return monotonic() >= self._signalled_at + delay
 
     def __enter__(self) -> None:
         self._holders.append(None)
 
     def __exit__(self, *_: object) -> None:
         self._holders.pop()
-        if self._came_at is not None and not self._holders:
+        if self._signalled_at is not None and not self._holders:
             if threading.current_thread() is threading.main_thread():
                 self._pass_on()
             else:
@@ -97,7 +93,7 @@ class SigtermGuard:
             # The signal has come before the fork's hooks have run.
             self._pass_on()
             return
-        self._came_at = self._came_at or monotonic()
+        self._signalled_at = self._signalled_at or monotonic()
         # The objective's own handler may call the one that it replaced.
         if signal.getsignal(number) != self._handle and self._holders and not self._is_due:
             return
@@ -113,8 +109,8 @@ class SigtermGuard:
 
     def _handle_relay(self, number: int, frame: FrameType | None) -> None:
         self.reaches_all = True
-        if not self.has_come():
-            self._came_at = monotonic()
+        if not self.was_signalled():
+            self._signalled_at = monotonic()
             self._is_direct = False
             signal.raise_signal(signal.SIGTERM)
 

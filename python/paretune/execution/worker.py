@@ -57,7 +57,7 @@ def serve(connection: Connection, start_method: str | None, has_gpus: bool) -> N
                 # The worker may be killed during its next trial, and this one's printing with it.
                 with suppress(AttributeError, OSError, ValueError):
                     sys.stdout.flush()
-                is_usable = not guard.has_come() and gpu_state.clean_up(type(outcome) is Raised)
+                is_usable = not guard.was_signalled() and gpu_state.clean_up(type(outcome) is Raised)
                 _send(connection, outcome, is_usable=is_usable)
             # An error's traceback holds the trial's model.
             del outcome

@@ -8,8 +8,11 @@ import numpy as np
 from paretune.history.columns import DISCARDED, TrialColumns
 from paretune.space import Cells
 
+SEARCH_BLOCK = 4096
+
 
 def baseline_params(history: TrialColumns) -> Mapping[str, Any] | None:
+    """Return the settings to beat; None if the study has no baseline."""
     note = history.latest_notes.get("baseline")
     return None if note is None else history.fills | note["params"]
 
@@ -18,9 +21,13 @@ def baseline_number(history: TrialColumns) -> int | None:
     """Return the first trial with the baseline's settings, if there is a baseline and it has started."""
     if (row := _baseline_cells(history)) is None:
         return None
-    numbers = np.flatnonzero(history.cells[: history.count, 0] == row[0])
-    numbers = numbers[(history.cells[numbers] == row).all(axis=1) & (history.states[numbers] != DISCARDED)]
-    return numbers.item(0) if len(numbers) else None
+    # It is nearly always among the first trials, so a large study is searched a block at a time.
+    for first in range(0, history.count, SEARCH_BLOCK):
+        block = history.cells[first : min(first + SEARCH_BLOCK, history.count)]
+        numbers = first + np.flatnonzero((block == row).all(axis=1))
+        if len(numbers := numbers[history.states[numbers] != DISCARDED]):
+            return int(numbers[0])
+    return None
 
 
 def has_baseline_settings(history: TrialColumns, number: int) -> bool:

@@ -29,7 +29,7 @@ def with_result(goal: Goal, states: NDArray[np.uint8], metrics: MetricColumns, r
 
 
 class TrialColumns:
-    """Trials by number, to read. Only `History.apply` changes them.
+    """Trials by number, to read. Only `History` changes them.
 
     The arrays have spare room: only the first `count` rows (`ended`, for `order`) mean anything.
     """
@@ -41,6 +41,8 @@ class TrialColumns:
         #: For each setting that was added later, the value that the trials before it had.
         self.fills = dict(fills or {})
         self.count = 0
+        #: The rows from `count` to here are proposals, which `History.start_staged` starts one by one.
+        self.staged_end = 0
         self.cells: Cells = np.empty((0, len(space)), dtype=np.int64)
         self.states: NDArray[np.uint8] = np.empty(0, dtype=np.uint8)
         self.metrics = MetricTable(goal.recorded)
@@ -102,6 +104,11 @@ class TrialColumns:
         return self.count - self.discarded
 
     @property
+    def staged(self) -> int:
+        """How many trials have been proposed, and can start without a word to the sampler."""
+        return max(self.staged_end - self.count, 0)
+
+    @property
     def finished(self) -> int:
         """How many trials are complete, stopped or failed."""
         return self.ended - len(self.interim)
@@ -117,11 +124,13 @@ class TrialColumns:
 
     def with_result(self, numbers: Indices | None = None) -> Indices:
         """Return those of some trials, or of all, that may enter the front."""
-        return with_result(
-            self.goal, self.states, self.metrics, np.arange(self.count) if numbers is None else numbers
-        )
+        if numbers is None and not self.goal.keep_stopped:
+            return self.numbers_in(COMPLETE)
+        rows = np.arange(self.count) if numbers is None else numbers
+        return with_result(self.goal, self.states, self.metrics, rows)
 
     def state_counts(self) -> dict[str, int]:
+        """Return how many trials are in each state, by its name."""
         counts = np.bincount(self.states[: self.count], minlength=len(STATE_NAMES))
         return dict(zip(STATE_NAMES, counts.tolist(), strict=True))
 
@@ -150,10 +159,10 @@ class TrialColumns:
         """Return what trials have cost so far: the cost metric, or else seconds. 0 stands for unknown."""
         name = self.goal.cost
         costs = self.durations[numbers] if name is None else self.metrics.numbers(name, numbers)
-        for position in np.flatnonzero(self.states[numbers] == RUNNING).tolist():
+        for position in (self.states[numbers] == RUNNING).nonzero()[0].tolist():
             number = numbers.item(position)
             costs[position] = self.reported_seconds(number) if name is None else self.latest(number, name)
-        return np.where(costs > 0, costs, 0.0)
+        return np.asarray(np.fmax(costs, 0.0))
 
     def latest(self, number: int, name: str) -> float:
         """Return the last number that a trial has reported for a metric; NaN if there is none."""
@@ -165,9 +174,9 @@ class TrialColumns:
         complete = self.numbers_in(COMPLETE)
         if not len(lacking := complete[np.isnan(self.metrics.numbers(name, complete))]):
             return None
-        others = f", nor have {len(lacking) - 1:,} more" * (len(lacking) > 1)
+        others = f", nor have {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
         return f"trial {lacking[0]} has no number for {name!r}{others}"
 
     def noted_sampler(self) -> str | None:
-        """Return the latest account that a sampler has given of itself."""
-        return next((note["sampler"] for note in reversed(self.notes) if note["kind"] == "sampler"), None)
+        """Return the description of the sampler that last proposed trials."""
+        return self.latest_notes.get("sampler", {}).get("sampler")

@@ -56,7 +56,7 @@ class Cursor:
         history = self._history
         return self.is_stale or self.ended != history.ended or self._updated != len(history.updated)
 
-    def passes_only(self, report: int) -> bool:
+    def skip_if_only_report(self, report: int) -> bool:
         """Move past a row of the curves if it is the only report that is new, and tell whether it was."""
         is_only = self._reports == report == self._history.curves.count - 1 and not self.is_stale
         self._reports += is_only

@@ -40,11 +40,13 @@ class Estimates:
         failures: dict[int, int] = defaultdict(int)
         for number, original in history.reruns.items():
             if history.states[original] in (COMPLETE, STOPPED):
-                runs[original] += [number] * int(history.states[number] == COMPLETE)
-                failures[original] += int(history.states[number] == FAILED)
+                if history.states[number] == COMPLETE:
+                    runs[original].append(number)
+                elif history.states[number] == FAILED:
+                    failures[original] += 1
         #: The complete reruns of each trial that has some.
-        self.runs = {original: numbers for original, numbers in runs.items() if numbers}
-        self.failures = {original: count for original, count in failures.items() if count}
+        self.runs = dict(runs)
+        self.failures = dict(failures)
         #: The history's metrics, with the means in the finalists' rows.
         self.metrics: dict[str, Floats] = {}
         self.noise: dict[str, Noise] = {}
@@ -59,6 +61,7 @@ class Estimates:
         return [number for number, count in self.failures.items() if count > len(self.runs.get(number, ()))]
 
     def means(self, number: int) -> dict[str, float]:
+        """Return a finalist's mean of each metric; nothing for any other trial."""
         return {name: self.metrics[name].item(number) for name, own in self._values.items() if number in own}
 
     def intervals(self, number: int) -> dict[str, tuple[float, float]]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class EventLog:
-    """Collects events in order. A run of short forms is merged from the columns, so it costs no object."""
+    """Collects events in order. Direct writes to the columns become events in bulk, when they are read."""
 
     def __init__(self, history: "History") -> None:
         # The history holds its log, and a cycle would keep a dropped study in memory.
@@ -28,21 +28,21 @@ class EventLog:
         return cast("History", self._history_ref())
 
     def record(self, event: Any, handler: Callable[["History", Any], None]) -> None:
-        """Apply an event that is no short form, and keep it."""
-        self._merge_short_forms()
+        """Apply an event, and keep it."""
+        self._collect_direct_writes()
         handler(self._history, event)
         self._events.append(event)
         self._mark()
 
     def pending(self) -> list[StoredEvent]:
         """Return the list of events so far. The caller removes those that it has dealt with."""
-        self._merge_short_forms()
+        self._collect_direct_writes()
         return self._events
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
         """Keep none of the events in the block, which come from the store itself."""
-        self._merge_short_forms()
+        self._collect_direct_writes()
         self._history.log = None
         try:
             yield
@@ -50,7 +50,7 @@ class EventLog:
             self._history.log = self
             self._mark()
 
-    def _merge_short_forms(self) -> None:
+    def _collect_direct_writes(self) -> None:
         history = self._history
         count, reports, ended = self._marks
         merged: list[StoredEvent] = []

@@ -1,8 +1,4 @@
-"""All that can happen to a study's trials. `History.apply` carries events out, and a store keeps them.
-
-The events named `...One` are short forms for a single trial, which need no NumPy call. They are stored
-merged, in their general form.
-"""
+"""All that can happen to a study's trials. `History.apply` carries events out, and a store keeps them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,11 +37,6 @@ class Started:
 
 
 @dataclass(slots=True)
-class StartedOne:
-    """The next staged row runs, from now on."""
-
-
-@dataclass(slots=True)
 class Overridden:
     """Another library's trial was evaluated at other settings than were proposed. It is never stored."""
 
@@ -62,15 +53,6 @@ class Reported:
     step_kinds: NDArray[np.uint8]
     seconds: Floats
     metrics: MetricRows
-
-
-@dataclass(slots=True)
-class ReportedOne:
-    number: int
-    #: None for one more than the trial's last.
-    step: float | None
-    step_kind: int
-    metrics: Row
 
 
 @dataclass(slots=True)
@@ -123,16 +105,6 @@ class Finished:
 
 
 @dataclass(slots=True)
-class FinishedOne:
-    """Only for a trial in its first attempt."""
-
-    number: int
-    state: int
-    metrics: Row
-    error: str | None
-
-
-@dataclass(slots=True)
 class Amended:
     """Trials are discarded, made to run anew, excused as a broken objective's, or given further metrics."""
 
@@ -182,7 +154,7 @@ class FolderClaimed:
 
 @dataclass(slots=True)
 class Optimizing:
-    """A process has begun, or ended, a call of `optimize` on a stored study. Only onlookers need this."""
+    """A process has begun, or ended, a call of `optimize` on a stored study. Only readers need this."""
 
     owner: str
     host: str
@@ -208,7 +180,4 @@ TrialEvent: TypeAlias = Reported | Halted | Released | Paused | Resumed | Finish
 StoredEvent: TypeAlias = (
     TrialEvent | Enqueued | Started | Redefined | Noted | Learned | FolderClaimed | Optimizing
 )
-Event: TypeAlias = StoredEvent | StartedOne | ReportedOne | FinishedOne | Overridden | Cleared
-
-#: It carries nothing, so one object serves every ask.
-STARTED_ONE = StartedOne()
+Event: TypeAlias = StoredEvent | Overridden | Cleared

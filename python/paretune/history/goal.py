@@ -83,15 +83,22 @@ class Goal:
             (lower, _limits(at_least, "at_least"), max),
         ):
             merged.update({name: stricter(bound, merged.get(name, bound)) for name, bound in added.items()})
-        return Goal(self.minimize, self.maximize, upper, lower, self.cost, self.keep_stopped)
+        return self._replace(at_most=upper, at_least=lower)
+
+    def extended(self, minimize: Names, maximize: Names) -> "Goal":
+        """Return the goal with further objectives."""
+        added = Goal(minimize, maximize)
+        goal = self._replace(minimize=self.minimize + added.minimize, maximize=self.maximize + added.maximize)
+        goal.measured = self.measured + added.objectives
+        return goal
+
+    def _replace(self, **changes: Any) -> "Goal":
+        return Goal(**self.arguments() | changes, cost=self.cost, keep_stopped=self.keep_stopped)
 
     def sign_of(self, metric: str) -> float:
         """Return 1 if less of an objective or a limited metric is better, and -1 if more is."""
-        return (
-            1.0
-            if metric in self.minimize or (metric in self.at_most and metric not in self.maximize)
-            else -1.0
-        )
+        is_less_better = metric in self.minimize or (metric in self.at_most and metric not in self.maximize)
+        return 1.0 if is_less_better else -1.0
 
     def losses(self, metrics: MetricColumns, rows: Indices) -> Floats:
         """Return the rows' objectives as (n, m), all to be minimised; NaN where one is absent."""

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from time import time
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from paretune.history.columns import DISCARDED, PAUSED, RUNNING, TrialColumns
 from paretune.history.event_log import EventLog
 from paretune.history.goal import Goal
 from paretune.history.growth import grown, items_of
+from paretune.history.metric_table import Row
 from paretune.kernels.arrays import Indices, Mask
 from paretune.kernels.metrics import write_floats
 from paretune.space import Cells, Space
@@ -28,14 +29,15 @@ class History(TrialColumns):
     """Applies events, as they happen and when a store replays them.
 
     Each handler makes its change visible in its last step, so that Ctrl-C leaves no event half applied.
+
+    A fast trial cannot afford an event's arrays, so `start_staged`, `report_one` and `finish_one` write to
+    the columns directly. `EventLog` makes events of those writes when a store asks for them.
     """
 
     def __init__(self, space: Space, goal: Goal, seed: int, fills: Mapping[str, Any] | None = None) -> None:
         super().__init__(space, goal, seed, fills)
         #: A store sets this, to learn what it has yet to write.
         self.log: EventLog | None = None
-        #: The rows from `count` to here wait for `StartedOne`. Most other events cancel the rest of them.
-        self.staged_end = 0
         #: Each process's latest call of `optimize`, by its name in the store.
         self.runs: dict[str, events.Optimizing] = {}
         self._capacity = 0
@@ -44,35 +46,40 @@ class History(TrialColumns):
 
     def apply(self, event: events.Event) -> None:
         """Carry out an event."""
-        # The short forms come first and stand here in full, since a call costs as much as their work.
-        if event is events.STARTED_ONE:
-            self._started_items[self.count] = time()
-            self.count += 1
-        elif type(event) is events.FinishedOne:
-            number = event.number
-            if self.halted or self.parked:
-                self._end_attempts([number])
-            if not write_floats(self.metrics.views, number, event.metrics):
-                self.metrics.write_row(number, event.metrics)
-            if event.error is not None:
-                self.errors[number] = event.error
-            self._duration_items[number] = time() - self._started_items[number]
-            self._order_items[self.ended] = number
-            self.state_items[number] = event.state
-            self.ended += 1
-        elif type(event) is events.ReportedOne:
-            number = event.number
-            seconds = time() - self._started_items[number]
-            if self.earlier_seconds:
-                seconds += self.earlier_seconds.get(number, 0.0)
-            self.curves.append_row(number, event.step, event.step_kind, seconds, event.metrics)
-        elif self.log is None:
-            _HANDLERS[type(event)](self, event)
+        handler = self._HANDLERS[type(event)]
+        if self.log is None:
+            handler(self, event)
         else:
-            self.log.record(event, _HANDLERS[type(event)])
+            self.log.record(event, handler)
+
+    def start_staged(self) -> None:
+        """Like `Started`, for the next staged row."""
+        number = self.count
+        self._started_items[number] = time()
+        self.count = number + 1
+
+    def report_one(self, number: int, step: float | None, step_kind: int, metrics: Row) -> None:
+        """Like `Reported`, for one running trial. A step of None is one more than the trial's last."""
+        seconds = time() - self._started_items[number]
+        if self.earlier_seconds:
+            seconds += self.earlier_seconds.get(number, 0.0)
+        self.curves.append_row(number, step, step_kind, seconds, metrics)
+
+    def finish_one(self, number: int, state: int, metrics: Row, error: str | None) -> None:
+        """Like `Finished`, for one trial that is in its first attempt."""
+        if self.halted or self.parked:
+            self._end_attempts([number])
+        if not write_floats(self.metrics.views, number, metrics):
+            self.metrics.write_row(number, metrics)
+        if error is not None:
+            self.errors[number] = error
+        self._duration_items[number] = time() - self._started_items[number]
+        self._order_items[self.ended] = number
+        self.state_items[number] = state
+        self.ended += 1
 
     def stage(self, cells: Cells) -> None:
-        """Put rows into the spare room after the last trial. They become trials through `StartedOne`."""
+        """Put rows into the spare room after the last trial. They become trials through `start_staged`."""
         self._place(cells)
         self.staged_end = self.count + len(cells)
 
@@ -257,7 +264,7 @@ class History(TrialColumns):
     def _learn(self, event: events.Learned) -> None:
         self.sources = event.sources
 
-    def _file(self, event: events.FolderClaimed) -> None:
+    def _claim_folder(self, event: events.FolderClaimed) -> None:
         if event.folder not in self.folders:
             self.folders.append(event.folder)
 
@@ -314,23 +321,22 @@ class History(TrialColumns):
         self.state_items, self._order_items, self._started_items, self._duration_items = views
         self._capacity = capacity
 
-
-_HANDLERS: dict[type, Callable[[History, Any], None]] = {
-    events.Enqueued: History._enqueue,
-    events.Started: History._start,
-    events.Overridden: History._override,
-    events.Reported: History._report,
-    events.Halted: History._halt,
-    events.Released: History._release,
-    events.Paused: History._pause,
-    events.Resumed: History._resume,
-    events.Finished: History._finish,
-    events.Amended: History._amend,
-    events.Redefined: History._redefine,
-    events.Noted: History._note,
-    events.Repeated: History._repeat,
-    events.Learned: History._learn,
-    events.FolderClaimed: History._file,
-    events.Optimizing: History._optimize,
-    events.Cleared: History._clear,
-}
+    _HANDLERS: ClassVar[dict[type, Callable[["History", Any], None]]] = {
+        events.Enqueued: _enqueue,
+        events.Started: _start,
+        events.Overridden: _override,
+        events.Reported: _report,
+        events.Halted: _halt,
+        events.Released: _release,
+        events.Paused: _pause,
+        events.Resumed: _resume,
+        events.Finished: _finish,
+        events.Amended: _amend,
+        events.Redefined: _redefine,
+        events.Noted: _note,
+        events.Repeated: _repeat,
+        events.Learned: _learn,
+        events.FolderClaimed: _claim_folder,
+        events.Optimizing: _optimize,
+        events.Cleared: _clear,
+    }

@@ -38,10 +38,17 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
 
 
 def read_step(step: Any) -> float:
+    """Return a report's step as a finite float."""
     number = step if type(step) is float else None if isinstance(step, bool) else as_number(step)
     if number is None or not math.isfinite(number):
         raise MetricError(f"a step must be a finite number, not {safe_repr(step):.80}")
     return number
+
+
+def missing_step_error(metric: str, report: Iterable[str]) -> MetricError:
+    return MetricError(
+        f"the report lacks the metric {metric!r}, which holds the step; {suggestion(metric, report)}"
+    )
 
 
 def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Column]) -> dict[str, Column]:
@@ -165,9 +172,8 @@ def _as_extra(value: Any) -> Any:
     try:
         if isinstance(value, np.generic):
             return value.item()
-        if getattr(value, "ndim", None) == 1 and hasattr(
-            value, "to_dict"
-        ):  # a pandas series, with its labels
+        # A pandas series keeps its labels.
+        if getattr(value, "ndim", None) == 1 and hasattr(value, "to_dict"):
             return dict(zip(value.index, as_column(value).tolist(), strict=True))
         repr(value)
     except Exception:

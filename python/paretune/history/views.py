@@ -31,12 +31,12 @@ class TrialOwner(Protocol):
 
 
 class Trial:
-    """One evaluation of the objective."""
+    """One evaluation of the objective. The objective gets one, and so do callbacks and `study.ask`."""
 
-    __slots__ = ("_owner", "_params", "number")
+    __slots__ = ("_params", "number", "owner")
 
     def __init__(self, owner: TrialOwner, number: int) -> None:
-        self._owner = owner
+        self.owner = owner
         self._params: dict[str, Any] | None = None
         #: Its position among the study's trials, from 0.
         self.number = number
@@ -45,19 +45,19 @@ class Trial:
     def params(self) -> dict[str, Any]:
         """The settings. One whose condition does not hold is absent."""
         if self._params is None:
-            history = self._owner.history
+            history = self.owner.history
             self._params = history.space.params(history.cells, self.number)
         return self._params
 
     @property
     def seed(self) -> int:
         """A seed below 2**31 for the trial's own randomness, the same whenever it is run."""
-        return _seeds(self._owner.history.seed, self.number)
+        return _seeds(self.owner.history.seed, self.number)
 
     @property
     def metrics(self) -> dict[str, Any]:
         """What the objective returned or last reported; for a finalist, the means of its reruns."""
-        history = self._owner.history
+        history = self.owner.history
         row = history.metrics_of(self.number)
         # A running trial is no finalist, and must not pay for the means.
         if history.reruns and history.states[self.number] != RUNNING:
@@ -67,83 +67,98 @@ class Trial:
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """For a finalist, the 95% interval of each mean in `metrics`."""
-        history = self._owner.history
+        history = self.owner.history
         return estimates_of(history).intervals(self.number) if history.reruns else {}
 
     @property
     def reruns(self) -> "Trials":
         """The trials that `rerun_finalists` has made of it."""
-        numbers = [number for number, own in self._owner.history.reruns.items() if own == self.number]
-        return Trials(self._owner, np.array(numbers, dtype=np.int64))
+        numbers = [number for number, own in self.owner.history.reruns.items() if own == self.number]
+        return Trials(self.owner, np.array(numbers, dtype=np.int64))
 
     @property
     def state(self) -> str:
         """One of "running", "paused", "complete", "stopped", "failed" and "discarded"."""
-        return STATE_NAMES[self._owner.history.states.item(self.number)]
+        return STATE_NAMES[self.owner.history.states.item(self.number)]
 
     @property
     def error(self) -> str | None:
         """Why it failed."""
-        return self._owner.history.errors.get(self.number)
+        return self.owner.history.errors.get(self.number)
 
     @property
     def curve(self) -> list[dict[str, Any]]:
         """The metrics of each step that it reported."""
-        return self._owner.history.curves.get(self.number, [])
+        return self.owner.history.curves.get(self.number, [])
 
     @property
     def steps(self) -> list[float]:
         """The step of each row of `curve`."""
-        curves = self._owner.history.curves
+        curves = self.owner.history.curves
         return [plain_step(step) for step in curves.steps[curves.rows_of(self.number)].tolist()]
 
     @property
     def start_step(self) -> float:
         """The step after which to go on from the trial's directory. It is 0 unless the study is resumable."""
-        return plain_step(self._owner.start_step(self.number))
+        return plain_step(self.owner.start_step(self.number))
 
     @property
     def resumable(self) -> bool:
         """Whether the study may pause it, and expects it to go on from its directory."""
-        return self._owner.resumable
+        return self.owner.resumable
 
     @property
     def metric_names(self) -> tuple[str, ...]:
         """The metrics that the study needs: its objectives, those with a limit, and its cost."""
-        return self._owner.history.goal.recorded
+        return self.owner.history.goal.recorded
 
     @property
     def cost(self) -> float:
         """What it has cost so far: the study's cost metric, or else its seconds."""
-        return float(self._owner.history.costs(np.array([self.number]))[0])
+        return float(self.owner.history.costs(np.array([self.number]))[0])
 
     @property
     def duration(self) -> float:
         """The seconds of all its attempts; NaN while it runs. A batch's trials share its time."""
-        return self._owner.history.durations.item(self.number)
+        return self.owner.history.durations.item(self.number)
 
     @property
     def directory(self) -> Path:
         """A folder of its own for model files, created when first asked for."""
-        return _created(self._owner.directory_of(self.number))
+        return _created(self.owner.directory_of(self.number))
 
     def report(self, metrics: Any, *, step: float | None = None) -> bool:
-        """Record one step's metrics, and return whether to go on. Without `step`, reports are counted."""
-        return self._owner.report(self.number, metrics, step)
+        """Record one step's metrics, and return whether to go on.
+
+        False means that the trial is to stop or pause, and the objective should return.
+
+        Args:
+            metrics: A dict of metrics, or a bare number if there is one objective.
+            step: Any increasing number, such as the epoch. The report replaces those at and after it. By
+                default it is the metric named by the study's `step`, or else the reports are counted.
+        """
+        return self.owner.report(self.number, metrics, step)
 
     def detach(self) -> "DetachedTrial":
         """Return a copy that does not hold the study. Pickling does this."""
-        folder, metrics = self._owner.path_of(self.number), dict(self.metrics)
-        terms = self.start_step, self.resumable, self.metric_names
         return DetachedTrial(
-            self.number, self.params, self.seed, folder, metrics, self.state, self.error, *terms
+            self.number,
+            self.params,
+            self.seed,
+            self.owner.path_of(self.number),
+            dict(self.metrics),
+            self.state,
+            self.error,
+            self.start_step,
+            self.resumable,
+            self.metric_names,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DetachedTrial, tuple(vars(self.detach()).values())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Trial) and (self._owner, self.number) == (other._owner, other.number)
+        return isinstance(other, Trial) and (self.owner, self.number) == (other.owner, other.number)
 
     def __hash__(self) -> int:
         return hash(self.number)
@@ -168,7 +183,7 @@ class DetachedTrial:
     start_step: float = 0
     resumable: bool = False
     metric_names: tuple[str, ...] = ()
-    #: Carries a report and its step to the study, and brings back the verdict.
+    #: Carries a report and its step to the study, and brings back whether to go on.
     channel: Callable[[Any, float | None], bool] | None = field(default=None, repr=False)
 
     @property
@@ -187,7 +202,7 @@ class Trials(Sequence[Trial]):
     """A sequence of trials that makes each view only when it is asked for."""
 
     def __init__(self, owner: TrialOwner, numbers: range | Indices) -> None:
-        self._owner = owner
+        self.owner = owner
         self._numbers = numbers
 
     @property
@@ -209,13 +224,13 @@ class Trials(Sequence[Trial]):
     def __getitem__(self, index: slice) -> "Trials": ...
     def __getitem__(self, index: int | slice) -> "Trial | Trials":
         if isinstance(index, slice):
-            return Trials(self._owner, self._numbers[index])
+            return Trials(self.owner, self._numbers[index])
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no position {index} among {len(self):,} trials")
-        return Trial(self._owner, int(self._numbers[index]))
+        return Trial(self.owner, int(self._numbers[index]))
 
     def __iter__(self) -> Iterator[Trial]:
-        return (Trial(self._owner, int(number)) for number in self._numbers)
+        return (Trial(self.owner, int(number)) for number in self._numbers)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -224,7 +239,9 @@ class Trials(Sequence[Trial]):
 
     def __repr__(self) -> str:
         shown = [repr(trial) for trial in self[:10]]
-        return "[" + ",\n ".join(shown + [f"... {len(self) - 10:,} more"] * (len(self) > 10)) + "]"
+        if len(self) > len(shown):
+            shown.append(f"... {len(self) - len(shown):,} more")
+        return "[" + ",\n ".join(shown) + "]"
 
 
 class Batch:

@@ -179,7 +179,7 @@ class _RayBackend(ExecutorBackend):
     def share(self, pickled_job: bytes) -> tuple[Callable[[], bytes], bool]:
         return partial(_fetch, ray.put(pickled_job)), True
 
-    def read_crash(self, error: BaseException) -> Lost | Preempted | None:
+    def outcome_of_error(self, error: BaseException) -> Lost | Preempted | None:
         if isinstance(error, NodeDiedError) and any(
             node["NodeID"] in str(error) and node.get("DeathReason") in PLANNED_DEATHS for node in ray.nodes()
         ):

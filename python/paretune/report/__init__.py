@@ -1,13 +1,16 @@
 """A study, or any table of results, as one offline HTML page or as single plotly figures.
 
+```python
 study.report("report.html")
 report.write(report.from_table("results.csv", maximize="BLEU", minimize="ms"), "report.html")
 report.plot_front(study).show()
+```
 """
 
 import os
 from pathlib import Path
 
+from paretune.report.effects import importances
 from paretune.report.figures import (
     plot_curves,
     plot_front,
@@ -20,7 +23,6 @@ from paretune.report.figures import (
     plot_settings,
     require_plotly,
 )
-from paretune.report.importance import importances
 from paretune.report.page import page_of, replaceable
 from paretune.report.source import Reportable, from_table, report_data
 
@@ -41,10 +43,13 @@ __all__ = [
 
 
 def write(study: Reportable, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
-    """Write the report of a study, or of what `from_table` returns, and return its path.
+    """Write a report as one HTML page, which works offline, and return its path.
 
-    The title defaults to the file's name. Missing folders are created. A page at `path` is replaced. Without
-    a path it is report.html, which is replaced only if it is an earlier report.
+    Args:
+        study: A study, or what `from_table` returns.
+        path: The file to write, which is replaced if it is a page. Missing folders are created. By default it
+            is report.html, which is replaced only if it is an earlier report.
+        title: The page's heading. By default, the file's name.
     """
     require_plotly()
     target = replaceable(Path("report.html")) if path is None else Path(path).expanduser()
@@ -63,6 +68,9 @@ def importance_of(study: Reportable) -> dict[str, dict[str, float]]:
     """Return, for each objective, the share of its variation that each setting explains.
 
     It is empty with fewer than 12 complete or stopped trials. It needs no plotly.
+
+    Args:
+        study: A study, or what `from_table` returns.
     """
     results = report_data(study)
     return importances(results, results.goal.objectives)

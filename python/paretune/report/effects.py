@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from paretune.history import COMPLETE, STOPPED
 from paretune.kernels.arrays import Floats
 from paretune.report.canvas import BLUE, INK, ORANGE, Canvas
-from paretune.report.importance import MIN_TRIALS
 from paretune.report.scales import Scale, objective_scale, plain, setting_scale
+from paretune.report.source import ReportData
 from paretune.report.variables import Variable, shortened, text_of
-from paretune.report.view import Role, View
+from paretune.report.view import Role, View, sample
+from paretune.results.importance import MIN_TRIALS, importance_shares, rows_to_use
 
 Shares = Mapping[str, Mapping[str, float]]
 
@@ -24,6 +26,26 @@ COLUMNS = 4
 FILTER_STEPS = 40
 UNSET_GAP = 0.12
 SERIES = [BLUE, "#2bb39a", "#8a63c2"]
+
+
+def importances(results: ReportData, objectives: list[str]) -> dict[str, dict[str, float]]:
+    """Return each setting's share for each objective; nothing with too few trials."""
+    width = len(results.settings(np.arange(0)))
+    # Without the stopped trials' last values, a setting that ruins a run would look harmless.
+    rows = results.numbers[np.isin(results.states[results.numbers], (COMPLETE, STOPPED))]
+    rows = rows[~np.isnan(results.goal.losses(results.metrics, rows)).any(axis=1)]
+    if not width or len(rows) < MIN_TRIALS:
+        return {}
+    rows = sample(rows, rows_to_use(width))
+    variables = results.settings(rows)
+    shares = importance_shares(
+        [variable.positions for variable in variables],
+        np.array([variable.is_ordered for variable in variables]),
+        [results.metrics[name][rows] for name in objectives],
+    )
+    names = [variable.name for variable in variables]
+    pairs = zip(objectives, shares.tolist(), strict=True)
+    return {objective: dict(zip(names, row, strict=True)) for objective, row in pairs}
 
 
 def importance(view: View, shares: Shares) -> Canvas:

@@ -7,7 +7,7 @@ from paretune.arguments import flag, suggestion, whole_number
 from paretune.extras import needs_extra
 from paretune.report import comparison, curves, effects, fronts, progress
 from paretune.report.canvas import Canvas, hover_texts
-from paretune.report.importance import importances
+from paretune.report.effects import importances
 from paretune.report.source import Reportable, report_data
 from paretune.report.view import View
 
@@ -21,10 +21,14 @@ def plot_front(
     study: Reportable | Sequence[Reportable] | Mapping[str, Reportable],
     objectives: Sequence[str] | None = None,
 ) -> "Figure":
-    """Draw the front and the recommended trial, in all objectives or in the given ones.
+    """Draw the front and the recommended trial.
 
     One objective is drawn by trial, two or three in pairs, and more as a line per trial across them.
-    Several studies, as a list or as a dict by label, get a colour each, in the objectives that they share.
+
+    Args:
+        study: A study, or what `from_table` returns. Several, as a list or as a dict by label, get a colour
+            each, in the objectives that they share.
+        objectives: The objectives to draw. By default, all.
     """
     if _is_several(study):
         views = {label: _view(own) for label, own in comparison.labelled(study).items()}
@@ -36,19 +40,34 @@ def plot_front(
 
 
 def plot_pairs(study: Reportable, objectives: Sequence[str] | None = None) -> "Figure":
-    """Draw each objective against each other one."""
+    """Draw each objective against each other one.
+
+    Args:
+        study: A study, or what `from_table` returns.
+        objectives: Two or more objectives. By default, all.
+    """
     view = _view(study)
     return _figure(view, fronts.pairs(view, _objectives(view, objectives, 2)))
 
 
 def plot_front_3d(study: Reportable, objectives: Sequence[str] | None = None) -> "Figure":
-    """Draw three objectives in space: the first three, or the given ones."""
+    """Draw three objectives in space.
+
+    Args:
+        study: A study, or what `from_table` returns.
+        objectives: The three to draw. By default, the first three.
+    """
     view = _view(study)
     return _figure(view, fronts.cube(view, _objectives(view, objectives, 3)[:3]))
 
 
 def plot_progress(study: Reportable, *, by_time: bool = False) -> "Figure":
-    """Draw the hypervolume, or a single objective's best value, by trial or by time spent evaluating."""
+    """Draw the hypervolume, or a single objective's best value, as the search went on.
+
+    Args:
+        study: A study, or what `from_table` returns.
+        by_time: Puts the time spent evaluating on the horizontal axis, in place of the trials' numbers.
+    """
     view = _view(study)
     return _figure(view, progress.progress(view, flag(by_time, "by_time")))
 
@@ -56,9 +75,12 @@ def plot_progress(study: Reportable, *, by_time: bool = False) -> "Figure":
 def plot_generations(
     study: Reportable, objectives: Sequence[str] | None = None, *, size: int | None = None
 ) -> "Figure":
-    """Draw the front after each generation of `size` trials, or else after each doubling of the trials.
+    """Draw how the front has moved, as a line for each generation.
 
-    Of more than two objectives, it shows the first and the last.
+    Args:
+        study: A study, or what `from_table` returns.
+        objectives: The objectives to draw, by default all. Of more than two, the first and the last are used.
+        size: The number of trials in a generation. By default, each has as many as all before it.
     """
     view = _view(study)
     x, *_, y = _objectives(view, objectives, 2)
@@ -68,26 +90,44 @@ def plot_generations(
 
 
 def plot_parallel(study: Reportable) -> "Figure":
-    """Draw parallel coordinates: a line per complete trial, through its settings and objectives."""
+    """Draw parallel coordinates: a line per complete trial, through its settings and objectives.
+
+    Args:
+        study: A study, or what `from_table` returns.
+    """
     view = _view(study)
     return _figure(view, effects.parallel(view, importances(view.results, view.goal.objectives)))
 
 
 def plot_settings(study: Reportable, objective: str | None = None) -> "Figure":
-    """Draw an objective, by default the first, against each setting, with that setting's importance."""
+    """Draw an objective against each setting, with that setting's importance.
+
+    Args:
+        study: A study, or what `from_table` returns.
+        objective: The one to draw. By default, the first.
+    """
     view = _view(study)
     name = view.objective(objective)
     return _figure(view, effects.effects(view, name, importances(view.results, [name]), EFFECT_POINTS))
 
 
 def plot_importance(study: Reportable) -> "Figure":
-    """Draw the share of each objective's variation that each setting explains."""
+    """Draw the share of each objective's variation that each setting explains.
+
+    Args:
+        study: A study, or what `from_table` returns.
+    """
     view = _view(study)
     return _figure(view, effects.importance(view, importances(view.results, view.goal.objectives)))
 
 
 def plot_curves(study: Reportable, metrics: str | Sequence[str] | None = None) -> "Figure":
-    """Draw learning curves, with a cross where a trial was stopped."""
+    """Draw learning curves, with a cross where a trial was stopped.
+
+    Args:
+        study: A study, or what `from_table` returns.
+        metrics: The reported metrics to draw. By default, those that change from step to step.
+    """
     view = _view(study)
     names = [metrics] if isinstance(metrics, str) else metrics
     if names and view.results.curves:

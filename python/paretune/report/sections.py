@@ -6,7 +6,7 @@ from typing import Any
 
 from paretune.report import curves, effects, progress, texts
 from paretune.report.canvas import Canvas
-from paretune.report.importance import importances
+from paretune.report.effects import importances
 from paretune.report.markup import Html, joined, tag
 from paretune.report.source import ReportData
 from paretune.report.variables import text_of

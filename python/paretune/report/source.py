@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from paretune.errors import NoResultError
 from paretune.history import COMPLETE, Goal, TrialColumns
+from paretune.history.bookkeeping import OUTCOME_COLUMNS, own_column
 from paretune.history.columns import with_result
 from paretune.history.curves import Curves
 from paretune.history.estimates import mean_metrics
@@ -157,6 +158,13 @@ def from_table(
 
     The settings are the columns that another tool marks as such, or else all that are neither objectives nor
     limited. Rows count from 0, and keep their states and errors. One with an empty objective has failed.
+
+    Args:
+        table: A file or a table in memory, as `paretune.tables.read_table` takes it.
+        minimize: The columns to minimise: a name, or a list of names.
+        maximize: The columns to maximise, likewise.
+        at_most: Upper limits on columns, by name.
+        at_least: Lower limits, likewise.
     """
     goal = Goal(minimize, maximize, at_most, at_least)
     columns = read_table(table, goal.required)
@@ -167,8 +175,8 @@ def from_table(
     settings = {
         name: columns[name] for name in marked or columns if name in columns and name not in bookkeeping
     }
-    # The page has columns of its own for these two.
-    hidden = {"state", "error", "trial_state", "trial_error"}.intersection(bookkeeping)
+    # The page shows the outcome in its own way.
+    hidden = {own_column(name, bookkeeping) for name in OUTCOME_COLUMNS}.intersection(bookkeeping)
     others = {name: column for name, column in columns.items() if name not in settings and name not in hidden}
     front = front_of(goal, metrics, np.flatnonzero(states == COMPLETE))
     return ReportData(goal, states, metrics, front, _reader(settings), errors, "row", _reader(others))

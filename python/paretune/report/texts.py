@@ -74,9 +74,9 @@ def picks(results: ReportData) -> Sequence[str]:
 
 def events(results: ReportData) -> list[str]:
     lines = [line for note in results.notes if (line := describe_note(note))]
-    return [f"{len(lines) - MAX_NOTES:,} earlier events are left out."] * (len(lines) > MAX_NOTES) + lines[
-        -MAX_NOTES:
-    ]
+    if len(lines) <= MAX_NOTES:
+        return lines
+    return [f"{len(lines) - MAX_NOTES:,} earlier events are left out.", *lines[-MAX_NOTES:]]
 
 
 def card(view: View) -> Html:

@@ -9,7 +9,7 @@ from paretune.history.goal import Limits, MetricColumns
 from paretune.kernels.arrays import Floats, Indices
 from paretune.results.contenders import contenders_of
 from paretune.results.front import finite_ends, front_of, within_limits
-from paretune.results.scales import is_logarithmic
+from paretune.results.scales import is_logarithmic, judged_rows
 
 MAX_EXTREMES = 10
 
@@ -19,7 +19,7 @@ def best_trial(
 ) -> int:
     """Like `best_of` under further limits, for a history whose front is known."""
     metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)
-    complete = history.with_result() if len(goal.objectives) > 1 else front
+    complete = history.with_result(judged_rows(history.count)) if len(goal.objectives) > 1 else front
     if history.reruns:
         return best_of(narrowed, *contenders_of(history, narrowed), metric, complete=complete)
     # Limits on the bad side of objectives only cut the front. Others can bring dominated trials onto it.
@@ -40,7 +40,7 @@ def best_of(
 ) -> int:
     """Return the row within the limits that is best in `metric`, or the knee of the front without one.
 
-    `complete` are the rows that a plot of the front would show, if there are more than `rows`.
+    `complete` are the rows by which a plot of the front would choose its scales, if not by `rows`.
     """
     if metric is not None and metric not in goal.objectives:
         raise ValueError(f"{metric!r} is not an objective; {suggestion(metric, goal.objectives)}")

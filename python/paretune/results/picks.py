@@ -46,7 +46,7 @@ def describe_trial(history: TrialColumns, number: int) -> str:
                 values[name] += f" ± {high / 2 - low / 2:.2g}"
         runs, failures = len(estimates.runs.get(number, ())), estimates.failures.get(number, 0)
         basis = f"mean of {runs:,} rerun{'s' * (runs > 1)}" if runs else "not rerun"
-        basis = f" ({basis}{f'; {failures:,} failed' * (failures > 0)})"
+        basis = f" ({basis}; {failures:,} failed)" if failures else f" ({basis})"
     return f"trial {number}, {', '.join(f'{name} = {value}' for name, value in values.items())}{basis}"
 
 

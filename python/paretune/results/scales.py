@@ -17,6 +17,11 @@ def suits_log(values: Floats) -> bool:
     return bool(finite.max() / LOG_SPAN > finite.min() and np.median(finite) < LOG_CROWDING * finite.max())
 
 
+def judged_rows(count: int) -> Indices:
+    """Return the positions by which to judge so many values: all, or an even sample of many."""
+    return np.arange(0, count, count // MAX_JUDGED + 1)
+
+
 def is_logarithmic(column: Floats, complete: Indices, shown: Floats) -> bool:
     """Judge a metric by the `complete` trials, provided that a log scale can hold the `shown` values."""
-    return not (shown <= 0).any() and suits_log(column[complete[:: len(complete) // MAX_JUDGED + 1]])
+    return not (shown <= 0).any() and suits_log(column[complete[judged_rows(len(complete))]])

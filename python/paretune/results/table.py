@@ -7,6 +7,7 @@ import numpy as np
 
 from paretune.history import STATE_NAMES, Goal, TrialColumns
 from paretune.history.baseline import baseline_number, baseline_params
+from paretune.history.bookkeeping import INTERVAL_SUFFIXES, METRIC_PREFIX, OWN_PREFIX
 from paretune.history.estimates import estimates_of, mean_metrics
 from paretune.kernels.arrays import Indices
 from paretune.results.nullable import with_gaps
@@ -21,21 +22,21 @@ def table_of(history: TrialColumns, goal: Goal, numbers: Indices, times: bool = 
     """
     named = history.space.columns(history.cells.take(numbers, axis=0))
     for name, column in _metric_columns(history, goal, numbers).items():
-        named[_free(name, "metric_", named)] = column
+        named[_unused_name(name, METRIC_PREFIX, named)] = column
     before = {"number": numbers, "state": np.array(STATE_NAMES, dtype=object)[history.states[numbers]]}
     messages = {number: error.partition("\n")[0] for number, error in history.errors.items()}
     # After a leading None, Polars would take the column for objects, which it cannot write.
     after = {"error": _sparse(messages, history, numbers, "")}
     if history.curves:
         steps = {number: history.curves.length_of(number) for number in history.curves}
-        after["steps"] = _sparse(steps, history, numbers, 0).astype(np.int64)
+        after["steps"] = _sparse(steps, history, numbers, 0)
     after |= _marks(history, goal, numbers)
     if times:
         after |= {"started": history.started[numbers], "duration": history.durations[numbers]}
     return {
-        **{_free(name, "trial_", named): column for name, column in before.items()},
+        **{_unused_name(name, OWN_PREFIX, named): column for name, column in before.items()},
         **{name: with_gaps(column) for name, column in named.items()},
-        **{_free(name, "trial_", named): column for name, column in after.items()},
+        **{_unused_name(name, OWN_PREFIX, named): column for name, column in after.items()},
     }
 
 
@@ -48,11 +49,11 @@ def _marks(history: TrialColumns, goal: Goal, numbers: Indices) -> dict[str, Col
         estimates = estimates_of(history)
         marks["rerun_of"] = with_gaps(_sparse(history.reruns, history, numbers))
         counts = {number: len(runs) for number, runs in estimates.runs.items()}
-        marks["reruns"] = _sparse(counts, history, numbers, 0).astype(np.int64)
+        marks["reruns"] = _sparse(counts, history, numbers, 0)
         intervals = {number: estimates.intervals(number) for number in counts}
-        for name, (end, side) in product(goal.required, enumerate(("low", "high"))):
+        for name, (end, suffix) in product(goal.required, enumerate(INTERVAL_SUFFIXES)):
             ends = {number: own[name][end] for number, own in intervals.items() if name in own}
-            marks[f"{name}_{side}"] = _sparse(ends, history, numbers, np.nan).astype(np.float64)
+            marks[name + suffix] = _sparse(ends, history, numbers, np.nan)
     return marks
 
 
@@ -79,12 +80,13 @@ def _metric_columns(history: TrialColumns, goal: Goal, numbers: Indices) -> dict
 def _sparse(
     values: Mapping[int, object], history: TrialColumns, numbers: Indices, default: object = None
 ) -> Column:
-    column = np.full(history.count, default, dtype=object)
-    column[list(values)] = np.fromiter(values.values(), dtype=object, count=len(values))
+    """Return some trials' values, and `default` for the others. The column has the type of a number."""
+    column = np.full(history.count, default, dtype=None if isinstance(default, int | float) else object)
+    column[list(values)] = np.fromiter(values.values(), dtype=column.dtype, count=len(values))
     return column[numbers]
 
 
-def _free(name: str, prefix: str, taken: Mapping[str, Column]) -> str:
+def _unused_name(name: str, prefix: str, taken: Mapping[str, Column]) -> str:
     while name in taken:
         name = prefix + name
     return name

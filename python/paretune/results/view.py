@@ -34,7 +34,7 @@ class StudyView:
         self._reading = reading
         self._tracked_front = FrontTracker(self.columns)
         self._default_reference = ReferenceTracker(self.columns)
-        self._spending = CostTracker(self.columns)
+        self._costs = CostTracker(self.columns)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -52,7 +52,7 @@ class StudyView:
     def spent(self) -> float:
         """The trials' total cost, or else their seconds. A running trial counts up to its last report."""
         with self.reading():
-            return self._spending.spent()
+            return self._costs.spent()
 
     @property
     def space(self) -> dict[str, Setting]:
@@ -92,17 +92,24 @@ class StudyView:
     def best(self, metric: str | None = None, *, at_most: Limits = None, at_least: Limits = None) -> Trial:
         """Return the trial that is best in an objective; without one, the knee of the front.
 
-        `at_most` and `at_least` add to the study's limits. If no trial meets them, `NoResultError` names
-        the nearest miss.
+        Args:
+            metric: The objective to be best in.
+            at_most: Upper limits on metrics, by name, on top of the study's own.
+            at_least: Lower limits, likewise.
+
+        Raises:
+            NoResultError: No trial meets the limits. The message names the nearest miss.
         """
         with self.reading():
             number = best_trial(self.columns, self.goal, self._front(), metric, at_most, at_least)
         return Trial(self._owner, number)
 
     def table(self, trials: Iterable[Trial] | None = None, *, times: bool = False) -> dict[str, Column]:
-        """Return all trials, or some such as `study.front`, as a dict of columns for pandas or Polars.
+        """Return the trials as a dict of NumPy columns, which pandas and Polars take as it is.
 
-        `times` adds when each started, in Unix seconds, and how long it took.
+        Args:
+            trials: Some of the study's trials, such as `study.front`. By default, all.
+            times: Adds when each trial started, in Unix seconds, and how long it took.
         """
         chosen = None if trials is None else self._numbers_of(trials)
         with self.reading():
@@ -115,16 +122,22 @@ class StudyView:
             return self._default_reference.point()
 
     def hypervolume(self, reference: Reference | None = None) -> float:
-        """Return the volume that the front dominates, up to a reference in the metrics' own units.
+        """Return the volume that the front dominates, up to a reference point.
 
-        Give it as a dict, or as a list in the order of `objectives`. To compare studies, give each the same.
+        Args:
+            reference: A value of each objective in its own units, as a dict or as a list in the order of
+                `objectives`. By default, `reference_point()`. To compare studies, give each the same.
         """
         with self.reading():
             losses = self.goal.losses(mean_metrics(self.columns), self._front())
             return volumes.hypervolume(losses, self._reference(reference))
 
     def hypervolume_history(self, reference: Reference | None = None) -> Floats:
-        """Return the hypervolume of the first 1, 2, ... trials, all against one reference."""
+        """Return the hypervolume of the first 1, 2, ... trials, all against one reference.
+
+        Args:
+            reference: As for `hypervolume`.
+        """
         with self.reading():
             numbers = within_limits(self.goal, mean_metrics(self.columns), original_trials(self.columns))
             values = np.zeros(self.columns.count)
@@ -136,16 +149,16 @@ class StudyView:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self.reading():
             front, reference = self._front(), self._default_reference.point()
-            return summary_of(self.columns, self.goal, front, reference, self._spending.spent())
+            return summary_of(self.columns, self.goal, front, reference, self._costs.spent())
 
     def _front(self) -> Indices:
         return front_after_reruns(self.columns) if self.columns.reruns else self._tracked_front.numbers()
 
     def _numbers_of(self, trials: Iterable[Trial]) -> Indices:
-        if isinstance(trials, Trials) and trials._owner is self._owner:
+        if isinstance(trials, Trials) and trials.owner is self._owner:
             return trials.numbers
         listed: list[Any] = list(trials) if isinstance(trials, Iterable) else [None]
-        if not all(isinstance(trial, Trial) and trial._owner is self._owner for trial in listed):
+        if not all(isinstance(trial, Trial) and trial.owner is self._owner for trial in listed):
             raise TypeError(f"trials must be study.front or a list of the study's trials, not {trials!r:.80}")
         return np.array([trial.number for trial in listed], dtype=np.int64)
 

@@ -63,13 +63,13 @@ class Expanding(Sampler):
             raise ValueError(f"limits names {name!r}, but only a Float or an Int can move")
         self._round = self.round or max(MIN_ROUND, 2 * len(space))
         self._inner = self._prototype.started(self.problem, self.rng)
-        self._unjudged = 0
+        self._since_move = 0
         self._front: Indices = np.empty(0, dtype=np.int64)
         self._front_losses: Floats = np.empty((0, self.problem.objective_count))
 
     def observe(self, results: Results) -> None:
         self._inner.observe(results)
-        self._unjudged += len(results)
+        self._since_move += len(results)
         usable = results[(results.violations == 0) & ~results.stopped]
         numbers, losses = (
             np.append(self._front, usable.numbers),
@@ -80,20 +80,20 @@ class Expanding(Sampler):
         losses, first = np.unique(losses[is_kept], axis=0, return_index=True)
         numbers = numbers[is_kept][first]
         if len(numbers) > MAX_FRONT:
-            roomiest = np.argsort(-crowding_distance(losses), kind="stable")[: MAX_FRONT // 2]
-            kept = np.union1d(roomiest, [knee(losses)])
+            least_crowded = np.argsort(-crowding_distance(losses), kind="stable")[: MAX_FRONT // 2]
+            kept = np.union1d(least_crowded, [knee(losses)])
             numbers, losses = numbers[kept], losses[kept]
         self._front, self._front_losses = numbers, losses
 
     def propose(self, count: int) -> Proposals:
-        if self._unjudged >= self._round and len(probes := self._move()):
+        if self._since_move >= self._round and len(probes := self._move()):
             return Proposals(probes)
         cells, genes = self._inner.propose(count)
         if not self.problem.untried.mask(cells).any() and not len(self.problem.untried.uniform(1, self.rng)):
             return Proposals(self._move())
         if isinstance(self._inner, Random):
             # What it has drawn ahead would outlast the round.
-            cells = cells[: max(count, self._round - self._unjudged)]
+            cells = cells[: max(count, self._round - self._since_move)]
         if self.sampler is None and len(self._front) and self.problem.untried.table is None:
             # In several dimensions random trials soon stop finding a new best, and no edge would show.
             count, width = cells[::2].shape
@@ -106,11 +106,11 @@ class Expanding(Sampler):
         return max(self._round, min(self._inner.batch_size, self.problem.trial_count // MIN_ROUND))
 
     def state(self) -> State:
-        own = {"unjudged": np.array(self._unjudged), "front": self._front, "losses": self._front_losses}
+        own = {"unjudged": np.array(self._since_move), "front": self._front, "losses": self._front_losses}
         return own | nested("inner", self._inner.state())
 
     def restore(self, state: State) -> None:
-        self._unjudged, self._front, self._front_losses = (
+        self._since_move, self._front, self._front_losses = (
             int(state["unjudged"]),
             state["front"],
             state["losses"],
@@ -119,7 +119,7 @@ class Expanding(Sampler):
 
     def _move(self) -> Cells:
         """Widen the ranges at whose edge the best trial lies, and return it moved to the new ends."""
-        problem, self._unjudged = self.problem, 0
+        problem, self._since_move = self.problem, 0
         if not len(self._front) or problem.untried.table is not None:
             return problem.cells(self._front[:0])
         best = self._best()

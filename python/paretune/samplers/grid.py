@@ -22,10 +22,17 @@ BLOCK = 256
 
 
 def ladder(low: float, high: float, rungs: Rungs = "1-3-10", *, zero: bool = False) -> list[float]:
-    """Return the round numbers from `low` to `high`, after 0 if `zero`, as values for an `Ordinal`.
+    """Return the round numbers in a range, as values for an `Ordinal`.
 
-    >>> ladder(0.001, 0.1, zero=True)
-    [0.0, 0.001, 0.003, 0.01, 0.03, 0.1]
+    Args:
+        low: The range's lower end, above 0.
+        high: Its upper end.
+        rungs: The round numbers of each decade: "1-10", "1-3-10" or "1-2-5".
+        zero: Puts 0 first.
+
+    Examples:
+        >>> ladder(0.001, 0.1, zero=True)
+        [0.0, 0.001, 0.003, 0.01, 0.03, 0.1]
     """
     low, high, mantissas = positive_number(low, "low"), positive_number(high, "high"), _mantissas(rungs)
     if low > high:
@@ -39,8 +46,11 @@ class Grid(Sampler):
     """Tries every combination in order, the last setting changing fastest, and then ends the search.
 
     A setting with `log=True` gets its ends and the round numbers of `ladder` between them. A continuous one
-    gets 5 even steps, and any other all of its values. `points` gives each `Float` and `Int` that many even
-    steps on its own scale instead.
+    gets 5 even steps, and any other all of its values.
+
+    Args:
+        points: Gives each `Float` and `Int` so many even steps on its own scale instead.
+        ladder: The round numbers of each decade: "1-10", "1-3-10" or "1-2-5".
     """
 
     is_finite = True

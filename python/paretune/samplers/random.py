@@ -21,8 +21,9 @@ FIRST_BLOCK = 32
 class Random(Sampler):
     """Draws every setting independently, evenly on its own scale.
 
-    `design="sobol"` follows a scrambled Sobol sequence instead, and `design="latin"` a Latin hypercube over
-    the budget. Both cover the space more evenly.
+    Args:
+        design: "sobol" follows a scrambled Sobol sequence instead, and "latin" a Latin hypercube over the
+            budget. Both cover the space more evenly.
     """
 
     def __init__(self, design: Design = "uniform") -> None:

@@ -14,7 +14,7 @@ from paretune.history import PAUSED, RUNNING, STOPPED, History
 from paretune.history.baseline import has_baseline_settings
 from paretune.history.budget import Budget
 from paretune.history.costs import CostTracker
-from paretune.history.events import STARTED_ONE, Repeated, Started
+from paretune.history.events import Repeated, Started
 from paretune.history.metric_table import Row
 from paretune.kernels.arrays import Indices
 from paretune.samplers import Sampler
@@ -63,7 +63,7 @@ class Scheduler:
         self.resumable = resumable
         # Readers hold this list and not the scheduler, since a cycle would keep a dropped study in memory.
         self._budget = budget = [Budget()]
-        self.spending = CostTracker(history)
+        self.costs = CostTracker(history)
         #: While this is set, only reruns start.
         self.finalists: Finalists | None = None
         self._reruns: list[int] = []
@@ -145,7 +145,7 @@ class Scheduler:
             # While no trial is paused the next choices are known, so single asks can skip the scheduler.
             self.proposals.stage()
             if first < history.staged_end:
-                history.apply(STARTED_ONE)
+                history.start_staged()
         elif len(cells := self._unstaged()[:count]):
             history.apply(Started(first, cells, np.full(len(cells), time()), history.dequeued, False))
             self.proposals.mark_started()
@@ -193,9 +193,9 @@ class Scheduler:
         """Return how many more trials the cost allows. Running trials count at the usual cost, or more."""
         if limits.cost is None:
             return math.inf
-        left = limits.cost * (1 - COST_TOLERANCE) - self.spending.committed()
+        left = limits.cost * (1 - COST_TOLERANCE) - self.costs.committed()
         if left <= 0:
             return 0
         # Until a trial has shown what one costs, a batch of any size might be too much.
-        usual = self.spending.usual_cost()
+        usual = self.costs.usual_cost()
         return math.ceil(min(left / usual, 2**62)) if usual else 1

@@ -31,7 +31,7 @@ class StopperRunner:
         step = plain_step(step)
         if kind == UNALIGNED:
             return Decision.CONTINUE
-        if self._cursor.passes_only(row):
+        if self._cursor.skip_if_only_report(row):
             self.stopper.observe(number, step, metrics)
         else:
             self._catch_up()

@@ -95,24 +95,27 @@ class Listed(Setting):
         for index, value in enumerate(self.known):
             for alias in _aliases(value):
                 # An entry that is as near to two texts, or to two floats, finds neither.
-                if (first := indices.setdefault(alias, index)) != index and type(self.known[first]) is type(
-                    value
-                ):
+                first = indices.setdefault(alias, index)
+                if first != index and type(self.known[first]) is type(value):
                     shared.add(alias)
         return {alias: index for alias, index in indices.items() if alias not in shared}
 
 
 class Ordinal(Listed):
-    """One of `values`, whose order has meaning: samplers take neighbours to be alike.
+    """A setting that takes one of a list of values, whose order has meaning.
 
-    `when` makes the setting exist only while other settings have the given values.
+    Args:
+        values: The values, in order. Samplers take neighbours to be alike.
+        when: Makes the setting exist only while others have the given values, as in `{"optimizer": "sgd"}`.
     """
 
 
 class Choice(Listed):
-    """One of `values`, in no order.
+    """A setting that takes one of a list of values, which have no order.
 
-    `when` makes the setting exist only while other settings have the given values.
+    Args:
+        values: Any objects. A stored study takes only numbers, text, None, and lists and dicts of those.
+        when: Makes the setting exist only while others have the given values, as in `{"optimizer": "sgd"}`.
     """
 
 

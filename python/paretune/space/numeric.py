@@ -36,9 +36,14 @@ class Range(Setting):
 
 
 class Float(Range):
-    """A float from `low` to `high`, on a log scale if `log`, and on a grid from `low` if `step` is given.
+    """A setting that takes any float in a range.
 
-    `when` makes the setting exist only while other settings have the given values.
+    Args:
+        low: The least value.
+        high: The greatest value, which is included.
+        log: Searches on a log scale, as suits a learning rate. `low` must then be above 0.
+        step: Allows only `low`, `low + step`, and so on.
+        when: Makes the setting exist only while others have the given values, as in `{"optimizer": "sgd"}`.
     """
 
     def __init__(
@@ -96,9 +101,14 @@ class Float(Range):
 
 
 class Int(Range):
-    """An integer from `low` to `high`, on a log scale if `log`, in steps of `step` from `low`.
+    """A setting that takes an integer in a range.
 
-    `when` makes the setting exist only while other settings have the given values.
+    Args:
+        low: The least value.
+        high: The greatest value, which is included.
+        log: Searches on a log scale, as suits a layer's width. `low` must then be above 0.
+        step: Allows only `low`, `low + step`, and so on.
+        when: Makes the setting exist only while others have the given values, as in `{"optimizer": "sgd"}`.
     """
 
     low: int

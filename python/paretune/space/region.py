@@ -169,8 +169,10 @@ class Region:
         *earlier, last = dict.fromkeys(repr(own.text) for own in self.rules.conditions[: index + 1])
         together = f" together with {', '.join(earlier)}" if earlier else ""
         is_equation = "==" in last and np.isinf(self._part.levels).any()
-        hint = "; continuous settings never meet an equation, so use Weight or work one out" * bool(
-            is_equation
+        hint = (
+            "; continuous settings never meet an equation, so use Weight or work one out"
+            if is_equation
+            else ""
         )
         return ValueError(f"{finding} the rule {last}{together}; loosen it or change the ranges{hint}")
 

@@ -17,9 +17,13 @@ MAX_CODE = 1 - 1e-16
 
 
 class Weight(Float):
-    """A share from `low` to `high`. The weights of one `group` sum to 1.
+    """A setting that is a share of a whole, as in a mixture of data sets. A group's weights sum to 1.
 
-    `when` makes it exist only while other settings have the given values, and is the same for a whole group.
+    Args:
+        low: The least share.
+        high: The greatest share.
+        group: Tells the mixtures of one space apart.
+        when: As for `Float`. It must be the same for a whole group.
     """
 
     def __init__(

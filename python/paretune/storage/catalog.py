@@ -62,7 +62,13 @@ def _copy_directories(directories: Sequence[Path], folder: Path) -> None:
 
 
 def rename_study(storage: Storage, name: str | None, new_name: str) -> None:
-    """Give a study another name. Its folder of trial directories moves with it."""
+    """Give a study another name. Its folder of trial directories moves with it.
+
+    Args:
+        storage: A SQLite file or a PostgreSQL URL.
+        name: The study's present name. None stands for the only study, or the one that was given no name.
+        new_name: A name that no study in the store has yet.
+    """
     journal, new_name = load_journal(storage, name).journal, checked_name(new_name)
     replica = journal.replica
     journal.require_idle("renamed")
@@ -73,7 +79,12 @@ def rename_study(storage: Storage, name: str | None, new_name: str) -> None:
 
 
 def delete_study(storage: Storage, name: str | None = None) -> None:
-    """Remove a study and its trials' directories for good. The store's other studies stay."""
+    """Remove a study and its trials' directories for good. The store's other studies stay.
+
+    Args:
+        storage: A SQLite file or a PostgreSQL URL.
+        name: The study's name. It is needed if the store holds several.
+    """
     journal = load_journal(storage, name).journal
     replica = journal.replica
     journal.require_idle("deleted")

@@ -52,8 +52,10 @@ def require_same_activity(history: TrialColumns, subject: str) -> None:
     cells = history.cells[: history.count]
     is_inactive = cells == INACTIVE
     should_be = history.space.apply_conditions(np.where(is_inactive, 0, cells)) == INACTIVE
-    for number, index in np.argwhere(is_inactive != should_be)[:1]:
-        name, has = history.space.names[index], "no" if is_inactive[number, index] else "a"
+    if len(wrong := np.argwhere(is_inactive != should_be)):
+        number, index = wrong[0]
+        name = history.space.names[index]
+        has = "no" if is_inactive[number, index] else "a"
         when = history.space.settings[name].when
         _refuse([f"its trial {number} has {has} value for {name!r}, against when={when}"], subject)
 

@@ -1,4 +1,4 @@
-"""Statements and transactions on a store, and the patience to see them through."""
+"""Statements and transactions on a store, which are retried after faults that may pass."""
 
 import logging
 import os

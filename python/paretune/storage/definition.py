@@ -37,7 +37,7 @@ class Definition:
     def record(self, owner: str) -> Record:
         """Return the record that gives meaning to the cells that follow it. Its checksum is their key."""
         require_storable(self.space)
-        return Record("define", owner, *pack(self._plain(), {}))
+        return Record("define", owner, *pack(self.to_plain(), {}))
 
     def changed(self, space: Space, goal: Goal, fills: Mapping[str, Any]) -> "Definition":
         added = {name: setting for name, setting in space.settings.items() if name not in self.given.settings}
@@ -45,12 +45,12 @@ class Definition:
         return replace(self, space=space, given=given, goal=goal, fills=dict(fills))
 
     def is_same(self, other: "Definition") -> bool:
-        return identity(self._plain()) == identity(other._plain())
+        return identity(self.to_plain()) == identity(other.to_plain())
 
     def was_given(self, space: Space) -> bool:
         return identity(_space_to_plain(self.given)) == identity(_space_to_plain(space))
 
-    def _plain(self) -> dict[str, Any]:
+    def to_plain(self) -> dict[str, Any]:
         return {
             "space": _space_to_plain(self.space),
             "given": _space_to_plain(self.given),

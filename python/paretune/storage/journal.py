@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic, sleep, time
 
-import numpy as np
-
 from paretune.errors import StorageError
-from paretune.history.events import Released
 from paretune.kernels.arrays import Indices
 from paretune.space import Space
 from paretune.storage import lifecycle
@@ -18,7 +15,6 @@ from paretune.storage.flush_thread import FlushThread
 from paretune.storage.folders import StudyFolder
 from paretune.storage.groups import GroupSizer
 from paretune.storage.orphans import CHECK_SECONDS, Orphans
-from paretune.storage.owners import new_owner
 from paretune.storage.replica import ConflictError, Replica
 from paretune.storage.serialization import Arrays
 
@@ -49,7 +45,7 @@ class Journal:
         self._history = replica.history
         self._is_searching = is_searching
         self._orphans = Orphans(replica)
-        self._flush_thread = FlushThread(self)
+        self.flush_thread = FlushThread(self)
         self._sizer: GroupSizer | None = None
         self._workers = 0
         #: Whether a commit has ever failed, after which a caller may well tell a result again.
@@ -60,11 +56,10 @@ class Journal:
         self._full = 0
         # When the reports that wait for a commit are due.
         self._reports_due = 0.0
-        # Whether others have gone on past the group. Its trials then end in memory before they are saved.
+        # Whether others have given up waiting for the group. Its trials then end before they are saved.
         self._is_detached = False
         self._committed_at = self._read_at = 0.0
         self._has_warned = False
-        self._earlier_error = lifecycle.last_error()
         lifecycle.watch(self)
 
     @property
@@ -123,7 +118,7 @@ class Journal:
                 yield
             if is_deferred:
                 self._reports_due = due
-                self._flush_thread.flush_at(due)
+                self.flush_thread.flush_at(due)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -167,7 +162,7 @@ class Journal:
 
     def may_start(self) -> bool:
         """Inside a transaction, tell whether trials can be started."""
-        if self._has_other_search():
+        if self.replica.is_redefined_elsewhere:
             raise StorageError(
                 f"the study in {self.replica.log.database.location} has been given another setting or "
                 "objective meanwhile; add it to this script, and run that again"
@@ -180,10 +175,7 @@ class Journal:
 
     def held_by_others(self) -> Indices:
         """Return the running trials that other processes evaluate, as far as is known."""
-        self.replica.collect()
-        owners = self.replica.owners
-        held = [owners.running(owner) for owner in owners.busy_others(self.replica.owner)]
-        return np.concatenate([np.empty(0, dtype=np.int64), *held])
+        return self._orphans.held_by_others()
 
     def require_idle(self, change: str) -> None:
         """Refuse a change that a process which is evaluating trials would know nothing of."""
@@ -239,37 +231,6 @@ class Journal:
             with self.replica.log.database.best_effort():
                 self._commit(may_group=False)
 
-    def before_fork(self) -> None:
-        self.lock.acquire()
-        self._flush_thread.lock.acquire()
-        self.flush_in_background()
-
-    def after_fork(self, *, is_child: bool) -> None:
-        self._flush_thread.lock.release()
-        if is_child:
-            self._flush_thread = FlushThread(self)
-            self.replica.log.database.leave_to_parent()
-            self.replica.owner = new_owner()
-            self.replica.beat_at = -np.inf
-        # The child's only thread is the one that took the lock.
-        self.lock.release()
-
-    def at_exit(self) -> None:
-        """Trials asked for by a program that ends well are being evaluated elsewhere; a crash's are not."""
-        if not self.lock.acquire(timeout=1):
-            return
-        try:
-            replica = self.replica
-            replica.collect()
-            if len(numbers := replica.owners.running(replica.owner)):
-                has_crashed = lifecycle.has_crashed(self._earlier_error)
-                seconds = np.full(len(numbers), np.nan)
-                self._history.apply(Released(numbers, "lose" if has_crashed else "park", seconds))
-            with replica.log.database.best_effort():
-                self.flush()
-        finally:
-            self.lock.release()
-
     def _refresh(self) -> None:
         if not (self._is_group_open or self._is_detached):
             self._catch_up(lock=False)
@@ -285,17 +246,10 @@ class Journal:
                     return
                 replica.reload()
                 continue
-            if self._is_searching or not self._has_other_search():
+            if self._is_searching or not self.replica.is_redefined_elsewhere:
                 self._read_at = time()
                 return
             replica.reload(replica.other_definition)
-
-    def _has_other_search(self) -> bool:
-        other, history = self.replica.other_definition, self._history
-        return other is not None and (
-            not other.fills.keys() <= history.space.settings.keys()
-            or set(other.goal.objectives) != set(history.goal.objectives)
-        )
 
     def _begin(self) -> None:
         replica = self.replica
@@ -326,7 +280,7 @@ class Journal:
         if bool(size) != self._is_group_open:
             replica.announce("open" if size else "close")
         try:
-            while not self._has_committed():
+            while not self._try_commit():
                 if self._is_group_open:
                     self._detach()
                     return
@@ -340,11 +294,11 @@ class Journal:
         if size and self._sizer is not None:
             self._due, self._full = self._committed_at + self._sizer.window, self._history.count + size
             # The thread waits longer, so that it acts only when the objective takes unusually long.
-            self._flush_thread.flush_at(self._due + self._sizer.window)
+            self.flush_thread.flush_at(self._due + self._sizer.window)
         elif self._is_searching and self._history.active:
-            self._flush_thread.start()
+            self.flush_thread.start()
 
-    def _has_committed(self) -> bool:
+    def _try_commit(self) -> bool:
         try:
             self.replica.commit()
         except ConflictError:

@@ -1,4 +1,4 @@
-"""The tables of a store, and one study's rows in them. docs/storage.md describes the format."""
+"""The tables of a store, and one study's rows in them. docs/format.md describes the format."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence

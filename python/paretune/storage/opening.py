@@ -91,7 +91,11 @@ def load_journal(storage: Storage, name: str | None) -> Opened:
 
 
 def study_names(storage: Storage) -> list[str]:
-    """Return the names of the studies in a store, the oldest first."""
+    """Return the names of the studies in a store, the oldest first.
+
+    Args:
+        storage: A SQLite file or a PostgreSQL URL.
+    """
     return list(_existing(storage)[1])
 
 

@@ -38,7 +38,14 @@ class Orphans:
     def is_dead(self, owner: str) -> bool:
         return self._health([owner])[owner] == "dead"
 
+    def held_by_others(self) -> Indices:
+        replica = self._replica
+        replica.collect()
+        held = [replica.owners.running(owner) for owner in replica.owners.busy_others(replica.owner)]
+        return np.concatenate([np.empty(0, dtype=np.int64), *held])
+
     def live_trials(self) -> Indices:
+        """Return the running trials of this process, and of others that are not known to be dead."""
         replica = self._replica
         replica.collect()
         health = self._health(replica.owners.busy_others(replica.owner))

@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from paretune.arguments import positive_number
+from paretune.arguments import seconds_from_environment
 from paretune.history import RUNNING, History
 from paretune.kernels.arrays import Indices
 from paretune.storage.processes import inspect_process, is_older_than
@@ -31,11 +31,7 @@ Health = Literal["alive", "dead", "unknown"]
 
 def lease_seconds() -> float:
     """Return how long an owner may stay silent before its trials are given to others."""
-    text = os.environ.get("PARETUNE_LEASE_SECONDS", DEFAULT_LEASE_SECONDS)
-    try:
-        return positive_number(float(text), "PARETUNE_LEASE_SECONDS")
-    except ValueError:
-        raise ValueError(f"PARETUNE_LEASE_SECONDS must be a number above 0, not {text!r}") from None
+    return seconds_from_environment("PARETUNE_LEASE_SECONDS", DEFAULT_LEASE_SECONDS)
 
 
 def new_owner() -> str:

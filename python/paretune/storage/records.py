@@ -1,4 +1,4 @@
-"""Events as records, and records as events. docs/storage.md describes the format."""
+"""Events as records, and records as events. docs/format.md describes the format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -194,9 +194,8 @@ def _by_position(pairs: Any, keys: Indices) -> dict[int, Any]:
 
 def _metrics_to_plain(metrics: MetricRows, span: slice, keys: Indices) -> tuple[dict[str, Any], Arrays]:
     values = np.array([column[span] for column in metrics.columns.values()], dtype=np.float64)
-    return {"metrics": list(metrics.columns), **_pairs("extras", metrics.extras, span, keys)}, {
-        "values": values
-    }
+    fields = {"metrics": list(metrics.columns), **_pairs("extras", metrics.extras, span, keys)}
+    return fields, {"values": values}
 
 
 def _metrics_from_plain(fields: dict[str, Any], arrays: Arrays, keys: Indices) -> MetricRows:

@@ -70,6 +70,15 @@ class Replica:
     def has_unsaved(self) -> bool:
         return bool(self._outbox or self._events.pending())
 
+    @property
+    def is_redefined_elsewhere(self) -> bool:
+        """Whether another process has added a setting or an objective that this history lacks."""
+        other, history = self.other_definition, self.history
+        return other is not None and (
+            not other.fills.keys() <= history.space.settings.keys()
+            or set(other.goal.objectives) != set(history.goal.objectives)
+        )
+
     def saved_checkpoint(self) -> Arrays | None:
         if (record := self.log.database.with_retries(self.log.checkpoint)) is None:
             return None

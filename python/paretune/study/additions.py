@@ -52,13 +52,15 @@ class EnqueuedTrials:
             if changes.is_reset:
                 self._tried = Seen(len(history.space))
                 self._queued: Counter[bytes] = Counter()
+                self._queue_length = 0
                 self._discarded = Counter(
                     row.tobytes() for row in history.cells[history.numbers_in(DISCARDED)]
                 )
                 self._raised: dict[bytes, int] = {}
             started = np.arange(changes.started.start, changes.started.stop)
             self._tried.insert_all(history.cells[started[history.states[started] != DISCARDED]])
-            self._queued.update(row.tobytes() for row in history.enqueued[self._queued.total() :])
+            self._queued.update(row.tobytes() for row in history.enqueued[self._queue_length :])
+            self._queue_length = len(history.enqueued)
             numbers = changes.with_outcome()
             for number in numbers[history.states[numbers] == FAILED].tolist():
                 # NaN is a result of the settings, and would come again. An error may have been mended.

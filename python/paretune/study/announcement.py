@@ -21,7 +21,7 @@ def announced(manager: TrialManager, budget: Budget, deadline: float | None) -> 
 
     history = manager.history
     with store.lock:
-        spent = 0.0 if budget.cost is None else manager.scheduler.spending.spent()
+        spent = 0.0 if budget.cost is None else manager.scheduler.costs.spent()
         timeout = None if deadline is None else deadline - monotonic()
         event = Optimizing(store.replica.owner, gethostname(), budget, timeout, time(), history.ended, spent)
         is_spent = history.counted >= (budget.trials or math.inf) or spent >= (budget.cost or math.inf)

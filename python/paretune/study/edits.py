@@ -1,6 +1,7 @@
 """Corrections to a study after the fact. Each is an event, and is stored as one."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from paretune.history import (
     DetachedTrial,
     Goal,
     Trial,
+    Trials,
 )
 from paretune.history.events import Amended, Noted, Redefined
 from paretune.history.goal import Names
@@ -25,6 +27,7 @@ from paretune.results.view import StudyView
 from paretune.space import Setting, Space
 from paretune.space.listed import Listed
 from paretune.study.endings import amend
+from paretune.study.final import final_notes
 from paretune.study.manager import TrialManager
 
 if TYPE_CHECKING:
@@ -45,57 +48,81 @@ class EditableStudy(StudyView):
         """Make one trial or several count nowhere: not on the front, for samplers, or towards the budget.
 
         They stay in the study, with the state "discarded".
+
+        Args:
+            trial: A trial, its number, or several of either.
         """
         numbers = self._numbers_of_any(trial)
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             if len(numbers := numbers[self._history.states[numbers] != DISCARDED]):
                 amend(self._history, Amended(numbers, "discard"))
 
     def retry(self, trials: TrialOrNumber | Iterable[TrialOrNumber] | None = None) -> int:
-        """Have failed or stopped trials run anew, by default all the failed ones, and return how many.
+        """Have failed or stopped trials run anew, and return how many.
 
         They keep their numbers, and run in the next `optimize`, within the same total.
+
+        Args:
+            trials: A trial, its number, or several of either. By default, all the failed trials.
         """
         history = self._history
         numbers = None if trials is None else self._numbers_of_any(trials)
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             numbers = history.numbers_in(FAILED) if numbers is None else numbers
             numbers = numbers[~np.isin(numbers, list(history.waiting))]
-            for number in numbers[~np.isin(history.states[numbers], (FAILED, STOPPED))][:1]:
-                state = STATE_NAMES[history.states[number]]
-                raise ValueError(f"trial {number} is {state}; only failed and stopped trials can be retried")
+            if len(refused := numbers[~np.isin(history.states[numbers], (FAILED, STOPPED))]):
+                state = STATE_NAMES[history.states[refused[0]]]
+                raise ValueError(
+                    f"trial {refused[0]} is {state}; only failed and stopped trials can be retried"
+                )
             if len(numbers):
                 amend(history, Amended(numbers, "retry"))
         return len(numbers)
 
     def annotate(self, trial: TrialOrNumber, metrics: Mapping[str, Any]) -> None:
-        """Add metrics to a finished trial, or correct some: a later measurement, a label, a remark."""
+        """Add metrics to a finished trial, or correct some: a later measurement, a label, a remark.
+
+        Args:
+            trial: The trial, or its number.
+            metrics: The new values by name. The trial's other metrics stay.
+        """
         if not isinstance(metrics, Mapping):
             raise TypeError(f"metrics must be a dict, as in {{'memory': 512}}, not {metrics!r:.80}")
         history, number = self._history, self._number_of(trial)
         row = read_metrics(metrics, history.goal)
         if fault := find_fault(row, row.keys() & history.goal.recorded):
             raise ValueError(f"{fault}; to take trial {number} out of the results, discard it")
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             if (state := history.states[number]) in (RUNNING, PAUSED, DISCARDED):
                 raise ValueError(f"trial {number} is {STATE_NAMES[state]}; only finished trials take metrics")
             amend(history, Amended(np.array([number]), "annotate", row))
 
     def add_note(self, text: str, trial: TrialOrNumber | None = None) -> None:
-        """Keep a remark on the study or on a trial. It shows in `notes`, the summary and the report."""
+        """Keep a remark on the study or on a trial. It shows in `notes`, the summary and the report.
+
+        Args:
+            text: The remark.
+            trial: The trial that it is about, or its number. By default it is about the whole study.
+        """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string, not {text!r:.80}")
         subject = {} if trial is None else {"trial": self._number_of(trial)}
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             self._history.apply(Noted([{"kind": "note", "text": text, **subject}]))
 
     def add_setting(self, name: str, setting: Setting, value: Any) -> None:
-        """Search one more setting from now on. `value` is the one that the trials so far were run with."""
+        """Search one more setting from now on.
+
+        Args:
+            name: The new setting's name.
+            setting: Its range or values, such as `Float(0, 1)`.
+            value: The value that the trials so far were run with.
+        """
         history = self._history
         if self._manager.scheduler.proposals.candidates is not None:
             raise ValueError("a study with candidates cannot gain a setting, since their table lacks it")
         setting = setting.with_retired([value]) if isinstance(setting, Listed) else setting
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             if name in history.space.settings:
                 raise ValueError(f"the study has the setting {name!r} already")
             space = Space({**history.space.settings, name: setting})
@@ -107,38 +134,32 @@ class EditableStudy(StudyView):
                 from paretune.storage.definition import require_storable
 
                 require_storable(space)
-            fill = {
-                name: setting.known[row.item()]
-                if isinstance(setting, Listed)
-                else setting.column(row[0]).item()
-            }
-            history.apply(Redefined(space, history.goal, fill))
+            value = (
+                setting.known[row.item()] if isinstance(setting, Listed) else setting.column(row[0]).item()
+            )
+            history.apply(Redefined(space, history.goal, {name: value}))
             history.apply(
-                Noted([{"kind": "setting", "setting": name, "value": fill[name], "trials": history.count}])
+                Noted([{"kind": "setting", "setting": name, "value": value, "trials": history.count}])
             )
 
     def add_objective(self, *, minimize: Names = None, maximize: Names = None) -> None:
-        """Make metrics that every complete trial has recorded into further objectives."""
-        history, added = self._history, Goal(minimize, maximize)
-        with self._manager.journal.transaction(keeps_changes=False):
-            old = history.goal
-            goal = Goal(
-                old.minimize + added.minimize,
-                old.maximize + added.maximize,
-                old.at_most,
-                old.at_least,
-                old.cost,
-                old.keep_stopped,
-            )
-            goal.measured = old.measured + added.objectives
-            for lack in filter(None, map(history.describe_missing, added.objectives)):
-                raise ValueError(f"{lack}; add it with study.annotate, or discard those trials")
+        """Make metrics that every complete trial has recorded into further objectives.
+
+        Args:
+            minimize: A metric to minimise, or a list of them.
+            maximize: A metric to maximise, or a list of them.
+        """
+        history = self._history
+        added = Goal(minimize, maximize).objectives
+        with self._editing():
+            goal = history.goal.extended(minimize, maximize)
+            for name in added:
+                if missing := history.describe_missing(name):
+                    raise ValueError(f"{missing}; add it with study.annotate, or discard those trials")
             if self._manager.store is not None:
                 self._manager.store.require_idle("given another objective")
             history.apply(Redefined(history.space, goal))
-            history.apply(
-                Noted([{"kind": "objective", "metrics": added.objectives, "trials": history.count}])
-            )
+            history.apply(Noted([{"kind": "objective", "metrics": added, "trials": history.count}]))
 
     def remove_files(self) -> int:
         """Delete the directories of the finished trials that are off the front, and return how many.
@@ -147,7 +168,7 @@ class EditableStudy(StudyView):
         """
         with self.reading():
             history, files = self._history, self._manager.files
-            scored = [note["trial"] for note in history.notes if note["kind"] == "final"]
+            scored = [note["trial"] for note in final_notes(history.notes)]
             numbers = np.setdiff1d(
                 np.array(list(files.removable()), np.int64), [*self.front.numbers, *scored]
             )
@@ -158,7 +179,12 @@ class EditableStudy(StudyView):
         return len(numbers)
 
     def copy(self, storage: "Storage", name: str | None = None) -> None:
-        """Save the study as a new one, with copies of its trials' files. It may be one in memory."""
+        """Save the study as a new one, with copies of its trials' files. It may be a study in memory.
+
+        Args:
+            storage: The SQLite file or PostgreSQL URL to write to.
+            name: The copy's name, which no study in that store may have yet.
+        """
         from paretune.storage.catalog import write_copy
 
         with self.reading():
@@ -169,8 +195,12 @@ class EditableStudy(StudyView):
             ]
             write_copy(history, given, directories, storage, name)
 
+    def _editing(self) -> AbstractContextManager[object]:
+        """Return a transaction whose block does not run if the store cannot be reached."""
+        return self._manager.journal.transaction(keeps_changes=False)
+
     def _number_of(self, trial: TrialOrNumber) -> int:
-        if isinstance(trial, Trial) and trial._owner is not self._manager:
+        if isinstance(trial, Trial) and trial.owner is not self._manager:
             raise ValueError(
                 f"trial {trial.number} belongs to another study; pass its number if that is meant"
             )
@@ -179,5 +209,7 @@ class EditableStudy(StudyView):
         return number
 
     def _numbers_of_any(self, trials: TrialOrNumber | Iterable[TrialOrNumber]) -> Indices:
+        if isinstance(trials, Trials) and trials.owner is self._manager:
+            return np.sort(trials.numbers)
         listed = trials if isinstance(trials, Iterable) and not isinstance(trials, str) else [trials]
         return np.unique(np.array([self._number_of(trial) for trial in listed], dtype=np.int64))

@@ -12,7 +12,7 @@ from paretune.study.outcomes import Outcome
 def end_run(history: History, number: int, outcome: Outcome) -> None:
     """Pause or finish a running trial."""
     if outcome.state != PAUSED and number not in history.earlier_seconds:
-        history.apply(events.FinishedOne(number, *outcome))
+        history.finish_one(number, *outcome)
         return
     numbers, metrics = np.array([number]), MetricRows.of_rows([outcome.metrics])
     seconds = history.seconds_until_now(numbers)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.history import COMPLETE, Goal
+from paretune.history.bookkeeping import METRIC_PREFIX
 from paretune.history.metrics import fail_nan_rows
 from paretune.kernels.space import Seen
 from paretune.space import Cells, Column, Space
@@ -37,7 +38,7 @@ def read_trials(table: Any, space: Space, goal: Goal) -> ImportedTrials:
         metrics = {name: np.empty(0) for name in goal.required}
         return ImportedTrials(np.empty((0, len(space)), np.int64), np.empty(0, np.uint8), metrics, {})
     # A metric named like a setting has a column of its own in `Study.table`, or else is that setting.
-    sources = {name: name if name in numbers else f"metric_{name}" for name in goal.required}
+    sources = {name: name if name in numbers else METRIC_PREFIX + name for name in goal.required}
     for name in space.settings.keys() & columns.keys() & sources.keys():
         columns |= read_table({sources[name]: columns.get(sources[name], columns[name])}, sources[name])
     taken = {*space.settings, *sources.values()}
@@ -67,6 +68,7 @@ def candidate_cells(space: Space, table: Any) -> Cells:
     cells = cells_of_columns(space, columns, len(next(iter(columns.values()), ())))
     if not len(cells):
         raise ValueError("candidates has no rows")
-    for row in np.flatnonzero(~space.contains(cells))[:1]:
-        raise ValueError(f"row {row} of candidates lies outside the space: {space.params(cells, int(row))}")
+    if len(outside := np.flatnonzero(~space.contains(cells))):
+        row = outside.item(0)
+        raise ValueError(f"row {row} of candidates lies outside the space: {space.params(cells, row)}")
     return cells[Seen(len(space)).insert_all(cells)]

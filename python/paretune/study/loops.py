@@ -1,9 +1,24 @@
-"""Evaluating trials in the calling process. `Run.drive` releases whatever an interruption cuts short."""
+"""The loops that evaluate trials. `Run.drive` releases whatever an interruption cuts short."""
 
+from collections.abc import Callable
+from functools import partial
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from paretune.execution.evaluate import Objective, evaluate
 from paretune.study.run import Run
+
+if TYPE_CHECKING:
+    from paretune.execution.pool import Pool
+
+
+def evaluation_loop(run: Run, objective: Objective, pool: "Pool | None") -> Callable[[], None]:
+    """Return the function that evaluates a run's trials: in the pool, or without one in this process."""
+    if pool is None:
+        return partial(run_vectorized if run.budget.vectorized else run_serially, run, objective)
+    from paretune.study.parallel import run_in_parallel
+
+    return partial(run_in_parallel, run, pool)
 
 
 def run_serially(run: Run, objective: Objective) -> None:

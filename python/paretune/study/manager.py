@@ -1,6 +1,6 @@
 """A trial's life cycle: starts, reports, pauses and ends, as events of the history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic, time
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,11 @@ from paretune.errors import ExhaustedError
 from paretune.history import COMPLETE, DISCARDED, FAILED, RUNNING, STATE_NAMES, STOPPED
 from paretune.history.budget import Budget
 from paretune.history.curves import COUNTED
-from paretune.history.events import STARTED_ONE, Finished, FinishedOne, Halted, ReportedOne, Resumed
+from paretune.history.events import Finished, Halted, Resumed
 from paretune.history.metric_table import MetricRows, Row
 from paretune.kernels.arrays import Indices
 from paretune.kernels.metrics import is_floats, is_plain
+from paretune.samplers import Random
 from paretune.scheduling import Scheduler
 from paretune.space import Column
 from paretune.study import endings
@@ -26,7 +27,7 @@ from paretune.study.starts import NO_TRIALS, Starter, StartRequest
 from paretune.study.steps import Steps
 
 if TYPE_CHECKING:
-    from paretune.storage import Journal
+    from paretune.storage import Journal, Storage
 
 
 class TrialManager:
@@ -67,7 +68,7 @@ class TrialManager:
                 and (self.store is None or self.store.is_grouping(1))
             ):
                 request.given = number
-                history.apply(STARTED_ONE)
+                history.start_staged()
                 return number
         numbers = self.start_many(1, request)
         return numbers.item() if len(numbers) else None
@@ -109,7 +110,7 @@ class TrialManager:
                     is_recorded = self._record(number, row, step)
             elif step is None and self._counts_steps and number not in history.resumed:
                 if is_recorded := history.state_items[number] == RUNNING:
-                    history.apply(ReportedOne(number, None, COUNTED, row))
+                    history.report_one(number, None, COUNTED, row)
             else:
                 is_recorded = self._record(number, row, step)
             if monotonic() >= self.sigterm.next_check:
@@ -158,24 +159,27 @@ class TrialManager:
                 and not (history.curves.count or history.earlier_seconds or self._has_formulas)
                 and (self.store is None or self.store.is_grouping(0))
             ):
-                history.apply(FinishedOne(number, COMPLETE, result, None))
+                history.finish_one(number, COMPLETE, result, None)
                 return COMPLETE
-            if number in self._preempted:
-                self.release(number)
-                return RUNNING
-            returned = self._outcomes.read(number, result)
-            with self.journal.transaction():
-                if history.states[number] != RUNNING:
-                    return None
-                state, last_row = history.halted.get(number, COMPLETE), self._steps.last_row(number)
-                return self._end(number, self._outcomes.of_result(number, state, returned, last_row))
+            return self._finish_slowly(number, result)
+
+    def _finish_slowly(self, number: int, result: Any) -> int | None:
+        if number in self._preempted:
+            self.release(number)
+            return RUNNING
+        returned = self._outcomes.read(number, result)
+
+        def outcome() -> Outcome:
+            state = self.history.halted.get(number, COMPLETE)
+            return self._outcomes.of_result(number, state, returned, self._steps.last_row(number))
+
+        return self._end(number, outcome)
 
     def fail_one(self, number: int, error: str, returned: Any = None) -> int | None:
         """End a trial with an error, keeping any metrics that it returned. Returns as `finish_one` does."""
         with self._lock:
             outcome = self._outcomes.of_error(number, error, returned)
-            with self.journal.transaction():
-                return self._end(number, outcome) if self.history.states[number] == RUNNING else None
+            return self._end(number, lambda: outcome)
 
     def finish_many(self, numbers: Indices, result: Any) -> int:
         """End trials with columns of metrics, and return how many failed. Any that had ended stay so."""
@@ -227,7 +231,7 @@ class TrialManager:
         if self.history.state_items[number] != RUNNING:
             return False
         step, kind, row = self._steps.place(number, row, step)
-        self.history.apply(ReportedOne(number, step, kind, row))
+        self.history.report_one(number, step, kind, row)
         return True
 
     def _may_continue(self, number: int, row: Row) -> bool:
@@ -245,10 +249,15 @@ class TrialManager:
             self._preempted.add(number)
         return not self.is_preempted
 
-    def _end(self, number: int, outcome: Outcome) -> int:
-        self._steps.end(number)
-        self._preempted.discard(number)
-        endings.end_run(self.history, number, outcome)
+    def _end(self, number: int, get_outcome: Callable[[], Outcome]) -> int | None:
+        """End a trial's run, unless it has ended: here or in another process, the first result counts."""
+        with self.journal.transaction():
+            if self.history.state_items[number] != RUNNING:
+                return None
+            outcome = get_outcome()
+            self._steps.end(number)
+            self._preempted.discard(number)
+            endings.end_run(self.history, number, outcome)
         return outcome.state
 
     def _end_many(
@@ -257,3 +266,11 @@ class TrialManager:
         with self.journal.transaction():
             seconds = self.history.seconds_until_now(numbers, sharing=max(len(numbers), 1))
             self.history.apply(Finished(numbers.copy(), states, seconds, metrics, errors))
+
+
+def load_manager(storage: "Storage", name: str | None) -> tuple[TrialManager, str]:
+    """Open a stored study without a search, and return its manager and its name."""
+    from paretune.storage.opening import load_journal
+
+    opened = load_journal(storage, name)
+    return TrialManager(Scheduler(opened.history, Random()), opened.journal, None), opened.name

@@ -36,9 +36,10 @@ POLL_SECONDS = 0.5
 logger = logging.getLogger("paretune")
 
 
-def run_in_parallel(run: Run, pool: Pool, vectorized: bool) -> None:
+def run_in_parallel(run: Run, pool: Pool) -> None:
     """Keep the pool full until the run is over. Trials that are cut short are run again by the next call."""
     history, store = run.manager.history, run.manager.store
+    vectorized = run.budget.vectorized
     total = math.inf if run.budget.trials is None else run.budget.trials
     unfinished = max(total, history.counted) - history.finished
     if unfinished <= 0:
@@ -73,10 +74,10 @@ def _folders(folder: "StudyFolder") -> list[Path]:
 
 
 class _Dispatcher:
-    """Moves work from the work to the pool, and news from the pool to the work."""
+    """Submits the queue's trials to the pool, and records the messages that come back."""
 
-    def __init__(self, run: Run, work: TrialQueue | BatchQueue, pool: Pool) -> None:
-        self._run, self._work, self._pool = run, work, pool
+    def __init__(self, run: Run, queue: TrialQueue | BatchQueue, pool: Pool) -> None:
+        self._run, self._queue, self._pool = run, queue, pool
         self._messages: list[TrialMessage] = []
         self._crashes: Counter[int] = Counter()
         self._preemptions: Counter[int] = Counter()
@@ -87,14 +88,14 @@ class _Dispatcher:
     def fill(self) -> bool:
         """Start work while there is room, and return whether there is anything to wait for."""
         if self._run.manager.is_preempted:
-            return bool(self._work.out) and monotonic() < self._deadline
+            return bool(self._queue.pending) and monotonic() < self._deadline
         while self._pool.has_room() and monotonic() >= self._next_ask:
-            if (taken := self._work.take()) is None:
+            if (taken := self._queue.take()) is None:
                 self._next_ask = monotonic() + POLL_SECONDS
-                return bool(self._work.out)
+                return bool(self._queue.pending)
             self._pool.submit(taken[0], pack(taken[1]))
-        # With nothing out, the workers are still starting.
-        return bool(self._work.out) or not self._run.is_over()
+        # With nothing pending, the workers are still starting.
+        return bool(self._queue.pending) or not self._run.is_over()
 
     def take_messages(self) -> None:
         """Record what has arrived."""
@@ -112,13 +113,13 @@ class _Dispatcher:
             number, message = self._messages.pop(0)
             self._next_ask = 0.0
             if isinstance(message, Returned):
-                self._work.returned(number, message.metrics)
+                self._queue.returned(number, message.metrics)
             elif isinstance(message, Lost | Preempted):
                 self._retry(number, message)
             elif isinstance(message, Raised):
                 if isinstance(message.error, KeyboardInterrupt):
                     raise message.error
-                self._work.raised(number, message)
+                self._queue.raised(number, message)
 
     def salvage(self) -> None:
         """After a signal or an error, end the running work and keep every result that had been sent."""
@@ -128,16 +129,16 @@ class _Dispatcher:
             for number, message in self._messages:
                 if isinstance(message, Returned):
                     with suppress(MetricError):
-                        self._work.save(number, message.metrics)
+                        self._queue.save(number, message.metrics)
         finally:
-            self._work.abandon()
+            self._queue.abandon()
 
     def _record_reports(self) -> list[tuple[int, bool]]:
-        """Take the reports out of the events, record them in one commit, and return the verdicts."""
+        """Take the reports out of the messages, record them in one commit, and return the verdicts."""
         reports = [(number, message) for number, message in self._messages if isinstance(message, StepReport)]
         if not reports:
             return []
-        self._messages = [event for event in self._messages if not isinstance(event[1], StepReport)]
+        self._messages = [sent for sent in self._messages if not isinstance(sent[1], StepReport)]
         manager = self._run.manager
         verdicts: list[bool] = []
         for is_late, group in groupby(reports, lambda report: report[1].is_late):
@@ -157,9 +158,9 @@ class _Dispatcher:
             self._crashes[number] = self._preemptions[number] = 0
         failure = None if manager.is_preempted else self._count(number, loss)
         if failure is None:
-            self._work.retry(number)
+            self._queue.retry(number)
         else:
-            self._work.raised(number, Raised.because(failure))
+            self._queue.raised(number, Raised.because(failure))
 
     def _count(self, number: int, loss: Lost | Preempted) -> str | None:
         if isinstance(loss, Preempted):

@@ -45,12 +45,12 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
     )
     total = budget.cost if budget.trials is None else budget.trials
     task = bar.add_task("", total=total, done="")
-    front, spending, due = FrontTracker(history), CostTracker(history), 0.0
+    front, costs, due = FrontTracker(history), CostTracker(history), 0.0
 
     def refresh() -> None:
         nonlocal due
         if (now := monotonic()) >= due:
-            share, done = _progress(history, budget, spending)
+            share, done = _progress(history, budget, costs)
             bar.update(task, completed=share * (total or 0), done=done, description=_standing(history, front))
             if output is not None:
                 output.update(bar)
@@ -70,12 +70,12 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
             refresh()
 
 
-def _progress(history: TrialColumns, budget: Budget, spending: CostTracker) -> tuple[float, str]:
+def _progress(history: TrialColumns, budget: Budget, costs: CostTracker) -> tuple[float, str]:
     """Return the share of whichever limit is nearest, and the figures in words."""
     share = history.ended / budget.trials if budget.trials else 0.0
     done = f"{history.ended}/{'?' if budget.trials is None else budget.trials}"
     if budget.cost is not None:
-        spent = spending.spent()
+        spent = costs.spent()
         share = max(share, spent / budget.cost if budget.cost else 1.0)
         done += f", {spent:,.4g}/{budget.cost:,.6g} {history.goal.cost or 's'}"
     return min(share, 1.0), done

@@ -14,6 +14,7 @@ from paretune.study.announcement import announced
 from paretune.study.diagnostics import hint_for
 from paretune.study.failures import Failures
 from paretune.study.manager import TrialManager
+from paretune.study.preemption import SigtermWatch
 from paretune.study.starts import StartRequest
 
 logger = logging.getLogger("paretune")
@@ -31,7 +32,9 @@ class Run:
         budget: Budget,
         timeout: float | None,
         callbacks: Sequence[Callable[[Any], None]],
-        on_progress: Callable[[], None] | None = None,
+        on_progress: Callable[[], None] | None,
+        *,
+        once: bool,
     ) -> None:
         self.manager = manager
         self.budget = budget
@@ -43,13 +46,22 @@ class Run:
         #: Whether SIGTERM is passed on to workers, which know for themselves if their trials can save.
         self.relays_sigterm = False
         #: How many more trials or batches this call may start or resume.
-        self.starts_left = math.inf
+        self.starts_left = 1 if once else math.inf
         self.exhaustion: ExhaustedError | None = None
         self._request = StartRequest(budget)
         self._failures = Failures(manager)
 
     def drive(self, evaluate_all: Callable[[], None]) -> None:
         """Call `evaluate_all`, and again for as long as trials turn up that are left to evaluate."""
+        manager = self.manager
+        manager.sigterm = SigtermWatch()
+        try:
+            with manager.scheduler.following(self.budget), manager.sigterm.handling(self.preempt):
+                self._evaluate_until_done(evaluate_all)
+        finally:
+            manager.is_preempted = False
+
+    def _evaluate_until_done(self, evaluate_all: Callable[[], None]) -> None:
         manager = self.manager
         try:
             with (
@@ -73,7 +85,7 @@ class Run:
             logger.info("the search ends early: %s", self.exhaustion)
         if not manager.is_preempted:
             self._failures.check_at_end()
-            self._warn_of_idling()
+            self._warn_if_useless()
 
     def preempt(self) -> bool:
         """Wind the run down, and tell whether a running trial may reach a report, and so save its work."""
@@ -132,7 +144,7 @@ class Run:
             self._failures.add_success()
         if self._callbacks or self._on_progress:
             # Callbacks get a view of their own, since the objective may have changed its `params`.
-            self._announce(None if state in (PAUSED, RUNNING) else Trial(self.manager, trial.number))
+            self._notify(None if state in (PAUSED, RUNNING) else Trial(self.manager, trial.number))
 
     def raised(
         self, trial: Trial, error: BaseException, text: str | None = None, returned: Any = None
@@ -150,7 +162,7 @@ class Run:
         self.manager.fail_one(trial.number, text, returned)
         self._failures.add(f"trial {trial.number}", [trial.number], text, error)
         self._failures.check_for_dead_end(trial.number, error)
-        self._announce(Trial(self.manager, trial.number))
+        self._notify(Trial(self.manager, trial.number))
 
     def batch_returned(self, batch: Batch, result: Any) -> None:
         """Record what a vectorised objective returned."""
@@ -164,7 +176,7 @@ class Run:
             self._failures.add("a whole batch", batch.numbers.tolist(), text, None)
         elif self._failures.awaits_success:
             self._failures.add_success()
-        self._announce(batch)
+        self._notify(batch)
 
     def batch_raised(self, batch: Batch, error: BaseException, text: str | None = None) -> None:
         """Record the error of a vectorised objective, which fails its whole batch."""
@@ -175,9 +187,9 @@ class Run:
         text = text or describe_error(error)
         self.manager.fail_many(batch.numbers, text)
         self._failures.add("a whole batch", batch.numbers.tolist(), text, error)
-        self._announce(batch)
+        self._notify(batch)
 
-    def _announce(self, finished: Trial | Batch | None) -> None:
+    def _notify(self, finished: Trial | Batch | None) -> None:
         for callback in () if finished is None else self._callbacks:
             callback(finished)
         if self._on_progress is not None:
@@ -194,9 +206,9 @@ class Run:
     def _stop_paused(self) -> None:
         limits = self.budget if self.exhaustion is None else Budget(trials=0)
         for number in self.manager.stop_paused(limits).tolist():
-            self._announce(Trial(self.manager, number))
+            self._notify(Trial(self.manager, number))
 
-    def _warn_of_idling(self) -> None:
+    def _warn_if_useless(self) -> None:
         history, total = self.manager.history, self.budget.trials or 0
         if self._failures.has_succeeded:
             if self.manager.scheduler.stopping is not None and not history.curves:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from paretune.arguments import suggestion
-from paretune.errors import MetricError
 from paretune.history import PAUSED, TrialColumns
 from paretune.history.curves import COUNTED, GIVEN, UNALIGNED
 from paretune.history.metric_table import Row
-from paretune.history.metrics import read_step
+from paretune.history.metrics import missing_step_error, read_step
 
 
 @dataclass
@@ -75,8 +73,7 @@ class Steps:
     def _joined_to_last(self, number: int, row: Row, metric: str) -> Row:
         """A report without the step metric, such as a latency measured at the end, adds to the last step."""
         if (last := self.last_row(number)) is None:
-            hint = suggestion(metric, row)
-            raise MetricError(f"the report lacks the metric {metric!r}, which holds the step; {hint}")
+            raise missing_step_error(metric, row)
         return last | row
 
     def _seems_to_go_on(self, attempt: _Attempt, row: Row) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,12 +17,10 @@ from paretune.execution.evaluate import Objective, describe_error
 from paretune.execution.factory import pool_for
 from paretune.history import COMPLETE, RUNNING, Batch, Goal, History, Trial
 from paretune.history.budget import Budget
-from paretune.history.events import Noted
 from paretune.history.goal import Limits, Names, metric_name
 from paretune.history.history import MAX_CELLS
-from paretune.history.metrics import read_metrics
 from paretune.presets import Preset
-from paretune.samplers import Auto, Random, Sampler
+from paretune.samplers import Auto, Sampler
 from paretune.scheduling import Scheduler
 from paretune.scheduling.finalists import Finalists
 from paretune.space import Column, Setting, Space
@@ -33,11 +31,11 @@ from paretune.study.diagnostics import require_objective
 from paretune.study.earlier import LearnFrom, SourceReader, trust_by_source, trust_lines
 from paretune.study.edits import EditableStudy, TrialOrNumber
 from paretune.study.expected import expected_front
+from paretune.study.final import final_notes, score_final
 from paretune.study.imports import candidate_cells, read_trials
 from paretune.study.knowledge import PriorKnowledge, checked_params
-from paretune.study.loops import run_serially, run_vectorized
-from paretune.study.manager import TrialManager
-from paretune.study.preemption import SigtermWatch
+from paretune.study.loops import evaluation_loop
+from paretune.study.manager import TrialManager, load_manager
 from paretune.study.progress import is_watched, progress_bar
 from paretune.study.run import Run
 from paretune.study.starts import StartRequest
@@ -75,6 +73,11 @@ class Study(EditableStudy):
         learn_from: Earlier studies, stores or tables. They guide the search as far as its own results bear
             them out, and are never its trials. The study keeps what it needs of them.
     """
+
+    #: Its name in the store; None for a study in memory that was given none.
+    name: str | None
+    #: Tells it from every other study, also from one that takes its place in a store.
+    identity: str
 
     def __init__(
         self,
@@ -114,19 +117,18 @@ class Study(EditableStudy):
             repeats=flag(allow_repeats, "allow_repeats"),
         )
         # Built first in memory, it refuses bad arguments before anything is stored.
-        scheduler = scheduler_for(
-            History(checked, goal, int.from_bytes(os.urandom(4)) if seed is None else seed)
-        )
+        study_seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+        scheduler = scheduler_for(History(checked, goal, study_seed))
         preset = space if isinstance(space, Preset) else None
         reader = SourceReader(checked, goal, storage, name)
         knowledge = PriorKnowledge(checked, preset, reader, require, baseline, learn_from)
         goal.measured = [name for name in goal.objectives if name not in (sampler.known or ())]
         journal = None
         if storage is not None:
-            from paretune.storage import open_journal
+            from paretune.storage.opening import open_journal
 
             journal, history, name, checkpoint = open_journal(
-                storage, name, checked, goal, scheduler.history.seed, sampler.moves_ranges
+                storage, name, checked, goal, study_seed, sampler.moves_ranges
             )
             scheduler = scheduler_for(history)
             scheduler.proposals.saved = checkpoint
@@ -134,31 +136,36 @@ class Study(EditableStudy):
         knowledge.complete(self._history)
         scheduler.proposals.region = knowledge.region
         if not knowledge.is_empty:
-            with self._manager.journal.transaction(keeps_changes=False):
+            with self._editing():
                 knowledge.record(self._history, self._enqueued)
 
     @classmethod
     def load(cls, storage: "Storage", name: str | None = None) -> "Study":
-        """Open a stored study to read it, also while it runs. `name` is needed if the store holds several."""
-        from paretune.storage import load_journal
+        """Open a stored study to read or correct it, also while it runs.
 
-        opened = load_journal(storage, name)
+        Args:
+            storage: A SQLite file or a PostgreSQL URL.
+            name: The study's name. It is needed if the store holds several.
+        """
+        manager, name = load_manager(storage, name)
         study = cls.__new__(cls)
-        study._assemble(TrialManager(Scheduler(opened.history, Random()), opened.journal, None), opened.name)
+        study._assemble(manager, name)
         return study
 
     def _assemble(self, manager: TrialManager, name: str | None) -> None:
         super().__init__(manager)
         self.name = name
-        #: Tells it from every other study, also from one that takes its place in a store.
         self.identity = os.urandom(8).hex() if manager.store is None else manager.store.folder.identity
         self._scheduler = manager.scheduler
         self._enqueued = EnqueuedTrials(manager.history, manager.scheduler.proposals.repeats)
         self._imports = Imports(manager.history)
         self._unlimited = StartRequest(Budget())
         self._run: Run | None = None
-        #: Whether the last `optimize` ended because nothing was left to try.
-        self.exhausted = False
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the last `optimize` ended because nothing was left to try."""
+        return self._run is not None and self._run.exhaustion is not None
 
     def optimize(
         self,
@@ -204,34 +211,17 @@ class Study(EditableStudy):
         stopper = scheduler.stopping and scheduler.stopping.stopper
         if flag(vectorized, "vectorized") and stopper is not None:
             raise ValueError("a stopper needs reports from single trials; drop it or vectorized=True")
-        if (
-            not flag(once, "once")
-            and (total, cost, timeout) == (None, None, None)
-            and not listeners
-            and not scheduler.proposals.is_finite
-        ):
+        has_limit = flag(once, "once") or (total, cost, timeout) != (None, None, None)
+        if not (has_limit or listeners or scheduler.proposals.is_finite):
             raise ValueError(
                 "give trials=, budget=, timeout= or a callback; otherwise the search would never end"
             )
         pool = pool_for(objective, self.goal, stopper, manager.step, workers, gpus, executor, trial_timeout)
         limits = Budget(total, cost, pool.size if pool else 1, vectorized)
-        with ExitStack() as stack:
-            is_shown = is_watched() if progress is None else flag(progress, "progress")
-            on_progress = stack.enter_context(progress_bar(self._history, limits)) if is_shown else None
-            self._run = run = Run(manager, limits, timeout, listeners, on_progress)
-            if once:
-                run.starts_left = 1
-            stack.enter_context(scheduler.following(limits))
-            stack.callback(setattr, manager, "is_preempted", False)
-            manager.sigterm = SigtermWatch()
-            stack.enter_context(manager.sigterm.handling(run.preempt))
-            if pool is not None:
-                from paretune.study.parallel import run_in_parallel
-
-                run.drive(partial(run_in_parallel, run, pool, vectorized))
-            else:
-                run.drive(partial(run_vectorized if vectorized else run_serially, run, objective))
-            self.exhausted = run.exhaustion is not None
+        is_shown = is_watched() if progress is None else flag(progress, "progress")
+        with progress_bar(self._history, limits) if is_shown else nullcontext() as on_progress:
+            self._run = run = Run(manager, limits, timeout, listeners, on_progress, once=once)
+            run.drive(evaluation_loop(run, objective, pool))
 
     def rerun_finalists(self, objective: Objective, *, trials: int = 20, **options: Any) -> None:
         """Run the best trials again with fresh seeds, the close calls most often, to take the luck out.
@@ -239,15 +229,17 @@ class Study(EditableStudy):
         Afterwards `best`, `front`, the summary and the report use the reruns' means, with intervals.
 
         Args:
+            objective: The one that was given to `optimize`.
             trials: The study's total of reruns. Fewer are made if the objective turns out to have no noise.
-            options: As for `optimize`, such as `workers` and `timeout`.
+            **options: As for `optimize`, such as `workers` and `timeout`.
         """
         if self.goal.keep_stopped:
             raise ValueError(
                 "a rerun trains to the end, so it cannot confirm a stopped trial; drop keep_stopped"
             )
         finalists = Finalists(self._history, whole_number(trials, "trials", 0))
-        scheduler, exhausted = self._scheduler, self.exhausted
+        scheduler = self._scheduler
+        search = self._run
         with self.reading():
             if not len(self._history.numbers_in(COMPLETE)):
                 raise NoResultError("no trial is complete yet; call optimize before rerun_finalists")
@@ -257,10 +249,20 @@ class Study(EditableStudy):
         try:
             self.optimize(objective, trials=total, **options)
         finally:
-            scheduler.finalists, self.exhausted = None, exhausted
+            scheduler.finalists = None
+            # `exhausted` speaks of the search, and not of the reruns.
+            self._run = search
 
     def plan(self, *, trials: int | None = None, budget: float | None = None, workers: int = 1) -> None:
-        """Tell the sampler and the stopper how your loop of `ask` and `tell` will run. It limits nothing."""
+        """Tell the sampler and the stopper how your loop of `ask` and `tell` will run.
+
+        Only `ask_within_plan` keeps to these limits; `ask` goes on past them.
+
+        Args:
+            trials: The study's total number of trials.
+            budget: The study's total cost, as for `optimize`.
+            workers: How many trials will run at once.
+        """
         self._scheduler.budget = Budget(
             None if trials is None else whole_number(trials, "trials", 0),
             None if budget is None else real_number(budget, "budget", 0),
@@ -299,10 +301,13 @@ class Study(EditableStudy):
     def tell(self, trial: TrialOrNumber, metrics: Any = None) -> None:
         """End a trial's run with its metrics, or with the exception that it raised.
 
-        The metrics complete its last report. NaN in an objective or a limit fails the trial.
+        Args:
+            trial: A trial from `ask`, or its number.
+            metrics: A dict, a bare number if there is one objective, or an exception. The metrics complete
+                the trial's last report, for which None stands. NaN in an objective or a limit fails it.
         """
         manager = self._manager
-        number = trial.number if type(trial) is Trial and trial._owner is manager else self._number_of(trial)
+        number = trial.number if type(trial) is Trial and trial.owner is manager else self._number_of(trial)
         if isinstance(metrics, BaseException):
             state = manager.fail_one(number, describe_error(metrics))
         else:
@@ -311,38 +316,53 @@ class Study(EditableStudy):
             manager.refuse_second_result(number)
 
     def ask_batch(self, n: int | None = None) -> Batch:
-        """Start `n` trials, or as many as suit the sampler; fewer if no more are left to try."""
+        """Start several trials at once, whose settings come as columns.
+
+        Args:
+            n: How many; by default as many as suit the sampler. It is fewer if no more are left to try.
+        """
         count = None if n is None else whole_number(n, "n", 1, MAX_CELLS // len(self._history.space))
         if not self._scheduler.budget.vectorized:
             self._scheduler.budget = replace(self._scheduler.budget, vectorized=True)
         return Batch(self._history, self._manager.start_many(count, StartRequest(Budget())))
 
     def tell_batch(self, batch: Batch, metrics: Any) -> None:
-        """End a batch's trials with a dict or data frame of columns. Rows with NaN fail."""
+        """End a batch's trials.
+
+        Args:
+            batch: What `ask_batch` returned.
+            metrics: A dict or data frame with a column per metric. A row with NaN fails its trial.
+        """
         if not isinstance(batch, Batch) or batch.history is not self._history:
             raise TypeError(f"batch must come from this study's ask_batch, not {batch!r:.80}")
-        for number in batch.numbers[self._history.states[batch.numbers] != RUNNING][:1]:
-            self._manager.refuse_second_result(int(number))
+        if len(ended := batch.numbers[self._history.states[batch.numbers] != RUNNING]):
+            self._manager.refuse_second_result(ended.item(0))
         self._manager.finish_many(batch.numbers, metrics)
 
     def enqueue(self, params: Mapping[str, Any]) -> None:
-        """Try these settings next, unless they have been tried. Those left out take their middle value.
+        """Try these settings next, unless they have been tried.
 
         If they were enqueued before and their trial raised an error, it is retried.
+
+        Args:
+            params: Values by the settings' names. Those left out take the middle of their range.
         """
         if (region := self._scheduler.proposals.region) is not None:
             checked_params(self._history.space, region, params)
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             self._enqueued.enqueue(params)
 
     def add_trials(self, table: Any) -> int:
         """Add results from elsewhere, and return how many were new.
 
-        `table` is a file, a data frame, a dict of columns or a list of row dicts, with a column per setting
-        and metric. Its rows count towards `trials`; those that the study already holds are skipped.
+        The rows count towards `trials`. Those that the study already holds are skipped.
+
+        Args:
+            table: A file, a data frame, a dict of columns or a list of row dicts, with a column per setting
+                and metric.
         """
         trials = read_trials(table, self._history.space, self.goal)
-        with self._manager.journal.transaction(keeps_changes=False):
+        with self._editing():
             return self._imports.add(trials)
 
     @property
@@ -365,7 +385,12 @@ class Study(EditableStudy):
             return expected_front(self._history, self.goal)
 
     def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
-        """Write one HTML page, which works offline, and return its path. It needs the `plot` extra."""
+        """Write one HTML page, which works offline, and return its path. It needs the `plot` extra.
+
+        Args:
+            path: The file to write. By default report.html, which is replaced only if it is a report.
+            title: The page's heading. By default, the file's name.
+        """
         from paretune.report import write
 
         return write(self, path, title=title)
@@ -373,37 +398,25 @@ class Study(EditableStudy):
     def evaluate_final(
         self, fn: Callable[[Trial], Any], trial: Trial | int | None = None, *, override: bool = False
     ) -> dict[str, Any]:
-        """Score the chosen trial, by default `best()`, on held-out data, and return the metrics.
+        """Score the chosen trial on held-out data, and return the metrics.
 
         The score is stored in `notes` beside the cost of the search, and no sampler sees it. A second use
-        would tune on the test set, so it is refused unless `override` is set, and is then recorded as such.
+        would tune on the test set, so it is refused.
+
+        Args:
+            fn: Takes the trial, and returns a number or a dict of metrics.
+            trial: A complete trial, or its number. By default, `best()`.
+            override: Allows a second use, which is then recorded as such.
         """
         if not callable(fn):
             raise TypeError(f"fn must be a function that scores a trial, not {fn!r:.80}")
         chosen = self.best() if trial is None else Trial(self._manager, self._number_of(trial))
-        if not len(self._history.with_result(np.array([chosen.number]))):
-            raise ValueError(f"trial {chosen.number} is {chosen.state}; choose a complete one")
-        if (earlier := self._final_notes()) and not flag(override, "override"):
-            raise ValueError(
-                f"the test set was already used, on trial {earlier[0]['trial']}, which scored "
-                f"{earlier[0]['metrics']}; read that as study.final_score, or pass override=True to use it "
-                "again and record that"
-            )
-        result = fn(chosen)
-        metrics = read_metrics(result if isinstance(result, Mapping) else {"score": result}, self.goal)
-        with self._manager.journal.transaction():
-            history = self._history
-            cost = {"trials": history.count, "seconds": float(np.nansum(history.durations[: history.count]))}
-            use = sum(note["kind"] == "final" for note in history.notes) + 1
-            history.apply(
-                Noted([{"kind": "final", "trial": chosen.number, "metrics": metrics, "use": use, **cost}])
-            )
-        return dict(metrics)
+        return score_final(self._manager, fn, chosen, override=flag(override, "override"))
 
     @property
     def final_score(self) -> dict[str, Any] | None:
         """What `evaluate_final` first gave, in this run or an earlier one; None if it has not been used."""
-        return next((dict(note["metrics"]) for note in self._final_notes()), None)
+        return next((dict(note["metrics"]) for note in final_notes(self.notes)), None)
 
     def close(self) -> None:
         """Commit what is unsaved, and give up the connection to the store. Any later use opens it again."""
@@ -426,9 +439,6 @@ class Study(EditableStudy):
 
     def __repr__(self) -> str:
         return f"Study({self.objectives}, {self._history.count:,} trials)"
-
-    def _final_notes(self) -> list[dict[str, Any]]:
-        return [note for note in self.notes if note["kind"] == "final"]
 
     def _call_back(self, callback: Callback, finished: Trial | Batch) -> None:
         verdict = callback(self, finished)

@@ -17,30 +17,30 @@ class TrialQueue:
     def __init__(self, run: Run) -> None:
         self._run = run
         #: The work that has been handed out and has not ended.
-        self.out: dict[int, Trial] = {}
+        self.pending: dict[int, Trial] = {}
 
     def take(self) -> tuple[int, Trial] | None:
         """Return the next piece of work, if there is one now."""
         while (trial := self._run.next_trial()) is not None:
             # A store hands a trial out again if this process has stalled; its first attempt is still on.
-            if trial.number not in self.out:
-                self.out[trial.number] = trial
+            if trial.number not in self.pending:
+                self.pending[trial.number] = trial
                 return trial.number, trial
         return None
 
     def returned(self, number: int, result: Any) -> None:
-        self._run.returned(self.out[number], result)
-        del self.out[number]
+        self._run.returned(self.pending[number], result)
+        del self.pending[number]
 
     def raised(self, number: int, failure: Raised) -> None:
-        self._run.raised(self.out[number], failure.error, failure.text)
-        del self.out[number]
+        self._run.raised(self.pending[number], failure.error, failure.text)
+        del self.pending[number]
 
     def retry(self, number: int) -> None:
         """Take back work whose worker has died."""
         self._run.manager.release([number])
         self._run.starts_left += 1
-        del self.out[number]
+        del self.pending[number]
 
     def save(self, number: int, result: Any) -> None:
         """Record a result without telling the listeners, when the run is ending on an error."""
@@ -48,7 +48,7 @@ class TrialQueue:
 
     def abandon(self) -> None:
         """Leave what has not ended to the next call."""
-        self._run.manager.release(list(self.out))
+        self._run.manager.release(list(self.pending))
 
 
 class BatchQueue:
@@ -56,7 +56,7 @@ class BatchQueue:
 
     def __init__(self, run: Run, parts: int) -> None:
         self._run, self._parts = run, parts
-        self.out: dict[int, Batch] = {}
+        self.pending: dict[int, Batch] = {}
         self._waiting: deque[Batch] = deque()
 
     def take(self) -> tuple[int, Batch] | None:
@@ -67,26 +67,26 @@ class BatchQueue:
             parts = np.array_split(numbers, self._parts)
             self._waiting.extend(Batch(batch.history, part) for part in parts if len(part))
         part = self._waiting.popleft()
-        self.out[part.numbers.item(0)] = part
+        self.pending[part.numbers.item(0)] = part
         return part.numbers.item(0), part
 
     def returned(self, number: int, result: Any) -> None:
-        self._run.batch_returned(self.out[number], result)
-        del self.out[number]
+        self._run.batch_returned(self.pending[number], result)
+        del self.pending[number]
 
     def raised(self, number: int, failure: Raised) -> None:
-        self._run.batch_raised(self.out[number], failure.error, failure.text)
-        del self.out[number]
+        self._run.batch_raised(self.pending[number], failure.error, failure.text)
+        del self.pending[number]
 
     def retry(self, number: int) -> None:
-        self._waiting.appendleft(self.out.pop(number))
+        self._waiting.appendleft(self.pending.pop(number))
 
     def save(self, number: int, result: Any) -> None:
-        self._run.manager.finish_many(self.out[number].numbers, result)
+        self._run.manager.finish_many(self.pending[number].numbers, result)
 
     def abandon(self) -> None:
         self._run.manager.release(self._numbers(), is_batch=True)
 
     def _numbers(self) -> Indices:
-        parts = (*self.out.values(), *self._waiting)
+        parts = (*self.pending.values(), *self._waiting)
         return np.concatenate([np.empty(0, dtype=np.int64), *(part.numbers for part in parts)])

@@ -2,7 +2,8 @@
 
 from paretune.tables.export import write_table
 from paretune.tables.files import read_table
-from paretune.tables.memory import Columns, as_columns
-from paretune.tables.states import has_result
+from paretune.tables.memory import Columns as Columns
+from paretune.tables.memory import as_columns as as_columns
+from paretune.tables.states import has_result as has_result
 
-__all__ = ["Columns", "as_columns", "has_result", "read_table", "write_table"]
+__all__ = ["read_table", "write_table"]

@@ -81,9 +81,9 @@ def _result_rows(sheet: Sheet, header: Header, metrics: list[int]) -> Indices:
     fences = short[sheet.equals(0, short, FENCE)]
     widths[fences[~sheet.quoted(0, fences)]] = 0
     widths[_repeated_headers(sheet, header, np.flatnonzero(widths), metrics)] = 0
-    for row in np.flatnonzero(widths > len(header.cells))[:1]:
+    if len(too_wide := np.flatnonzero(widths > len(header.cells))):
         raise ValueError(
-            f"{place(row)} has more cells than the header's {len(header.cells)}; "
+            f"{place(too_wide[0])} has more cells than the header's {len(header.cells)}; "
             f"put quotes around values that hold {header.separator!r}"
         )
     rows = np.flatnonzero(widths)

@@ -30,7 +30,12 @@ class Written:
 
 
 def write_table(table: Any, path: str | os.PathLike[str]) -> None:
-    """Write a table to a .csv, .tsv or .json file. `read_table` reads it back exactly."""
+    """Write a table to a .csv, .tsv or .json file. `read_table` reads it back exactly.
+
+    Args:
+        table: A dict of columns such as `study.table()`, a pandas or Polars frame, or a list of row dicts.
+        path: The file to write. Its suffix chooses the format.
+    """
     columns, path = as_columns(table), Path(path).expanduser()
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".json"):
@@ -105,9 +110,6 @@ def _json_cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_json_cell, value))}]"
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{json.dumps(safe_str(key))}: {_json_cell(item)}" for key, item in value.items())
-            + "}"
-        )
+        entries = (f"{json.dumps(safe_str(key))}: {_json_cell(item)}" for key, item in value.items())
+        return "{" + ", ".join(entries) + "}"
     return json.dumps(value, default=safe_str)

@@ -9,14 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretune.history import COMPLETE, FAILED, RUNNING, STATE_NAMES, STOPPED
+from paretune.history.bookkeeping import (
+    COMMON_COLUMNS,
+    INTERVAL_SUFFIXES,
+    MARK_COLUMNS,
+    OUTCOME_COLUMNS,
+    OWN_PREFIX,
+    own_column,
+)
 from paretune.kernels.arrays import Mask
 from paretune.space import Column
 from paretune.tables.memory import Columns
 from paretune.tables.names import fold
 from paretune.values import PLAIN_TYPES, is_blank, safe_str
 
-#: What a study's own table holds besides settings and metrics. A user's name puts "trial_" in front.
-BOOKKEEPING = ("number", "state", "error", "steps", "started", "duration")
 #: The states of the rows that are trials. The others are yet to end, or were discarded.
 ENDED = (COMPLETE, STOPPED, FAILED)
 
@@ -54,7 +60,7 @@ def read_states(columns: Columns, taken: Collection[str]) -> RowStates:
     Without a state column every row is complete. With one, only a word that means finished makes it so.
     """
     free = {name: column for name, column in columns.items() if name not in taken}
-    found = _from_state_column(free) or RowStates(
+    found = _from_state_column(free, taken) or RowStates(
         np.full(len(next(iter(columns.values()), ())), COMPLETE, dtype=np.uint8), None, []
     )
     if free.keys() >= set(_RAY_COLUMNS):
@@ -69,7 +75,7 @@ def has_result(columns: Columns, metrics: Iterable[str]) -> Mask:
     return np.asarray(has_all & (read_states(columns, names).states == COMPLETE))
 
 
-def _from_state_column(free: Columns) -> RowStates | None:
+def _from_state_column(free: Columns, taken: Collection[str]) -> RowStates | None:
     names = [name for name in free if fold(name) in _STATE_COLUMNS and free[name].dtype == object]
     for name in sorted(names, key=lambda name: _STATE_COLUMNS.index(fold(name))):
         entries = free[name].tolist()
@@ -77,15 +83,12 @@ def _from_state_column(free: Columns) -> RowStates | None:
             entries = [entry.name if isinstance(entry, Enum) else safe_str(entry) for entry in entries]
         if codes := _codes_of(set(entries)):
             states = np.fromiter(map(codes.__getitem__, entries), np.uint8, len(entries))
-            own = _own_columns(free) if name in ("state", "trial_state") else {"state": name}
-            messages = (
-                np.full(len(entries), None) if "error" not in own else free[own["error"]].astype(object)
-            )
+            own = _own_columns(free, taken) if name.removeprefix(OWN_PREFIX) == "state" else {"state": name}
+            messages = free[own["error"]].astype(object) if "error" in own else np.full(len(entries), None)
             for row in np.flatnonzero(states == FAILED).tolist():
                 if entries[row] != "failed" and is_blank(messages[row]):
-                    messages[row] = (
-                        f"its {name} is {'empty' if is_blank(entries[row]) else repr(entries[row])}"
-                    )
+                    shown = "empty" if is_blank(entries[row]) else repr(entries[row])
+                    messages[row] = f"its {name} is {shown}"
             return RowStates(states, messages, list(own.values()))
     return None
 
@@ -103,11 +106,18 @@ def _codes_of(entries: set[Any]) -> dict[Any, int] | None:
     return {entry: FAILED if code is None else code for entry, code in codes.items()}
 
 
-def _own_columns(free: Columns) -> dict[str, str]:
-    sources = {name: f"trial_{name}" if f"trial_{name}" in free else name for name in BOOKKEEPING}
-    if sources["error"] in free and free[sources["error"]].dtype != object:
+def _own_columns(free: Columns, taken: Collection[str]) -> dict[str, str]:
+    """Return the bookkeeping columns that a table has, each with its name there."""
+    names = list(COMMON_COLUMNS)
+    # Only a study's own table has all of these. Elsewhere "baseline" may well be a setting.
+    if all(own_column(name, free) in free for name in ("number", *OUTCOME_COLUMNS)):
+        names += MARK_COLUMNS
+        if own_column("reruns", free) in free:
+            names += [name + suffix for name in (*taken, *free) for suffix in INTERVAL_SUFFIXES]
+    sources = {name: source for name in names if (source := own_column(name, free)) in free}
+    if "error" in sources and free[sources["error"]].dtype != object:
         del sources["error"]  # Numbers under this name are a metric.
-    return {name: source for name, source in sources.items() if source in free}
+    return sources
 
 
 def _has_later_iteration(trials: Column, iterations: Column) -> Mask:

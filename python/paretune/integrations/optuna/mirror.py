@@ -55,8 +55,8 @@ class Mirror:
                 self._seen.add(trial)
                 if new := [key for key in constraints_of(trial) if key not in self._constraints]:
                     self._constraints |= dict.fromkeys(new)
-                    self._seen.has_news = True
-        if self._seen.has_news and self._restart(number):
+                    self._seen.has_changed = True
+        if self._seen.has_changed and self._restart(number):
             changed = trials
         if self._scheduler is not None:
             for trial in changed:
@@ -79,7 +79,7 @@ class Mirror:
 
     def _restart(self, number: int) -> bool:
         """Start a new history if the space or the constraints have changed, and tell whether they had."""
-        seen, seen.has_news = self._seen, False
+        seen, seen.has_changed = self._seen, False
         floating = {name for name in seen.distributions if seen.is_floating(name)}
         settings: dict[str, Setting] = {
             name: (Float(0, 1) if name in floating else setting_of(distribution)).replace(
@@ -96,7 +96,6 @@ class Mirror:
         self._description, self._floating, self._running = description, floating, {}
         self.distributions = {name: own for name, own in seen.distributions.items() if name not in floating}
         self._space, self._goal = Space(settings), goal_of(self._names, self._directions, self._constraints)
-        self._middle = self._space.unconditional().decode(np.full((1, len(settings)), 0.5))
         self._scheduler = self._start(self._space, self._goal, number)
         return True
 
@@ -115,8 +114,8 @@ class Mirror:
             history.apply(events.Overridden(row, cells))
         if is_finished:
             for step, value in enumerate(curve_of(trial) if len(self._names) == 1 else (), 1):
-                history.apply(events.ReportedOne(row, step, COUNTED, {self._names[0]: value}))
-            history.apply(events.FinishedOne(row, *outcome_of(trial, self._names, self._goal), None))
+                history.report_one(row, step, COUNTED, {self._names[0]: value})
+            history.finish_one(row, *outcome_of(trial, self._names, self._goal), None)
             del self._running[trial.number]
 
     def _cells(self, trial: FrozenTrial) -> tuple[Cells, bool]:
@@ -130,7 +129,7 @@ class Mirror:
             with suppress(KeyError, ValueError):
                 given[0, index] = setting.cell(values[name])
         is_lacking = given == INACTIVE
-        cells = self._space.apply_conditions(np.where(is_lacking, self._middle, given))
+        cells = self._space.apply_conditions(np.where(is_lacking, self._space.middle, given))
         return cells, not (is_lacking & (cells != INACTIVE)).any()
 
 

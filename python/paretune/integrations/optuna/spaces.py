@@ -37,7 +37,7 @@ class SeenSpace:
         #: The latest of each parameter, in the order of first use.
         self.distributions: dict[str, BaseDistribution] = {}
         #: Set whenever the space may have changed.
-        self.has_news = False
+        self.has_changed = False
         self._uses: Counter[str] = Counter()
         self._changes: Counter[str] = Counter()
         # For each set of parameters that a complete trial had, the values that its switches took.
@@ -48,16 +48,16 @@ class SeenSpace:
             self._uses[name] += 1
             if distribution != (earlier := self.distributions.get(name)):
                 self._changes[name] += earlier is not None
-                self.distributions[name], self.has_news = distribution, True
+                self.distributions[name], self.has_changed = distribution, True
         # Any other trial may have ended before it asked for all its parameters.
         if trial.state == TrialState.COMPLETE:
             if (names := frozenset(trial.params)) not in self._branches:
-                self._branches[names], self.has_news = defaultdict(set), True
+                self._branches[names], self.has_changed = defaultdict(set), True
             for name, distribution in trial.distributions.items():
                 taken = self._branches[names][name]
                 if _switch_values(distribution) and (key := identity(trial.params[name])) not in taken:
                     taken.add(key)
-                    self.has_news |= len(self._branches) > 1
+                    self.has_changed |= len(self._branches) > 1
 
     def is_floating(self, name: str) -> bool:
         """Tell whether a range differs from trial to trial, as in `suggest_float("y", 0, x)`."""

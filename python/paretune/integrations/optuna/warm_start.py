@@ -11,6 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from paretune.history import COMPLETE, FAILED, STATE_NAMES
 from paretune.integrations.optuna.outcomes import constraints_of, default_names, goal_of, outcome_of
+from paretune.history.bookkeeping import OWN_PREFIX
 from paretune.integrations.optuna.spaces import SeenSpace, setting_of
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns
@@ -56,11 +57,15 @@ def from_optuna(
     for trial in trials:
         state, metrics = outcome_of(trial, names, goal)
         if isinstance(params := fitted[trial.number], ValueError):
-            left_out += [f"trial {trial.number}: {params}"] * (state == COMPLETE)
+            if state == COMPLETE:
+                left_out.append(f"trial {trial.number}: {params}")
             continue
         reason = "pruned before it reported" if trial.state == TrialState.PRUNED else "failed in Optuna"
         # A parameter or a user attribute may be called "state" or "error".
-        outcome = {"trial_state": STATE_NAMES[state], "trial_error": reason if state == FAILED else None}
+        outcome = {
+            OWN_PREFIX + "state": STATE_NAMES[state],
+            OWN_PREFIX + "error": reason if state == FAILED else None,
+        }
         rows.append(trial.user_attrs | outcome | dict.fromkeys(goal.required) | metrics | params)
     if left_out:
         warnings.warn(

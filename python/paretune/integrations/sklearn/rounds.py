@@ -1,11 +1,16 @@
 """Candidates evaluated a few at a time, through machinery that expects all of them at once."""
 
-import itertools
+import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sklearn.exceptions import FitFailedWarning
+
+from paretune.errors import ExhaustedError
+from paretune.history import Trial
+from paretune.study import Study
 
 #: What scikit-learn records of one candidate on one fold.
 Fit = dict[str, Any]
@@ -15,10 +20,35 @@ BUSY_SHARE = 0.8
 
 
 def round_size(workers: int, folds: int) -> int:
-    sizes = itertools.count(1)
-    return next(
-        size for size in sizes if size * folds / (size * folds + -size * folds % workers) >= BUSY_SHARE
-    )
+    """Return the least number of candidates whose fits keep the workers busy."""
+    size = 1
+    while size * folds < BUSY_SHARE * workers * math.ceil(size * folds / workers):
+        size += 1
+    return size
+
+
+def next_round(study: Study, size: int, left: int, *, may_grow: bool) -> list[Trial]:
+    """Start `size` trials, or as many as are `left`.
+
+    With `may_grow`, add those that the sampler has proposed already. No result could change them.
+    """
+    trials: list[Trial] = []
+    with suppress(ExhaustedError):
+        while len(trials) < left and (len(trials) < size or (may_grow and study.columns.staged)):
+            trials.append(study.ask())
+    return trials
+
+
+@contextmanager
+def subtask(parent: Any, search: Any, name: str, size: int, **options: Any) -> Iterator[Any]:
+    """Show scikit-learn's callbacks a part of the search. Before version 1.9 there is no `parent` context."""
+    if parent is None:
+        yield None
+        return
+    context = parent.subcontext(task_name=name, max_subtasks=size, **options)
+    context.call_on_fit_task_begin(estimator=search)
+    yield context
+    context.call_on_fit_task_end(estimator=search)
 
 
 class Rounds:
@@ -45,7 +75,8 @@ class Rounds:
         """Evaluate candidates, and return the fits of each."""
         count, latest = self._fold_count, []
         try:
-            self.results = self._evaluate(candidates, cv=self, callback_ctx=context)
+            callbacks = {} if context is None else {"callback_ctx": context}
+            self.results = self._evaluate(candidates, cv=self, **callbacks)
             latest = self.results["fits"][-len(candidates) * count :]
         except ValueError as error:
             # scikit-learn gives up when all the fits of a call fail, but the next round may succeed.

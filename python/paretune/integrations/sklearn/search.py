@@ -2,8 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,20 +10,24 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import sklearn
 from joblib import effective_n_jobs
-from sklearn.model_selection import RandomizedSearchCV
+from sklearn.base import is_classifier
+from sklearn.model_selection import RandomizedSearchCV, check_cv
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from paretune.arguments import suggestion
-from paretune.errors import ExhaustedError
-from paretune.history import Goal, Trial
+from paretune.history import Goal
 from paretune.history.goal import Limits, Names
-from paretune.integrations.sklearn.rounds import Fit, Rounds, round_size
+from paretune.integrations.sklearn.objectives import (
+    Objectives,
+    complete_rows,
+    listed_scorers,
+    mean_metrics,
+    scores_of,
+)
+from paretune.integrations.sklearn.rounds import Fit, Rounds, next_round, round_size, subtask
 from paretune.integrations.sklearn.rules import conditions_of
 from paretune.integrations.sklearn.spaces import Distributions
-from paretune.kernels.arrays import Indices
 from paretune.presets import Preset
-from paretune.results.best import best_of
 from paretune.results.front import front_of
 from paretune.results.gains import gains_over
 from paretune.results.picks import Picks
@@ -35,9 +38,6 @@ from paretune.space.rules import Condition, Rule, Rules
 from paretune.study import Study
 from paretune.study.earlier import LearnFrom, listed_sources
 from paretune.study.earlier.reading import Converted
-
-# Each time that can be an objective, and scikit-learn's record of it. Scoring is mostly predicting.
-TIMES = {"fit_time": "fit_time", "predict_time": "score_time", "score_time": "score_time"}
 
 
 class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
@@ -120,7 +120,16 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         """Search, and refit the chosen candidate on all the data.
 
         If none meets the limits, `NoResultError` names the nearest miss, and `cv_results_` is kept.
+
+        Args:
+            X: The training data.
+            y: Its targets, if there are any.
+            **params: Passed on to the estimator, the scorers and the splitter, as in `RandomizedSearchCV`.
         """
+        if isinstance(self.cv, Iterator):
+            # The folds are read here, and again by the base class.
+            self.cv: Any = list(self.cv)
+        self._splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         super().fit(X, y, **params)
         self.cv_results_ = self._formatted
         if self.refit or not self.multimetric_:
@@ -131,26 +140,28 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         """Score the refitted estimator with the scorer that `refit` names, or else with the first."""
         check_is_fitted(self)
         view = object.__new__(RandomizedSearchCV)
-        vars(view).update(vars(self), refit=self.refit and self._main_scorer())
+        vars(view).update(vars(self), refit=self.refit and self._objectives.main_scorer(self.refit))
         return view.score(X, y, **params)
 
     def report(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> Path:
-        """Write the search as one HTML page, and return its path. It needs the `plot` extra."""
+        """Write the search as one HTML page, and return its path. It needs the `plot` extra.
+
+        Args:
+            path: The file to write, as for `Study.report`.
+            title: The page's heading. By default, the file's name.
+        """
         from paretune.report import from_table, write
         from paretune.report.texts import picks
 
         check_is_fitted(self)
-        goal = self._goal(self._scorers)
+        goal = self._objectives.goal
         candidates = self.cv_results_["params"]
         names = dict.fromkeys(name for params in candidates for name in params)
         table: dict[str, Any] = {name: [params.get(name, "") for params in candidates] for name in names}
         table |= {name: self._metrics[name] for name in goal.required}
         results = from_table(table, **goal.arguments())
-        if (
-            (baseline := self.baseline_index_) is not None
-            and baseline in results.complete
-            and len(results.front)
-        ):
+        baseline = self.baseline_index_
+        if baseline is not None and baseline in results.complete and len(results.front):
             gains = gains_over(baseline, goal, results.metrics, results.front, results.noun)
             results = replace(results, picks=Picks(baseline=baseline, lines=[*picks(results), *gains]))
         return write(results, path, title=title)
@@ -170,15 +181,15 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
     def _run_search(self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any = None) -> None:
         rng = check_random_state(self.random_state)
-        distributions, seed = Distributions(self.param_distributions, rng), rng.randint(2**31 - 1)
-        rounds = Rounds(evaluate_candidates, self._checked_cv_orig, self.n_splits_, self.error_score)
+        distributions = Distributions(self.param_distributions, rng)
+        seed = rng.randint(2**31 - 1)
         size = round_size(effective_n_jobs(self.n_jobs), self.n_splits_)
-
         require = conditions_of(self.require, distributions)
         baseline = self._baseline(distributions, require)
 
         def new_study(scorers: list[str], baseline: dict[str, Any] | None) -> Study:
-            goal = self._goal(scorers) if scorers else Goal("fit_time")
+            # Until the scorers are known nothing can be learned, so any goal will do.
+            goal = Objectives(self, scorers).goal if scorers else Goal("fit_time")
             study = Study(
                 distributions.space,
                 **goal.arguments(),
@@ -191,29 +202,29 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
             study.plan(trials=self.n_iter, workers=size)
             return study
 
-        # A function's scores have names only once it has returned some. Until then nothing can be learned.
-        scorers = [] if callable(self.scoring) else _listed_scorers(self.scoring)
+        scorers = listed_scorers(self.scoring)
         study = new_study(scorers, baseline)
-        search = callback_ctx.subcontext(task_name="search", max_subtasks=-(-self.n_iter // size))
-        search.call_on_fit_task_begin(estimator=self)
-        while trials := _asked(study, min(size, self.n_iter - len(rounds.fits))):
-            context = search.subcontext(
-                task_name="round", max_subtasks=len(trials) * self.n_splits_, sequential_subtasks=False
-            )
-            context.call_on_fit_task_begin(estimator=self)
-            found = rounds.run([distributions.params(trial.params) for trial in trials], context)
-            context.call_on_fit_task_end(estimator=self)
-            for trial, means in zip(trials, map(self._means, found), strict=True):
-                study.tell(trial, means or RuntimeError("a fit failed"))
-            if not scorers and rounds.results:
-                scorers = list(_scores(rounds.results["fits"][0]))
-                earlier, study = study.trials, new_study(scorers, None)
-                blank = dict.fromkeys(self._goal(scorers).required)
-                study.add_trials([blank | trial.metrics | trial.params for trial in earlier])
-        search.call_on_fit_task_end(estimator=self)
+        rounds = Rounds(evaluate_candidates, self._splitter, self.n_splits_, self.error_score)
+        means: list[dict[str, float]] = []
+        with subtask(callback_ctx, self, "search", -(-self.n_iter // size)) as search:
+            while trials := next_round(study, size, self.n_iter - len(means), may_grow=bool(scorers)):
+                candidates = distributions.params([trial.params for trial in trials])
+                with subtask(
+                    search, self, "round", len(trials) * self.n_splits_, sequential_subtasks=False
+                ) as context:
+                    found = rounds.run(candidates, context)
+                for trial, fits in zip(trials, found, strict=True):
+                    means.append(mean_metrics(fits, self.scoring))
+                    study.tell(trial, means[-1] or RuntimeError("a fit failed"))
+                if not scorers and rounds.results:
+                    scorers = list(scores_of(rounds.results["fits"][0]))
+                    earlier = study.trials
+                    study = new_study(scorers, None)
+                    blank = dict.fromkeys(study.goal.required)
+                    study.add_trials([blank | trial.metrics | trial.params for trial in earlier])
         self.baseline_index_ = None if baseline is None else 0
         self.trust_ = study.trust
-        self._conclude(rounds, scorers)
+        self._conclude(rounds, scorers, means)
 
     def _baseline(self, distributions: Distributions, require: list[Condition]) -> dict[str, Any] | None:
         """A preset's defaults fill in what is not given. If they break a rule, there is no baseline."""
@@ -238,82 +249,36 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         given += [self.param_distributions] if isinstance(self.param_distributions, Preset) else []
         return [Converted(source, distributions.parameters, distributions.columns) for source in given]
 
-    def _conclude(self, rounds: Rounds, scorers: list[str]) -> None:
+    def _conclude(self, rounds: Rounds, scorers: list[str], means: list[dict[str, float]]) -> None:
         formatted = super()._format_results(rounds.candidates, self.n_splits_, rounds.all_fits())
-        goal, means = self._goal(scorers), list(map(self._means, rounds.fits))
-        self._scorers = scorers
+        self._objectives = objectives = Objectives(self, scorers)
         self._chosen: int | None = None
         self._metrics = {
-            name: np.array([own.get(name, np.nan) for own in means]) for name in self._names(scorers)
+            name: np.array([row.get(name, np.nan) for row in means]) for name in objectives.names
         }
         for name in scorers:
-            own, theirs = self._metrics[name], formatted[f"mean_test_{name}"]
-            _require(bool((np.isclose(own, theirs) | np.isnan(own)).all()), "records the fits")
-        self.front_ = front_of(goal, self._metrics, self._complete(goal))
+            ours, theirs = self._metrics[name], formatted[f"mean_test_{name}"]
+            _require(bool((np.isclose(ours, theirs) | np.isnan(ours)).all()), "records the fits")
+        self.front_ = front_of(objectives.goal, self._metrics, complete_rows(objectives.goal, self._metrics))
         self.cv_results_ = self._formatted = formatted
-        rounds.results.clear()
         # The base class reads `best_score_` from the column that `refit` names, which may be no scorer.
-        rounds.results.update(
-            {f"mean_test_{self.refit}": formatted[f"mean_test_{self._main_scorer()}"]} | formatted
-        )
+        main_scores = formatted[f"mean_test_{objectives.main_scorer(self.refit)}"]
+        rounds.results.clear()
+        rounds.results.update({f"mean_test_{self.refit}": main_scores} | formatted)
 
     def _format_results(self, candidates: Any, folds: int, fits: list[Fit], more_results: Any = None) -> Any:
         """Hand the fits over as they are. Formatting all of them after every round would be quadratic."""
         return {"fits": fits}
 
     def _check_refit_for_multimetric(self, scores: Any) -> None:
-        """Leave that to `_goal`: several scorers need no name here, since True means the knee."""
+        """Leave that to `Objectives`: several scorers need no name here, since True means the knee."""
 
     def _select_best_index(self, refit: Any, refit_metric: Any, results: dict[str, Any]) -> int:
-        by_function = super()._select_best_index
-        self._chosen = int(
-            by_function(refit, None, self.cv_results_) if callable(refit) else self._best(refit)
-        )
+        if callable(refit):
+            self._chosen = int(super()._select_best_index(refit, None, self.cv_results_))
+        else:
+            self._chosen = self._objectives.best(self._metrics, refit)
         return self._chosen
-
-    def _best(self, refit: bool | str) -> int:
-        goal = self._goal(self._scorers)
-        if isinstance(refit, str) and refit in self._metrics and refit not in goal.objectives:
-            minimize, maximize = (refit, None) if refit in TIMES else (None, refit)
-            goal = Goal(minimize, maximize, goal.at_most, goal.at_least)
-        if not len(rows := self._complete(goal)):
-            return 0  # With no score at all, scikit-learn refits the first candidate.
-        return best_of(
-            goal, self._metrics, rows, str(refit) if refit in goal.objectives else None, "candidate"
-        )
-
-    def _goal(self, scorers: list[str]) -> Goal:
-        names = self._names(scorers)
-        by_default = [self.scoring] if isinstance(self.scoring, str) else scorers
-        minimized = Goal(self.minimize).minimize if self.minimize else []
-        maximized = (
-            [name for name in by_default if name not in minimized] if self.maximize is None else self.maximize
-        )
-        goal = Goal(minimized, maximized, self.at_most, self.at_least)
-        is_named = isinstance(self.refit, str) and len(scorers) > 1
-        for name in (*goal.required, *[self.refit] * is_named):
-            if name not in names:
-                raise ValueError(f"{name!r} is neither a scorer nor a time; {suggestion(name, names)}")
-        return goal
-
-    def _names(self, scorers: Iterable[str]) -> list[str]:
-        """List the metrics. A single scorer goes by "score", and also by its own name."""
-        return [*scorers, *[self.scoring] * isinstance(self.scoring, str), *TIMES]
-
-    def _means(self, fits: list[Fit]) -> dict[str, float]:
-        """Return a candidate's metrics; none if a fit failed, whatever `error_score` stands in for it."""
-        if not fits or any(fit["fit_error"] for fit in fits):
-            return {}
-        rows = [{name: fit[key] for name, key in TIMES.items()} | _scores(fit) for fit in fits]
-        means = {name: float(np.mean([float(row.get(name, np.nan)) for row in rows])) for name in rows[0]}
-        return means | ({self.scoring: means["score"]} if isinstance(self.scoring, str) else {})
-
-    def _complete(self, goal: Goal) -> Indices:
-        return np.flatnonzero(~np.isnan([self._metrics[name] for name in goal.required]).any(axis=0))
-
-    def _main_scorer(self) -> str:
-        preferred = [self.refit, *self._goal(self._scorers).objectives, *self._scorers]
-        return str(next(name for name in preferred if name in self._scorers))
 
 
 def _require(holds: bool, step: str) -> None:
@@ -323,20 +288,3 @@ def _require(holds: bool, step: str) -> None:
             f"scikit-learn {sklearn.__version__} {step} in a way that ParetoSearchCV does not know; "
             "install version 1.9, or a newer paretune"
         )
-
-
-def _listed_scorers(scoring: Any) -> list[str]:
-    return ["score"] if scoring is None or isinstance(scoring, str) else list(scoring)
-
-
-def _scores(fit: Fit) -> dict[str, Any]:
-    scores = fit["test_scores"]
-    return scores if isinstance(scores, dict) else {"score": scores}
-
-
-def _asked(study: Study, count: int) -> list[Trial]:
-    trials = []
-    with suppress(ExhaustedError):
-        for _ in range(count):
-            trials.append(study.ask())
-    return trials

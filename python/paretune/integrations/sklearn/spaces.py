@@ -1,9 +1,10 @@
 """scikit-learn's `param_distributions` as a space."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -51,9 +52,16 @@ class Distributions:
         """Every parameter of any branch, under the estimator's name for it."""
         return Space({name: own.values for branch in self._branches for name, own in branch.items()})
 
-    def params(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        branch = self._branches[values.get(BRANCH, 0)]
-        return {name: own.value(values[own.key]) for name, own in branch.items() if own.key in values}
+    def params(self, trials: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Return the estimator's parameters for each trial's settings."""
+        candidates: list[dict[str, Any]] = [{} for _ in trials]
+        for branch in self._branches:
+            for name, parameter in branch.items():
+                rows = [row for row, settings in enumerate(trials) if parameter.key in settings]
+                values = parameter.values_at([trials[row][parameter.key] for row in rows])
+                for row, value in zip(rows, values, strict=True):
+                    candidates[row][name] = value
+        return candidates
 
     def settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Undo `params`, in the branch that fits best. What that lacks is left out."""
@@ -105,31 +113,32 @@ class Distributions:
         ]
 
 
-class _Parameter(NamedTuple):
+@dataclass
+class _Parameter:
     #: Its name in the space.
     key: str
     setting: Setting
     #: What the setting is the quantile of; None if it is the parameter itself.
     distribution: Any
 
-    @property
+    @cached_property
     def values(self) -> Setting:
         """A setting whose cells can hold the parameter's values."""
         if self.distribution is None:
             return self.setting
-        return Int(0, 1) if self._is_whole else Float(0, 1)
+        is_whole = hasattr(self.distribution, "pmf") and float(self.distribution.ppf(0.5)).is_integer()
+        return Int(0, 1) if is_whole else Float(0, 1)
 
-    @property
-    def _is_whole(self) -> bool:
-        return hasattr(self.distribution, "pmf") and float(self.distribution.ppf(0.5)).is_integer()
-
-    def value(self, searched: Any) -> Any:
-        if self.distribution is None:
+    def values_at(self, searched: list[Any]) -> list[Any]:
+        """Return the parameter at each value of its setting. SciPy takes as long for one as for hundreds."""
+        if self.distribution is None or not searched:
             return searched
-        return (int if self._is_whole else float)(self.distribution.ppf(searched))
+        return list(
+            map(int if isinstance(self.values, Int) else float, self.distribution.ppf(np.array(searched)))
+        )
 
     def searched(self, value: Any) -> Any:
-        """Undo `value`. A whole number gets the middle of its quantiles."""
+        """Undo `values_at`. A whole number gets the middle of its quantiles."""
         if self.distribution is None or not isinstance(value, Real):
             return value
         below = self.distribution.pmf(value) / 2 if hasattr(self.distribution, "pmf") else 0
@@ -155,9 +164,8 @@ def _setting_of(name: str, given: Any, rng: np.random.RandomState) -> tuple[Sett
         return Int(*given.support()), None
     if isinstance(given, range) and given[MAX_LISTED:]:
         return Int(*sorted((given[0], given[-1])), step=abs(given.step)), None
-    if hasattr(
-        source := getattr(given, "dist", given), "xk"
-    ):  # rv_discrete(values=...), which may be shifted
+    # rv_discrete(values=...), which may be shifted
+    if hasattr(source := getattr(given, "dist", given), "xk"):
         values = source.xk[source.pk > 0]
         shift = given.support()[0] - source.xk[0]
         return setting_of_list((values + shift if shift else values).tolist()), None

@@ -84,7 +84,7 @@ class Cluster:
         if ids := [job.id for job in jobs if not job.has_ended and job.state != "COMPLETING"]:
             _run("scancel", "--quiet", *ids)
 
-    def last_words(self, mailbox: Mailbox) -> str:
+    def log_tail(self, mailbox: Mailbox) -> str:
         """Return the end of a job's log, and where it is."""
         text = "".join(_tail(log) for log in sorted(mailbox.logs.glob("*_log.*")))
         return f"its log in {mailbox.logs} ends with {text[-SHOWN_LOG_CHARACTERS:].strip()!r}"

@@ -23,7 +23,7 @@ QUEUE_SECONDS, ENDING_SECONDS = 10.0, 1.0
 EXIT_SECONDS = 10.0
 # How long Slurm may refuse jobs while none is queued, as it does while its controller restarts.
 REFUSAL_SECONDS = 600.0
-NOT_THE_TRIALS_DOING = {"BOOT_FAIL", "CANCELLED", "NODE_FAIL", "PREEMPTED", "REVOKED"}
+PREEMPTION_STATES = {"BOOT_FAIL", "CANCELLED", "NODE_FAIL", "PREEMPTED", "REVOKED"}
 
 logger = logging.getLogger("paretune")
 
@@ -201,13 +201,9 @@ class SlurmPool:
     def _loss(self, attempt: Attempt, state: str) -> Lost | Preempted:
         if state == "TIMEOUT":
             return Lost("its job reached the time limit")
-        if (
-            attempt.outcome
-            or state in NOT_THE_TRIALS_DOING
-            or (attempt.is_inherited and not attempt.began_at)
-        ):
+        if attempt.outcome or state in PREEMPTION_STATES or (attempt.is_inherited and not attempt.began_at):
             return Preempted()
-        reason = f"its job ended as {state}; {self._cluster.last_words(attempt.mailbox)}"
+        reason = f"its job ended as {state}; {self._cluster.log_tail(attempt.mailbox)}"
         if not self._has_begun:
             attempt.mailbox.remove()
             raise WorkerError(

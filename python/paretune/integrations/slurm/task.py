@@ -87,7 +87,7 @@ class _Channel:
     def _verdicts(self) -> bytes:
         deadline, pause = monotonic() + PATIENCE_SECONDS, FIRST_POLL_SECONDS
         while self._unanswered <= len(verdicts := self._mailbox.verdicts()) < self._sent:
-            if not self._waits or guard.has_come():
+            if not self._waits or guard.was_signalled():
                 break
             if monotonic() > deadline:
                 self._unanswered = self._sent

@@ -6,14 +6,12 @@ and one that matters only together with another is still found. The objective is
 diverged run does not decide everything.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from paretune.history import COMPLETE, STOPPED
 from paretune.kernels.arrays import Floats, Indices, Mask
-from paretune.report.source import ReportData
-from paretune.report.variables import Variable
-from paretune.report.view import sample
 
 MIN_TRIALS = 12
 MAX_TRIALS = 2_000
@@ -24,29 +22,22 @@ MIN_LEAF = 2
 BINS = 16
 
 
-def importances(results: ReportData, objectives: list[str]) -> dict[str, dict[str, float]]:
-    """Return each setting's share for each objective; nothing with too few trials."""
-    width = len(results.settings(np.arange(0)))
-    # Without the stopped trials' last values, a setting that ruins a run would look harmless.
-    rows = results.numbers[np.isin(results.states[results.numbers], (COMPLETE, STOPPED))]
-    rows = rows[~np.isnan(results.goal.losses(results.metrics, rows)).any(axis=1)]
-    if not width or len(rows) < MIN_TRIALS:
-        return {}
-    rows = sample(rows, min(MAX_TRIALS, max(MAX_CELLS // width, MIN_TRIALS)))
-    variables, rng = results.settings(rows), np.random.default_rng(0)
-    bins = np.column_stack([_bins(variable, rng) for variable in variables])
-    is_ordered = np.array([variable.is_ordered for variable in variables])
-    names = [variable.name for variable in variables]
-    return {
-        name: dict(
-            zip(
-                names,
-                _shares(bins, is_ordered, _ranks(results.metrics[name][rows]), rng).tolist(),
-                strict=True,
-            )
-        )
-        for name in objectives
-    }
+def rows_to_use(settings: int) -> int:
+    """Return how many trials are enough, with so many settings."""
+    return min(MAX_TRIALS, max(MAX_CELLS // settings, MIN_TRIALS))
+
+
+def importance_shares(settings: Sequence[Floats], is_ordered: Mask, objectives: Sequence[Floats]) -> Floats:
+    """Return a row per objective, with the share of its variation that each setting explains.
+
+    Args:
+        settings: Each setting's numbers, or codes of its values. NaN stands for an inactive setting.
+        is_ordered: For each setting, whether the order of its numbers has meaning.
+        objectives: Each objective's values, for the same trials.
+    """
+    rng = np.random.default_rng(0)
+    bins = np.column_stack([_bins(*pair, rng) for pair in zip(settings, is_ordered, strict=True)])
+    return np.array([_shares(bins, is_ordered, _ranks(values), rng) for values in objectives])
 
 
 def _ranks(values: Floats) -> Floats:
@@ -55,15 +46,15 @@ def _ranks(values: Floats) -> Floats:
     return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * len(values))
 
 
-def _bins(variable: Variable, rng: "np.random.Generator") -> Indices:
-    positions = variable.positions.copy()
+def _bins(values: Floats, is_ordered: bool, rng: "np.random.Generator") -> Indices:
+    positions = values.copy()
     is_absent = np.isnan(positions)
     # Were absence a value of its own, a conditional setting would take the credit of the one it depends on.
     positions[is_absent] = 0 if is_absent.all() else rng.choice(positions[~is_absent], int(is_absent.sum()))
     _, codes, counts = np.unique(positions, return_inverse=True, return_counts=True)
     if len(counts) <= BINS:
         return codes
-    if variable.is_ordered:
+    if is_ordered:
         return (_ranks(positions) * BINS).astype(np.int64)
     return np.argsort(np.argsort(-counts, kind="stable")).clip(max=BINS - 1)[codes]
 
