@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 import paretune as pt
 from paretune.space import Space
 from paretune.surrogates.embedding import UNIT_APART, Embedding
+from tests.reference.embedding import one_hot
 
 WIDE = {
     "x": pt.Float(0, 1),
@@ -16,7 +17,7 @@ WIDE = {
 def test_a_few_hundred_values_keep_a_column_each():
     space = Space(WIDE | {"word": pt.Choice(range(500))})
     unit = np.random.default_rng(0).random((5, 3))
-    assert np.array_equal(Embedding(space, 1.0)(unit), space.one_hot(unit))
+    assert np.array_equal(Embedding(space, 1.0)(unit), one_hot(space, unit))
 
 
 def test_the_values_of_a_wide_choice_lie_about_one_apart_in_few_columns():

@@ -5,6 +5,7 @@ import paretune as pt
 from paretune.samplers.base.table import Table
 from paretune.space import Space
 from paretune.surrogates.embedding import UNIT_APART
+from tests.reference.embedding import one_hot
 
 SPACE = Space(
     {
@@ -24,8 +25,8 @@ def test_each_proposal_claims_the_first_of_the_nearest_open_rows(allow_repeats):
     table.close(rows[:5])
 
     left, expected = rows if allow_repeats else rows[5:], []
-    for point in SPACE.one_hot(SPACE.encode(wanted[: 50 if allow_repeats else 35]), UNIT_APART):
-        nearest = np.square(SPACE.one_hot(SPACE.encode(left), UNIT_APART) - point).sum(axis=1).argmin()
+    for point in one_hot(SPACE, SPACE.encode(wanted[: 50 if allow_repeats else 35]), UNIT_APART):
+        nearest = np.square(one_hot(SPACE, SPACE.encode(left), UNIT_APART) - point).sum(axis=1).argmin()
         expected.append(left[nearest])
         left = left if allow_repeats else np.delete(left, nearest, axis=0)
     assert np.array_equal(table.claim_nearest(wanted), expected)

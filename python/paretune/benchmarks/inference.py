@@ -55,7 +55,9 @@ def infer_space(columns: Mapping[str, Column]) -> dict[str, Setting]:
     listed = [name for name, values in distinct.items() if len(values) <= MAX_RUNGS]
     space = {}
     for name, column in columns.items():
-        values, when, is_empty = distinct[name], None, blanks[name]
+        values = distinct[name]
+        when = None
+        is_empty = blanks[name]
         # A parent has fewer gaps than its child, and only where the child has them too.
         parents = {
             other: columns[other]
@@ -78,7 +80,9 @@ def _setting(name: str, values: list[Any]) -> Setting:
         return Choice(values)
     if len(values) <= MAX_RUNGS:
         return Ordinal(sorted(values))
-    low, middle, high = min(values), float(np.median(values)), max(values)
+    low = min(values)
+    middle = float(np.median(values))
+    high = max(values)
     # The scale on which the median lies nearer the centre is the one that the values were drawn on.
     log = low > 0 and abs(np.log(middle / low) / np.log(high / low) - 0.5) < abs(
         (middle - low) / (high - low) - 0.5

@@ -64,8 +64,9 @@ class LookupTable:
         results = results[is_kept]
         if np.isnan(results).all():
             raise ValueError(f"no row of the table has a result for {' and '.join(self.objectives)}")
-        for name in set(given) & set(self.objectives):
-            raise ValueError(f"{name!r} cannot be both a setting and an objective")
+        for name in self.objectives:
+            if name in given:
+                raise ValueError(f"{name!r} cannot be both a setting and an objective")
         if not isinstance(given, Mapping):
             names = given or likely_settings(columns, self.objectives, bookkeeping)
             given = infer_space({name: _column(columns, name) for name in names})
@@ -76,7 +77,8 @@ class LookupTable:
         self._row_of: dict[bytes, int] = {}
         keys = np.ascontiguousarray(cells).view(f"V{cells[0].nbytes}").ravel().tolist()
         groups = np.array([self._row_of.setdefault(key, len(self._row_of)) for key in keys])
-        distinct, results = cells[np.unique(groups, return_index=True)[1]], _means(results, groups)
+        distinct = cells[np.unique(groups, return_index=True)[1]]
+        results = _means(results, groups)
         #: The distinct rows, to which row numbers refer.
         self.rows: Columns = space.columns(distinct) | dict(zip(self.objectives, results.T, strict=True))
         self._losses = results * self._signs

@@ -111,7 +111,8 @@ class DaskBackend(ExecutorBackend):
         return None
 
     def close(self) -> None:
-        inbox, self._inbox = self._inbox, None
+        inbox = self._inbox
+        self._inbox = None
         with suppress(OSError, RuntimeError):
             # This wakes the listener, which must be done with the queue before the scheduler drops it.
             inbox.put(False, callback_timeout=CLOSE_SECONDS)

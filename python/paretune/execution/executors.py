@@ -177,7 +177,8 @@ class ExecutorPool:
             future = self._backend.submit(task)
         except Exception as error:
             raise self._failure(error) from error
-        self._attempts[key], self._keys[number] = _Attempt(number, packed, future), key
+        self._attempts[key] = _Attempt(number, packed, future)
+        self._keys[number] = key
         future.add_done_callback(lambda _: self._post(key, None))
 
     def _begin(self, key: str, events: list[TrialMessage]) -> None:

@@ -65,7 +65,8 @@ class LocalPool:
 
     def submit(self, number: int, packed: bytes) -> None:
         self._busy[number] = slot = self._free.pop()
-        slot.number, slot.packed = number, packed
+        slot.number = number
+        slot.packed = packed
         if slot.process is None:
             slot.launch()
         else:
@@ -77,7 +78,8 @@ class LocalPool:
         self._readable = wait([slot.connection for slot in self._slots if slot.connection], seconds)
 
     def collect(self, messages: list[TrialMessage]) -> None:
-        readable, self._readable = self._readable, []
+        readable = self._readable
+        self._readable = []
         now = monotonic()
         for slot in self._slots[:]:
             # A worker with an unread message may have been waiting for the study, so that comes first.

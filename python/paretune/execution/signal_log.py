@@ -27,7 +27,8 @@ class SignalLog:
             self.close(previous)
 
     def close(self, successor: int = -1) -> None:
-        pipe, self._pipe = self._pipe, None
+        pipe = self._pipe
+        self._pipe = None
         if pipe is not None:
             signal.set_wakeup_fd(successor)
             _open_logs.remove(self)

@@ -43,7 +43,8 @@ class WatchdogProcess:
 
     def close(self) -> None:
         """Have it kill the workers that it still watches, and end."""
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process is not None:
             with suppress(subprocess.TimeoutExpired):
                 process.communicate(b"\n", EXIT_SECONDS)

@@ -64,7 +64,8 @@ class Cursor:
 
     def seek(self, ended: int) -> None:
         """Go to a position in `order` that a reader has saved."""
-        self._revision, self.ended = self._history.revision, ended
+        self._revision = self._history.revision
+        self.ended = ended
 
     def __enter__(self) -> Changes:
         history, is_reset = self._history, self.is_stale
@@ -78,7 +79,8 @@ class Cursor:
             history.order[self.ended : history.ended].copy(),
             history.updated[self._updated :],
         )
-        self._count, self._reports = changes.started.stop, changes.reports.stop
+        self._count = changes.started.stop
+        self._reports = changes.reports.stop
         self.ended += len(changes.ended)
         self._updated += len(changes.updated)
         self._entered_at = history.revision

@@ -80,7 +80,8 @@ class Curves(Mapping[int, list[Row]]):
         return (position := bisect_left(rows, row)) < len(rows) and rows[position] == row
 
     def append_row(self, number: int, step: float | None, kind: int, seconds: float, metrics: Row) -> None:
-        row, rows = self.count, self._rows.get(number)
+        row = self.count
+        rows = self._rows.get(number)
         if row == self._capacity:
             self._grow(2 * row)
         last_step = 0.0 if rows is None else self._step_items[rows[-1]]
@@ -100,7 +101,8 @@ class Curves(Mapping[int, list[Row]]):
     def append(
         self, numbers: Indices, steps: Floats, kinds: NDArray[np.uint8], seconds: Floats, metrics: MetricRows
     ) -> None:
-        first, end = self.count, self.count + len(numbers)
+        first = self.count
+        end = self.count + len(numbers)
         if end > self._capacity:
             self._grow(max(end, 2 * first))
         self.metrics.write(np.arange(first, end), metrics)
@@ -118,7 +120,8 @@ class Curves(Mapping[int, list[Row]]):
 
     def _link(self, number: int, row: int, step: float) -> None:
         """Make a row the end of its trial's curve, in place of those at and after its step."""
-        rows, steps = self._rows.get(number), self._step_items
+        rows = self._rows.get(number)
+        steps = self._step_items
         if rows is None:
             self._rows[number] = array("q", (row,))
         else:

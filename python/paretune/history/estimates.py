@@ -122,7 +122,8 @@ def _mean(values: Floats) -> float:
 
 def _pooled_noise(groups: list[Floats]) -> Noise:
     """Take the noise to be constant, or in proportion to the value, whichever is likelier."""
-    freedoms, means = np.array([len(own) - 1 for own in groups]), np.array(list(map(_mean, groups)))
+    freedoms = np.array([len(own) - 1 for own in groups])
+    means = np.array(list(map(_mean, groups)))
     squares = np.array([np.square(own - mean).sum() for own, mean in zip(groups, means, strict=True)])
     freedom = int(freedoms.sum())
     constant = float(np.sqrt(squares.sum() / max(freedom, 1)))

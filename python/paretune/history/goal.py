@@ -46,8 +46,10 @@ class Goal:
         cost: str | None = None,
         keep_stopped: bool = False,
     ) -> None:
-        self.minimize, self.maximize = _names(minimize, "minimize"), _names(maximize, "maximize")
-        self.at_most, self.at_least = _limits(at_most, "at_most"), _limits(at_least, "at_least")
+        self.minimize = _names(minimize, "minimize")
+        self.maximize = _names(maximize, "maximize")
+        self.at_most = _limits(at_most, "at_most")
+        self.at_least = _limits(at_least, "at_least")
         self.objectives = self.minimize + self.maximize
         if not self.objectives:
             raise ValueError("name at least one objective, as in minimize='loss' or maximize='accuracy'")

@@ -136,7 +136,8 @@ class History(TrialColumns):
 
     def _count_death(self, number: int) -> None:
         """A trial that gets further between deaths is being pre-empted, and is not their cause."""
-        step, furthest = self.curves.last_step(number), self._step_at_death.get(number, 0.0)
+        step = self.curves.last_step(number)
+        furthest = self._step_at_death.get(number, 0.0)
         self.deaths[number] = 1 if step > furthest else self.deaths.get(number, 0) + 1
         self._step_at_death[number] = max(step, furthest)
 
@@ -252,7 +253,9 @@ class History(TrialColumns):
             self.metrics.require(goal.recorded)
             self.curves.metrics.require(goal.recorded)
             self._revise()
-        self.space, self.goal, self.may_be_outside = space, goal, True
+        self.space = space
+        self.goal = goal
+        self.may_be_outside = True
 
     def _note(self, event: events.Noted) -> None:
         self.latest_notes.update({note["kind"]: note for note in event.notes})

@@ -142,7 +142,9 @@ class MetricTable(Mapping[str, Floats]):
     def grow(self, capacity: int) -> None:
         columns = {name: grown(column, capacity, ABSENT) for name, column in self.columns.items()}
         items = {name: items_of(column) for name, column in columns.items()}
-        self.columns, self.views, self._capacity = columns, items, capacity
+        self.columns = columns
+        self.views = items
+        self._capacity = capacity
 
     def _write_extra(self, row: int, name: str, value: Any) -> None:
         self.extras.setdefault(row, {})[name] = value

@@ -25,7 +25,8 @@ def reported(history: TrialColumns, rows: Indices) -> events.Reported:
 def finished(history: TrialColumns, numbers: Indices) -> events.Finished:
     listed = enumerate(numbers.tolist() if history.errors else ())
     errors = {position: history.errors[number] for position, number in listed if number in history.errors}
-    seconds, metrics = history.durations[numbers], history.metrics.take(numbers)
+    seconds = history.durations[numbers]
+    metrics = history.metrics.take(numbers)
     return events.Finished(numbers, history.states[numbers], seconds, metrics, errors)
 
 

@@ -34,7 +34,8 @@ class Scores(dict[str, float]):
 
 def report_round(reporter: Reporter, scores: Scores, save: Callable[[], None], *, is_final: bool) -> None:
     """Report the next round. A resumable trial is saved as it grows, at its end, and when it is halted."""
-    rounds, resumable = len(reporter.curve) + 1, reporter.trial.resumable
+    rounds = len(reporter.curve) + 1
+    resumable = reporter.trial.resumable
     saved_rounds = len(reporter.saved.curve) if reporter.saved else 0
     is_due = is_final or rounds >= GROWTH_BETWEEN_SAVES * saved_rounds
     reporter.record(rounds, scores)

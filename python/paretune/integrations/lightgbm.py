@@ -76,7 +76,8 @@ class TrialCallback:
         self._reporter.start(
             lambda saved: saved.state["iterations"] == env.begin_iteration, "init_model=callback.checkpoint"
         )
-        self._first_iteration, self._end_iteration = env.begin_iteration, env.end_iteration
+        self._first_iteration = env.begin_iteration
+        self._end_iteration = env.end_iteration
         self._early_stopping = _early_stopping_in(env.params)
         if (saved := self._reporter.saved) is None:
             return

@@ -96,7 +96,8 @@ class _StudyRuns:
             if changes.is_reset:
                 self._parent = self._run_of("none", self.study.name or "study").info.run_id
                 runs = [run for run in self._search() if run.data.tags[TRIAL] != "none"]
-                self._runs, self._front = {int(run.data.tags[TRIAL]): run for run in runs}, None
+                self._runs = {int(run.data.tags[TRIAL]): run for run in runs}
+                self._front = None
             numbers = changes.with_outcome()
             if max_runs is not None and (numbers >= max_runs).any():
                 numbers = numbers[numbers < max_runs]
@@ -113,8 +114,11 @@ class _StudyRuns:
     def _log_trial(self, trial: Trial) -> None:
         client, columns = self._client, self.study.columns
         with self.study.reading():
-            state, error, points = trial.state, trial.error, _points_of(trial)
-            started, seconds = columns.started.item(trial.number), trial.duration
+            state = trial.state
+            error = trial.error
+            points = _points_of(trial)
+            started = columns.started.item(trial.number)
+            seconds = trial.duration
         run = self._runs.get(trial.number)
         params = {_key(name): _text(value) for name, value in trial.params.items()}
         tags = {STATE: state, LOGGED: _summary(params, points)}
@@ -127,7 +131,8 @@ class _StudyRuns:
         if LOGGED in run.data.tags and run.data.tags[LOGGED] != _summary(params, points[:count]):
             # MLflow cannot take a value back, as a retry or a correction needs.
             client.delete_run(run.info.run_id)
-            run, count = self._run_of(str(trial.number), f"trial {trial.number}", start_time), 0
+            run = self._run_of(str(trial.number), f"trial {trial.number}", start_time)
+            count = 0
         run_id, first_time = run.info.run_id, run.info.start_time
         # The same point always gets the same time, so a database ignores it if it comes again after a kill.
         metrics = [

@@ -134,7 +134,8 @@ class TrialCallback(TrainerCallback):
             self._reporter.report_kept_model({name: value for log in logs for name, value in log.items()})
 
     def _record(self, args: TrainingArguments, state: TrainerState) -> bool:
-        evaluated, self._evaluated = self._evaluated, {}
+        evaluated = self._evaluated
+        self._evaluated = {}
         # An `eval_steps` below 1 is a share of the run, whose number of steps depends on the batch size.
         by_steps = args.eval_strategy == "steps" and (args.eval_steps or 0) >= 1
         step = state.global_step if by_steps else state.epoch or 0

@@ -164,7 +164,8 @@ def hover_texts(view: View, at: Indices | None = None) -> dict[int, str]:
     A page holds these once, for all its figures.
     """
     at = np.arange(len(view.rows)) if at is None else at
-    positions, blocks = at.tolist(), []
+    positions = at.tolist()
+    blocks = []
     for variables, limit, form in (
         (view.metrics, MAX_HOVER_METRICS, "<br>{}: <b>{}</b>"),
         (view.settings, MAX_HOVER_SETTINGS, "<br>{}: {}"),

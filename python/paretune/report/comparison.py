@@ -101,7 +101,8 @@ def common_reference(views: Views) -> Floats | None:
 
 def progress(views: Views, reference: Floats) -> Canvas:
     """Draw each study's hypervolume by trial."""
-    canvas, x = Canvas(380), _by_trial(views)
+    canvas = Canvas(380)
+    x = _by_trial(views)
     if x.high > LONG_SEARCH:
         x = Scale(x.title, 0, np.log10(x.high), log=True)
     canvas.axes(x, Scale("hypervolume", 0, 1))

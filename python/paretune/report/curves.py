@@ -38,7 +38,8 @@ def learning_curves(view: View, metrics: Sequence[str] | None = None, focus: int
 
     The trial `focus` stands out, and is drawn in more detail.
     """
-    stored, at = view.results.curves, _drawn(view, focus)
+    stored = view.results.curves
+    at = _drawn(view, focus)
     if not len(at):
         return Canvas.with_message("No trial has reported steps.")
     numbers, roles = view.rows[at], view.roles[at]

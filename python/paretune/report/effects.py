@@ -57,7 +57,8 @@ def importance(view: View, shares: Shares) -> Canvas:
         view.omit(
             f"Importance is shown for the {MAX_BARS} most important of {len(view.settings):,} settings."
         )
-    values, places = [[own[name] for name in names] for own in shares.values()], list(range(len(names)))
+    values = [[own[name] for name in names] for own in shares.values()]
+    places = list(range(len(names)))
     if len(shares) > len(SERIES):
         canvas = Canvas(90 + 30 * len(names))
         shades = {"colorscale": [[0, "#f7f9fc"], [1, BLUE]], "zmin": 0, "zmax": 1, "showscale": False}
@@ -114,10 +115,8 @@ def effects(view: View, objective: str, shares: Shares, points: int) -> Canvas:
     if len(at) < len(view.rows):
         view.omit(f"Each panel of a setting is thinned to {len(at):,} {view.noun}s.")
     columns = min(len(variables), 3 if len(variables) in (5, 6, 9) else COLUMNS)
-    canvas, scale = (
-        Canvas(300 if len(variables) <= columns else 260, len(variables), columns),
-        objective_scale(view, objective),
-    )
+    canvas = Canvas(300 if len(variables) <= columns else 260, len(variables), columns)
+    scale = objective_scale(view, objective)
     y = scale.place(view.metric(objective))
     for panel, variable in enumerate(variables):
         x = setting_scale(view, variable)
@@ -136,7 +135,8 @@ def parallel(view: View, shares: Shares) -> Canvas:
         return Canvas.with_message(f"No {view.noun} is complete yet.")
     if len(view.rows) > MAX_LINES:
         view.omit(f"The parallel coordinates are thinned to {len(at):,} {view.noun}s.")
-    variables, room = _by_importance(_drawable(view), shares), max(MAX_AXES - len(view.goal.objectives), 3)
+    variables = _by_importance(_drawable(view), shares)
+    room = max(MAX_AXES - len(view.goal.objectives), 3)
     if len(variables) > room:
         view.omit(f"The parallel coordinates show the {room} most important of {len(variables):,} settings.")
     dimensions = [
@@ -161,7 +161,8 @@ def parallel(view: View, shares: Shares) -> Canvas:
         "tickfont": {"size": 11, "color": INK},
         "rangefont": {"size": 1, "color": "white"},
     }
-    canvas, is_crowded = Canvas(460), len(dimensions) > 9
+    canvas = Canvas(460)
+    is_crowded = len(dimensions) > 9
     canvas.data.append(
         {"type": "parcoords", "dimensions": dimensions, "line": line, "labelangle": -20 * is_crowded, **fonts}
     )
@@ -173,7 +174,9 @@ def _dimension(scale: Scale, values: Floats, name: str) -> dict[str, Any]:
     """Build an axis by hand, since parallel coordinates know no log scale, gap or infinity."""
     coordinates = scale.coordinates(values)
     ends = np.append(coordinates[~np.isnan(coordinates)], [scale.low, scale.high])
-    low, high, has_gaps = float(ends.min()), float(ends.max()), np.isnan(coordinates).any()
+    low = float(ends.min())
+    high = float(ends.max())
+    has_gaps = np.isnan(coordinates).any()
     # Unlike every other label, these ticks are not read as markup.
     listed = scale.ticks(shortened)
     ticks = dict(zip(listed["tickvals"], listed["ticktext"], strict=True)) if listed else _number_ticks(scale)

@@ -85,7 +85,8 @@ def paths(view: View, names: Sequence[str]) -> Canvas:
         view.omit(
             f"The lines across the objectives are {len(drawn):,} of the front's {len(view.results.front):,}."
         )
-    canvas, notes = Canvas(480), []
+    canvas = Canvas(480)
+    notes = []
     heights = np.empty((len(view.rows), len(names)))
     for index, name in enumerate(names):
         values = view.metric(name)
@@ -111,7 +112,8 @@ def paths(view: View, names: Sequence[str]) -> Canvas:
 
 def _paths(heights: Floats, rows: Indices, role: Role) -> dict[str, Any]:
     """Join lines into one trace, with a gap after each."""
-    width, is_pick = heights.shape[1] + 1, role == Role.PICK
+    width = heights.shape[1] + 1
+    is_pick = role == Role.PICK
     alpha = float(np.clip(8 / len(rows), 0.16, 0.6))
     line = (
         {"color": MARKERS[role]["color"], "width": 3}

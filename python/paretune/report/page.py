@@ -33,7 +33,8 @@ def replaceable(path: Path) -> Path:
 
 def page_of(results: ReportData, title: str) -> bytes:
     """Return the page, with fewer trials if long texts make it too large."""
-    shares, limit = sections.shares_of(results), MAX_ROWS
+    shares = sections.shares_of(results)
+    limit = MAX_ROWS
     while True:
         view = View(results, limit)
         page = _html(view, shares, title).encode(errors="backslashreplace")
@@ -46,7 +47,8 @@ def _html(view: View, shares: effects.Shares, title: str) -> str:
     from plotly.io.json import to_json_plotly
     from plotly.offline import get_plotlyjs
 
-    results, figures = view.results, Figures()
+    results = view.results
+    figures = Figures()
     bodies = {
         "Result" if view.is_single else "Front": _front(view, figures),
         "Progress": sections.progress_of(view, figures),

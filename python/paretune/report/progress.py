@@ -22,7 +22,8 @@ EARLIEST, LATEST = np.array([196, 214, 242]), np.array([16, 56, 132])
 
 def best_value(view: View, name: str, by_time: bool = False) -> Canvas:
     """Draw one objective's value in each trial, under the line of the best so far."""
-    results, canvas = view.results, Canvas(440)
+    results = view.results
+    canvas = Canvas(440)
     clock, x = _clock(view, by_time)
     scale = objective_scale(view, name)
     canvas.axes(x, scale)
@@ -54,8 +55,10 @@ def progress(view: View, by_time: bool = False) -> Canvas:
     rows, volumes = corners(*volume_history(view, reference_of(view)), len(view.results))
     places = clock(rows)
     if len(view.results) > LONG_SEARCH and not by_time:
-        places, x = places.clip(1), Scale(x.title, 0, np.log10(len(view.results)), log=True)
-    y, canvas = Scale.of("hypervolume", volumes, log=False), Canvas(380)
+        places = places.clip(1)
+        x = Scale(x.title, 0, np.log10(len(view.results)), log=True)
+    y = Scale.of("hypervolume", volumes, log=False)
+    canvas = Canvas(380)
     canvas.axes(x, y)
     line = {"color": BLUE, "width": 2, "shape": "hv"}
     hover = {
@@ -69,7 +72,8 @@ def progress(view: View, by_time: bool = False) -> Canvas:
 
 def generations(view: View, names: tuple[str, str], size: int | None = None) -> Canvas:
     """Draw the front of two objectives after every `size` trials; without one, after each doubling."""
-    results, count = view.results, len(view.results)
+    results = view.results
+    count = len(view.results)
     if not len(results.eligible):
         return Canvas.with_message(f"No {view.noun} is on the front yet.")
     if size is None:
@@ -78,7 +82,8 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
         ends = spread(np.append(np.arange(size, count, size), count), MAX_GENERATIONS)
     signs = np.array([-1 if name in view.goal.maximize else 1 for name in names])
     parts = np.split(results.eligible, np.searchsorted(results.eligible, ends[:-1]))
-    points, fronts = np.empty((0, 2)), []
+    points = np.empty((0, 2))
+    fronts = []
     for part in parts:
         points = np.concatenate([points, np.column_stack([results.metrics[name][part] for name in names])])
         points = points[is_nondominated(points * signs)]

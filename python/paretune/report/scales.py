@@ -70,7 +70,8 @@ class Scale:
         """Open on the front, as much again behind it, and the better half of the complete trials."""
         if not len(front):
             return self
-        ends, middle = self.coordinates(front), np.median(self.coordinates(complete))
+        ends = self.coordinates(front)
+        middle = np.median(self.coordinates(complete))
         reach = np.clip([ends.min() - np.ptp(ends), ends.max() + np.ptp(ends)], self.low, self.high)
         return self._opening_on(np.concatenate([ends, reach, [middle]])) if np.ptp(ends) else self
 

@@ -111,7 +111,8 @@ def report_data(source: Reportable) -> ReportData:
 def from_history(history: TrialColumns, front: Indices, picks: Picks, spent: float) -> ReportData:
     """Return the trials without copying any, for use while the history holds still."""
     count, space, cells, goal = history.count, history.space, history.cells, history.goal
-    extras, means = history.metrics.extras, mean_metrics(history)
+    extras = history.metrics.extras
+    means = mean_metrics(history)
     metrics = {name: np.broadcast_to(np.nan, count) for name in goal.required}
     metrics |= {name: means[name][:count] for name in history.metrics.columns}
 

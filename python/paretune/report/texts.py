@@ -129,7 +129,8 @@ def table(view: View) -> Html:
     first_losses = view.goal.losses(view.results.metrics, view.rows)[:, 0]
     rows = []
     for at in np.lexsort((first_losses, view.roles)).tolist():
-        role, number = Role(view.roles[at]), view.rows[at]
+        role = Role(view.roles[at])
+        number = view.rows[at]
         is_baseline = number == view.results.picks.baseline
         outcome = tag("td", view.role_name(role) + ", baseline" * bool(is_baseline), data_order=role.value)
         intervals = view.results.picks.intervals.get(number, {})
@@ -142,7 +143,8 @@ def table(view: View) -> Html:
 
 def failures(view: View) -> Html:
     """List failed trials by their error's first line, the most frequent first."""
-    results, kinds = view.results, defaultdict(list)
+    results = view.results
+    kinds = defaultdict(list)
     for row in np.flatnonzero(results.states == FAILED).tolist():
         kinds[results.errors.get(row, "No error was recorded").partition("\n")[0]].append(row)
     if len(kinds) > MAX_KINDS_OF_ERROR:

@@ -40,7 +40,9 @@ class View:
     """
 
     def __init__(self, results: ReportData, limit: int = MAX_ROWS, *, is_whole: bool = False) -> None:
-        self.results, self.goal, self.noun = results, results.goal, results.noun
+        self.results = results
+        self.goal = results.goal
+        self.noun = results.noun
         self.is_single = len(self.goal.objectives) == 1
         roles = _roles(results)
         self.counts = np.bincount(roles, minlength=len(Role))
@@ -51,7 +53,8 @@ class View:
         #: Sentences on what was left out, which the figures add to.
         self.omissions: list[str] = []
         if len(self.rows) < len(results.numbers):
-            front, shown = len(results.front), int((self.roles <= Role.FRONT).sum())
+            front = len(results.front)
+            shown = int((self.roles <= Role.FRONT).sum())
             kept = f"all {front:,}" if shown == front else f"{shown:,} of the {front:,}"
             self.omit(
                 f"The figures and the table are thinned to {len(self.rows):,} of {len(results):,} "

@@ -22,7 +22,8 @@ def reference_of(view: View) -> Floats:
 def volume_history(view: View, reference: Floats) -> tuple[Indices, Floats]:
     """Return trials within the limits, and the hypervolume up to each."""
     results = view.results
-    rows, width = results.eligible, len(reference)
+    rows = results.eligible
+    width = len(reference)
     if width > 2 and len(rows) > MAX_TRIALS:
         # Early trials change the front most often, so they are kept more densely.
         early = rows[np.geomspace(1, len(rows), MAX_TRIALS // 2).astype(np.int64) - 1]

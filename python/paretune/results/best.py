@@ -18,7 +18,8 @@ def best_trial(
     history: TrialColumns, goal: Goal, front: Indices, metric: str | None, at_most: Limits, at_least: Limits
 ) -> int:
     """Like `best_of` under further limits, for a history whose front is known."""
-    metrics, narrowed = history.metrics, goal.tightened(at_most, at_least)
+    metrics = history.metrics
+    narrowed = goal.tightened(at_most, at_least)
     complete = history.with_result(judged_rows(history.count)) if len(goal.objectives) > 1 else front
     if history.reruns:
         return best_of(narrowed, *contenders_of(history, narrowed), metric, complete=complete)
@@ -75,7 +76,8 @@ def knee(front: Floats) -> int:
     low, span = np.where(low <= high, low, 0), np.where(low < high, high - low, 1)
     # An infinite value counts as one whole span beyond the finite ones.
     scaled = np.clip((halves - low) / span, -1, 2)
-    total, worst = scaled.sum(axis=1).round(12), scaled.max(axis=1)
+    total = scaled.sum(axis=1).round(12)
+    worst = scaled.max(axis=1)
     least_sum = _least(total, worst)
     return least_sum if worst[least_sum] < 1 else _least(worst, total)
 

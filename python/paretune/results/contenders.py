@@ -90,7 +90,9 @@ def _without_luck(history: TrialColumns, goal: Goal, trials: int) -> MetricColum
     # The largest of n normal draws rarely passes this.
     luck = np.sqrt(2 * np.log(trials + 1))
     for name in estimates.noise.keys() & goal.required:
-        noise, means, sign = estimates.noise[name], metrics[name], goal.sign_of(name)
+        noise = estimates.noise[name]
+        means = metrics[name]
+        sign = goal.sign_of(name)
         is_capped = noise.is_relative and sign < 0
         deviations = min(luck, MAX_RELATIVE_LUCK / noise.size) if is_capped else luck
         metrics[name] = means + sign * deviations * noise.std(means)

@@ -22,7 +22,8 @@ class Edge(NamedTuple):
 
 def edges_of(space: Space, row: Cells) -> list[Edge]:
     """Return the ordered settings of a (1, d) row that are at an end value, or in the outer tenth."""
-    unit, params = space.encode(row)[0], space.params(np.ascontiguousarray(row), 0)
+    unit = space.encode(row)[0]
+    params = space.params(np.ascontiguousarray(row), 0)
     ends = space.unconditional().snap(np.array([[0.0], [1.0]]).repeat(len(space), axis=1))
     edges = []
     for index, (name, setting) in enumerate(space.settings.items()):

@@ -23,7 +23,8 @@ def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
     rows = within_limits(goal, metrics, rows)
     losses = goal.losses(metrics, rows)
     is_kept = is_nondominated(losses)
-    rows, first = rows[is_kept], losses[is_kept, 0]
+    rows = rows[is_kept]
+    first = losses[is_kept, 0]
     order = np.argsort(first)
     # Ties go by row. Sorting integers that hold both keys takes a fraction of the time of `lexsort`.
     ranks = np.cumsum(first[order] != np.roll(first[order], 1))
@@ -34,8 +35,10 @@ def front_of(goal: Goal, metrics: MetricColumns, rows: Indices) -> Indices:
 def _with_row(goal: Goal, metrics: MetricColumns, front: Indices, row: int) -> Indices:
     """Return what `front_of` does for a front and one more row within the limits, in linear time."""
     columns = np.ascontiguousarray(goal.losses(metrics, np.append(front, row)).T)
-    old, new = columns[:, :-1], columns[:, -1:]
-    is_ahead, is_behind = (old < new).any(axis=0), (old > new).any(axis=0)
+    old = columns[:, :-1]
+    new = columns[:, -1:]
+    is_ahead = (old < new).any(axis=0)
+    is_behind = (old > new).any(axis=0)
     if (is_ahead & ~is_behind).any():
         return front
     stays = is_ahead | ~is_behind

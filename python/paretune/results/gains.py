@@ -24,7 +24,8 @@ def gains_over(
     finalists: Collection[int] = (),
 ) -> list[str]:
     """Return a line for each objective that some trial gains in without losing in another."""
-    losses, own = goal.losses(metrics, front), goal.losses(metrics, np.array([baseline]))[0]
+    losses = goal.losses(metrics, front)
+    own = goal.losses(metrics, np.array([baseline]))[0]
     rivals = np.flatnonzero((losses <= own).all(axis=1))
     lines = []
     for index, name in enumerate(goal.objectives[:MAX_OBJECTIVES] if len(rivals) else ()):

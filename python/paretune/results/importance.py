@@ -71,23 +71,30 @@ def _shares(bins: Indices, is_ordered: Mask, target: Floats, rng: "np.random.Gen
 def _tree_credit(bins: Indices, is_ordered: Mask, target: Floats, is_fitted: Mask) -> Floats:
     """Grow a tree a level at a time, and return the held-out variance that each setting's splits explain."""
     count, width = bins.shape
-    credit, nodes, is_held = np.zeros(width), np.zeros(count, dtype=np.int64), ~is_fitted
-    slots, fitted = bins[is_fitted] + BINS * np.arange(width), target[is_fitted]
+    credit = np.zeros(width)
+    nodes = np.zeros(count, dtype=np.int64)
+    is_held = ~is_fitted
+    slots = bins[is_fitted] + BINS * np.arange(width)
+    fitted = target[is_fitted]
     residuals = target - fitted.mean()
     for depth in range(min(MAX_DEPTH, int(np.log2(len(fitted) / MIN_LEAF)) + 1)):
-        keys, shape = (slots + nodes[is_fitted, None] * width * BINS).ravel(), (2**depth, width, BINS)
+        keys = (slots + nodes[is_fitted, None] * width * BINS).ravel()
+        shape = (2**depth, width, BINS)
         sizes = _left_totals(keys, None, shape, is_ordered)
         sums = _left_totals(keys, residuals[is_fitted].repeat(width), shape, is_ordered)
         rest = np.bincount(nodes[is_fitted], minlength=2**depth)[:, None, None] - sizes
         # A node's residuals add up to 0, so the right side's sum is minus the left's.
-        left, right = sums / sizes.clip(1), -sums / rest.clip(1)
+        left = sums / sizes.clip(1)
+        right = -sums / rest.clip(1)
         gains = np.where(np.minimum(sizes, rest) >= MIN_LEAF, sums * (left - right), 0)
         setting, cut = np.divmod(gains.reshape(2**depth, -1).argmax(axis=1)[nodes], BINS)
-        own, split = bins[np.arange(count), setting], (nodes, setting, cut)
+        own = bins[np.arange(count), setting]
+        split = (nodes, setting, cut)
         goes_left = np.where(is_ordered[setting], own <= cut, own == cut) | (gains[split] == 0)
         step = np.where(goes_left, left[split], right[split]) * (gains[split] > 0)
         credit += np.bincount(setting[is_held], (step * residuals)[is_held], width)
-        residuals, nodes = residuals - step, 2 * nodes + goes_left
+        residuals = residuals - step
+        nodes = 2 * nodes + goes_left
     return np.asarray(credit / is_held.sum())
 
 

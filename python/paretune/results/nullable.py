@@ -23,7 +23,8 @@ class ColumnWithGaps(np.ndarray[Any, Any]):
 
     @property
     def _data(self) -> Column:
-        values, is_gap = np.array(self), self._mask
+        values = np.array(self)
+        is_gap = self._mask
         if not is_gap.all():
             values[is_gap] = values[is_gap.argmin()]
             if not isinstance(values[0], str):

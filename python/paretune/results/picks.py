@@ -44,7 +44,8 @@ def describe_trial(history: TrialColumns, number: int) -> str:
         for name, (low, high) in estimates.intervals(number).items():
             if name in values and high > low:
                 values[name] += f" ± {high / 2 - low / 2:.2g}"
-        runs, failures = len(estimates.runs.get(number, ())), estimates.failures.get(number, 0)
+        runs = len(estimates.runs.get(number, ()))
+        failures = estimates.failures.get(number, 0)
         basis = f"mean of {runs:,} rerun{'s' * (runs > 1)}" if runs else "not rerun"
         basis = f" ({basis}; {failures:,} failed)" if failures else f" ({basis})"
     return f"trial {number}, {', '.join(f'{name} = {value}' for name, value in values.items())}{basis}"

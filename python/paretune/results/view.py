@@ -148,7 +148,8 @@ class StudyView:
     def summary(self) -> str:
         """Return a few lines on the trials, the front, the pick, and any setting at the edge of its range."""
         with self.reading():
-            front, reference = self._front(), self._default_reference.point()
+            front = self._front()
+            reference = self._default_reference.point()
             return summary_of(self.columns, self.goal, front, reference, self._costs.spent())
 
     def _front(self) -> Indices:

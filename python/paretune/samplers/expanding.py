@@ -47,20 +47,25 @@ class Expanding(Sampler):
     ) -> None:
         if limits is not None and not (isinstance(limits, Mapping) and all(map(_is_span, limits.values()))):
             raise TypeError(f"limits must map settings to (low, high), as in {{'x': (0, 1)}}, not {limits!r}")
-        self.limits, self.sampler = limits, sampler
+        self.limits = limits
+        self.sampler = sampler
         self.round = None if round is None else whole_number(round, "round", 1)
         self._prototype = Random() if sampler is None else check_sampler(sampler)
         self.known = self._prototype.known
 
     def start(self) -> None:
         space = self.problem.space
-        for name in (self.limits or {}).keys() - space.settings.keys():
-            raise ValueError(f"limits names {name!r}, which is no setting; {suggestion(name, space.names)}")
+        for name in self.limits or {}:
+            if name not in space.settings:
+                raise ValueError(
+                    f"limits names {name!r}, which is no setting; {suggestion(name, space.names)}"
+                )
         self._hard = {
             name: self._hard_limits(name) for name in space.names if isinstance(space.settings[name], Range)
         }
-        for name in (self.limits or {}).keys() - self._hard.keys():
-            raise ValueError(f"limits names {name!r}, but only a Float or an Int can move")
+        for name in self.limits or {}:
+            if name not in self._hard:
+                raise ValueError(f"limits names {name!r}, but only a Float or an Int can move")
         self._round = self.round or max(MIN_ROUND, 2 * len(space))
         self._inner = self._prototype.started(self.problem, self.rng)
         self._since_move = 0
@@ -71,10 +76,8 @@ class Expanding(Sampler):
         self._inner.observe(results)
         self._since_move += len(results)
         usable = results[(results.violations == 0) & ~results.stopped]
-        numbers, losses = (
-            np.append(self._front, usable.numbers),
-            np.vstack([self._front_losses, usable.losses]),
-        )
+        numbers = np.append(self._front, usable.numbers)
+        losses = np.vstack([self._front_losses, usable.losses])
         is_kept = is_nondominated(losses)
         # Of equal results the first stays the best, or a setting that changes nothing would move for ever.
         losses, first = np.unique(losses[is_kept], axis=0, return_index=True)
@@ -83,7 +86,8 @@ class Expanding(Sampler):
             least_crowded = np.argsort(-crowding_distance(losses), kind="stable")[: MAX_FRONT // 2]
             kept = np.union1d(least_crowded, [knee(losses)])
             numbers, losses = numbers[kept], losses[kept]
-        self._front, self._front_losses = numbers, losses
+        self._front = numbers
+        self._front_losses = losses
 
     def propose(self, count: int) -> Proposals:
         if self._since_move >= self._round and len(probes := self._move()):
@@ -110,16 +114,15 @@ class Expanding(Sampler):
         return own | nested("inner", self._inner.state())
 
     def restore(self, state: State) -> None:
-        self._since_move, self._front, self._front_losses = (
-            int(state["unjudged"]),
-            state["front"],
-            state["losses"],
-        )
+        self._since_move = int(state["unjudged"])
+        self._front = state["front"]
+        self._front_losses = state["losses"]
         self._inner.restore(part("inner", state))
 
     def _move(self) -> Cells:
         """Widen the ranges at whose edge the best trial lies, and return it moved to the new ends."""
-        problem, self._since_move = self.problem, 0
+        problem = self.problem
+        self._since_move = 0
         if not len(self._front) or problem.untried.table is not None:
             return problem.cells(self._front[:0])
         best = self._best()
@@ -146,7 +149,8 @@ class Expanding(Sampler):
 
     def _best_with(self, is_changed: Mask, codes: Floats) -> Cells:
         """Return a copy of the best trial per row of `is_changed`, with those settings at `codes`."""
-        space, row = self.problem.space, self.problem.cells(np.array([self._best()]))
+        space = self.problem.space
+        row = self.problem.cells(np.array([self._best()]))
         unit = np.where(is_changed, codes, space.encode(row))
         # Through its code a float could change in the last bit, so the others keep their cells.
         return space.apply_conditions(np.where(is_changed | np.isnan(unit), space.decode(unit), row))

@@ -34,7 +34,9 @@ def ladder(low: float, high: float, rungs: Rungs = "1-3-10", *, zero: bool = Fal
         >>> ladder(0.001, 0.1, zero=True)
         [0.0, 0.001, 0.003, 0.01, 0.03, 0.1]
     """
-    low, high, mantissas = positive_number(low, "low"), positive_number(high, "high"), _mantissas(rungs)
+    low = positive_number(low, "low")
+    high = positive_number(high, "high")
+    mantissas = _mantissas(rungs)
     if low > high:
         raise ValueError(f"low is {low:g}, which is above high")
     decades = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 1)
@@ -69,7 +71,8 @@ class Grid(Sampler):
             [min(size, MAX_VALUES) if few is None else len(few) for few, size in sizes], np.int64
         )
         # For each setting, how many combinations the later ones make at the least.
-        self._least_leaves, leaves = {}, 1
+        self._least_leaves = {}
+        leaves = 1
         for index in reversed(space.order):
             self._least_leaves[index] = leaves
             if not space.settings[space.names[index]].when:
@@ -81,7 +84,8 @@ class Grid(Sampler):
         untried = self.problem.untried
         cells = np.empty((0, len(self._sizes)), dtype=np.int64)
         if len(self._digits) and untried.table is not None:
-            cells, self._digits = untried.table.open_rows(), self._digits[:0]
+            cells = untried.table.open_rows()
+            self._digits = self._digits[:0]
         while len(self._digits) and not len(cells):
             cells = self._advance(max(count, BLOCK))
             cells = cells[untried.mask(cells)]
@@ -102,10 +106,12 @@ class Grid(Sampler):
 
         They grow as a tree, a setting at a time, of which only the first few branches are kept.
         """
-        space, is_resuming = self.problem.space, True
+        space = self.problem.space
+        is_resuming = True
         digits = np.zeros((1, len(space)), dtype=np.int64)
         for index in space.order:
-            starts, ends = np.zeros(len(digits), dtype=np.int64), np.full(len(digits), self._sizes[index])
+            starts = np.zeros(len(digits), dtype=np.int64)
+            ends = np.full(len(digits), self._sizes[index])
             if space.settings[space.names[index]].when:
                 ends[self._cells(digits)[:, index] == INACTIVE] = 1
             # Only the first branch can have been begun by the call before.

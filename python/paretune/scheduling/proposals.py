@@ -208,15 +208,18 @@ class ProposalQueue:
 
     def _new_sampler(self) -> Sampler:
         history = self._history
-        saved, self.saved = self.saved, None
+        saved = self.saved
+        self.saved = None
         header = {} if saved is None else json.loads(saved["header"].tobytes())
         self._fingerprinted = None, 0
         if (header.get("fingerprint"), header.get("amendments")) != (self._fingerprint(), history.amendments):
-            saved, header = None, {}
+            saved = None
+            header = {}
         region = self.region = self.region and self.region.of(history.space)
         # A rule that is a function may have changed since the queue was saved.
         if saved is not None and region is not None and not region.contains(saved["queue"]).all():
-            saved, header = None, {}
+            saved = None
+            header = {}
         observations = Observations(history, self._budget, header.get("position", 0), self._max_steps)
         problem = problem_of(observations, self.prototype.known, self.candidates, self.repeats, region)
         tried = history.cells[: history.count]
@@ -239,7 +242,8 @@ class ProposalQueue:
         self._gene_numbers, self._genes = saved["gene_numbers"], saved["genes"]
         since = self._history.cells[first : self._history.count][: len(self._queue)]
         taken = int(np.append((since == self._queue[: len(since)]).all(axis=1), False).argmin())
-        self._first, self._next = first, first + taken
+        self._first = first
+        self._next = first + taken
 
     def _skip_others(self, problem: Problem) -> None:
         """Take note of trials and hand-picked starts that did not come from the queue."""
@@ -259,18 +263,24 @@ class ProposalQueue:
         self.has_changed = True
 
     def _replace_queue(self, cells: Cells, genes: Floats | None) -> None:
-        self._queue, self._queue_genes = cells, genes
+        self._queue = cells
+        self._queue_genes = genes
         self._first = self._next = self._history.count
 
     def _settle(self) -> None:
         """Drop the queue's rows that have started, and keep their genes."""
         taken = self._next - self._first
         if self._queue_genes is not None and taken:
-            genes, numbers = self._queue_genes[:taken], np.arange(self._first, self._next)
+            genes = self._queue_genes[:taken]
+            numbers = np.arange(self._first, self._next)
             if len(self._genes) and self._genes.shape[1] == genes.shape[1]:
-                genes, numbers = np.concatenate([self._genes, genes]), np.append(self._gene_numbers, numbers)
-            self._genes, self._gene_numbers, self._queue_genes = genes, numbers, self._queue_genes[taken:]
-        self._queue, self._first = self._queue[taken:], self._next
+                genes = np.concatenate([self._genes, genes])
+                numbers = np.append(self._gene_numbers, numbers)
+            self._genes = genes
+            self._gene_numbers = numbers
+            self._queue_genes = self._queue_genes[taken:]
+        self._queue = self._queue[taken:]
+        self._first = self._next
 
     def _take_genes(self, numbers: Indices) -> Floats | None:
         held, genes = self._gene_numbers, self._genes

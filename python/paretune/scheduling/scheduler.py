@@ -92,7 +92,8 @@ class Scheduler:
     @contextmanager
     def following(self, budget: Budget) -> Iterator[None]:
         """Tell the sampler and the stopper, for the length of a call, how the study is being run."""
-        previous, self.budget = self.budget, budget
+        previous = self.budget
+        self.budget = budget
         if budget.vectorized and budget.trials:
             self.history.reserve(budget.trials)
         try:

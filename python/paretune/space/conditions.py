@@ -17,10 +17,11 @@ MAX_CONDITION_VALUES = 100_000
 def parents_first(settings: Mapping[str, Setting]) -> list[str]:
     """Order the names so that each follows those that its condition names."""
     for name, setting in settings.items():
-        for parent in (parent for parent in setting.when if parent not in settings):
-            raise ValueError(
-                f"{name!r} depends on {parent!r}, which is no setting; {suggestion(parent, settings)}"
-            )
+        for parent in setting.when:
+            if parent not in settings:
+                raise ValueError(
+                    f"{name!r} depends on {parent!r}, which is no setting; {suggestion(parent, settings)}"
+                )
     try:
         return list(
             TopologicalSorter({name: setting.when for name, setting in settings.items()}).static_order()

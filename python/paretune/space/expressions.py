@@ -192,8 +192,9 @@ def _check(tree: ast.expr, settings: Collection[str]) -> None:
             raise ValueError(f"uses {type(node).__name__}, which text cannot; give a function instead")
         if isinstance(node, ast.Call) and (called := ast.unparse(node.func)) not in FUNCTIONS:
             raise ValueError(f"calls {called!r}, which is unknown; {suggestion(called, FUNCTIONS)}")
-    for name in (name for name in _names_in(tree) if name not in settings):
-        raise ValueError(f"names {name!r}, which is no setting; {suggestion(name, settings)}")
+    for name in _names_in(tree):
+        if name not in settings:
+            raise ValueError(f"names {name!r}, which is no setting; {suggestion(name, settings)}")
     if not _names_in(tree):
         raise ValueError("names no setting")
     if isinstance(tree, ast.BinOp | ast.Tuple | ast.List | ast.Set):

@@ -19,8 +19,9 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
     """Return one row for hand-picked settings. Those left out take the middle of their range."""
     if not isinstance(params, Mapping):
         raise TypeError(f"params must be a dict of settings, not {params!r}")
-    for name in params.keys() - space.settings.keys():
-        raise ValueError(f"{name!r} is not a setting; {suggestion(name, space.names)}")
+    for name in params:
+        if name not in space.settings:
+            raise ValueError(f"{name!r} is not a setting; {suggestion(name, space.names)}")
     row = space.middle.copy()
     for index, (name, setting) in enumerate(space.settings.items()):
         if name in params:
@@ -28,14 +29,16 @@ def cells_of_params(space: Space, params: Mapping[str, Any]) -> Cells:
                 row[0, index] = setting.cell(params[name])
             except ValueError as error:
                 raise ValueError(f"setting {name!r}: {error}") from None
-    for index in np.flatnonzero(space.find_outside(row)).tolist():
-        name = space.names[index]
+    if (is_outside := space.find_outside(row)[0]).any():
+        name = space.names[is_outside.argmax()]
         raise ValueError(f"setting {name!r}: {params[name]!r} lies outside {space.settings[name]!r}")
     row = space.apply_conditions(row)
     for group in space.weights.values():
         _complete_weights(group, params, row)
-    for name in params.keys() - space.params(row, 0).keys():
-        raise ValueError(f"setting {name!r} exists only when {space.settings[name].when}; leave it out")
+    active = space.params(row, 0)
+    for name in params:
+        if name not in active:
+            raise ValueError(f"setting {name!r} exists only when {space.settings[name].when}; leave it out")
     return row
 
 
@@ -68,6 +71,7 @@ def find_cells(space: Space, columns: Mapping[str, Column], needed: Mask) -> tup
     is_blank = cells == INACTIVE
     cells = space.apply_conditions(np.where(is_blank, 0, cells))
     is_lacking = is_blank & (cells != INACTIVE)
-    for row, index in np.argwhere(is_lacking & needed[:, None])[:1]:
+    if len(lacking := np.argwhere(is_lacking & needed[:, None])):
+        row, index = lacking[0]
         raise ValueError(f"row {row} of the table has no value for the setting {space.names[index]!r}")
     return cells, np.asarray(~is_lacking.any(axis=1))

@@ -25,7 +25,10 @@ class Range(Setting):
 
     def __init__(self, low: float, high: float, log: bool, step: float | None, when: When) -> None:
         super().__init__(when)
-        self.low, self.high, self.log, self.step = low, high, flag(log, "log"), step
+        self.low = low
+        self.high = high
+        self.log = flag(log, "log")
+        self.step = step
         if low > high:
             raise ValueError(f"{self!r}: low is above high")
         if log and low <= 0:

@@ -51,7 +51,9 @@ class Region:
 
     def draw(self, count: int, rng: "np.random.Generator") -> Cells:
         """Return `count` rows from within, about evenly."""
-        unit, found, missing = rng.random((count, len(self.space))), [self._examples[:0]], count
+        unit = rng.random((count, len(self.space)))
+        found = [self._examples[:0]]
+        missing = count
         while missing > 0 and self._share >= MIN_DRAWN_SHARE:
             size = min(int(1.2 * missing / self._share) + 8, BLOCK_VALUES // len(self._part))
             drawn = rng.random((size, len(self._part)))
@@ -81,10 +83,8 @@ class Region:
 
     def _nearest_examples(self, unit: Floats) -> Floats:
         examples = self._examples
-        norms, blocks = (
-            np.square(examples).sum(axis=1),
-            np.array_split(unit, len(unit) * EXAMPLES // BLOCK_VALUES + 1),
-        )
+        norms = np.square(examples).sum(axis=1)
+        blocks = np.array_split(unit, len(unit) * EXAMPLES // BLOCK_VALUES + 1)
         # Unlike a matrix product, this wakes no threads and sums in the same order everywhere.
         nearest = [(norms - 2 * np.einsum("ik,jk->ij", block, examples)).argmin(axis=1) for block in blocks]
         return examples.take(np.concatenate(nearest), axis=0)
@@ -98,12 +98,15 @@ class Region:
 
         Conditions that are rare only together are thus found too (subset simulation; Au and Beck, 2001).
         """
-        part, conditions, rng = self._part, self.rules.conditions, np.random.default_rng(0)
+        part = self._part
+        conditions = self.rules.conditions
+        rng = np.random.default_rng(0)
         if (listed := part.enumerate(MAX_LISTED)) is not None:
             return self._examples_among(listed, rng)
         examples = np.empty((0, len(part)))
         for index, condition in enumerate(conditions):
-            found, tries = examples[:0], 0
+            found = examples[:0]
+            tries = 0
             while len(found) < EXAMPLES / 4 and tries < min(MAX_TRIES, MAX_VALUES // len(part)):
                 count = min(max(tries, EXAMPLES), MAX_TRIES // 8)
                 drawn = self._meeting(conditions[:index], examples, count, rng, is_mixed=not tries)

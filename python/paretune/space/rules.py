@@ -35,7 +35,9 @@ class FunctionCondition:
         self.text: str = getattr(function, "__name__", type(function).__name__)
 
     def holds(self, space: Space, cells: Cells) -> Mask:
-        cells, function, params = np.ascontiguousarray(cells), self._function, space.params
+        cells = np.ascontiguousarray(cells)
+        function = self._function
+        params = space.params
         try:
             verdicts = [function(params(cells, row)) for row in range(len(cells))]
         except Exception as error:

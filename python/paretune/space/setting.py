@@ -56,7 +56,8 @@ class Setting(ABC):
         if values.dtype.kind in "fiub":
             distinct, rows = np.unique(values, return_inverse=True)
             return np.fromiter(map(self._cell_or_inactive, distinct.tolist()), np.int64)[rows]
-        entries, look_up = values.tolist(), self._cell_or_inactive
+        entries = values.tolist()
+        look_up = self._cell_or_inactive
         if set(map(type, entries)) <= PLAIN_TYPES:
             look_up = lru_cache(maxsize=None, typed=True)(look_up)
         return np.fromiter(map(look_up, entries), np.int64, len(entries))

@@ -6,7 +6,6 @@
 | cells | an int64 per setting: the exact truth, which histories hold |
 | unit | a float in [0, 1] per setting, NaN where it is inactive: what samplers search |
 | matrix | a float per setting with its value, for vectorised objectives |
-| one-hot | like unit, but with a column per value of each `Choice` |
 """
 
 from collections.abc import Callable, Mapping
@@ -38,13 +37,6 @@ class Space:
         #: How many values each setting has; infinite for a continuous one.
         self.levels: Floats = np.array([float(setting.size) for setting in settings.values()])
         self.is_choice = np.array([isinstance(setting, Choice) for setting in settings.values()])
-        widths = np.where(self.is_choice, self.levels, 1).astype(np.int64)
-        #: The setting that each one-hot column belongs to.
-        self.owners = np.repeat(np.arange(len(widths)), widths)
-        self._starts = np.cumsum(widths) - widths
-        self._choices = [
-            (int(i), int(self._starts[i]), int(widths[i])) for i in np.flatnonzero(self.is_choice)
-        ]
         self.positions = {name: index for index, name in enumerate(settings)}
         #: The settings' positions, each after those that its condition names.
         self.order = [self.positions[name] for name in parents_first(settings)]
@@ -149,26 +141,6 @@ class Space:
             if isinstance(setting, Listed) and setting.holds_numbers
         ]
 
-    def one_hot(self, unit: Floats, hot: float = 1.0) -> Floats:
-        """Spread each `Choice` over a column per value. Inactive numbers get 0.5, inactive choices all 0.
-
-        With `hot=sqrt(0.5)`, two different choices lie 1 apart, as the ends of a range do.
-        """
-        spread = np.where(np.isnan(unit), 0.5, unit).take(self.owners, axis=1)
-        for setting, start, width in self._choices:
-            index = np.minimum(np.floor(unit[:, setting, None] * width), width - 1)
-            spread[:, start : start + width] = hot * (index == np.arange(width))
-        return spread
-
-    def from_one_hot(self, spread: Floats) -> Floats:
-        """Return unit codes, in which each `Choice` takes the value whose column is largest."""
-        if not self._choices:
-            return spread
-        unit = spread.take(self._starts, axis=1)
-        for setting, start, width in self._choices:
-            unit[:, setting] = (spread[:, start : start + width].argmax(axis=1) + 0.5) / width
-        return unit
-
     def enumerate(self, limit: int) -> Cells | None:
         """Return every distinct row of cells, or None if there are more than `limit`."""
         rows = np.full((1, len(self)), INACTIVE)
@@ -187,7 +159,8 @@ class Space:
         return rows
 
     def _conditions_of(self, child: int) -> list[tuple[int, int, list[tuple[int, int]]]]:
-        name, conditions = self.names[child], []
+        name = self.names[child]
+        conditions = []
         for parent, wanted in self.settings[name].when.items():
             try:
                 conditions.append(

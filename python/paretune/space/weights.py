@@ -98,7 +98,8 @@ class WeightGroup:
         fixed = np.full(claims.shape, np.nan) if given is None else given
         while True:
             is_free = np.isnan(fixed)
-            floors, free_claims = np.where(is_free, self.lows, fixed), claims * is_free
+            floors = np.where(is_free, self.lows, fixed)
+            free_claims = claims * is_free
             left = np.maximum(1 - floors.sum(axis=1, keepdims=True), 0)
             weights = floors + left * (
                 free_claims / np.maximum(free_claims.sum(axis=1, keepdims=True), 1e-305)
@@ -112,6 +113,7 @@ def weight_groups(settings: Mapping[str, Setting]) -> dict[str, WeightGroup]:
     """Return the groups of weights by name."""
     groups = dict.fromkeys(setting.group for setting in settings.values() if isinstance(setting, Weight))
     for name, setting in settings.items() if groups else ():
-        for parent in (parent for parent in setting.when if isinstance(settings[parent], Weight)):
-            raise ValueError(f"{name!r} cannot depend on the weight {parent!r}")
+        for parent in setting.when:
+            if isinstance(settings[parent], Weight):
+                raise ValueError(f"{name!r} cannot depend on the weight {parent!r}")
     return {group: WeightGroup(group, settings) for group in groups}

@@ -24,7 +24,9 @@ def write_copy(
     """Store a history as a new study, with copies of its trials' directories."""
     location, name = locate(storage), checked_name(name)
     require_storable(history.space)
-    database, identity, owner = writable(location), new_identity(), new_owner()
+    database = writable(location)
+    identity = new_identity()
+    owner = new_owner()
     taken = StorageError(f"{location} has a study {name!r} already; give the copy another name")
     if name in (database.with_retries(lambda: stored_studies(database)) or {}):
         raise taken
@@ -69,7 +71,8 @@ def rename_study(storage: Storage, name: str | None, new_name: str) -> None:
         name: The study's present name. None stands for the only study, or the one that was given no name.
         new_name: A name that no study in the store has yet.
     """
-    journal, new_name = load_journal(storage, name).journal, checked_name(new_name)
+    journal = load_journal(storage, name).journal
+    new_name = checked_name(new_name)
     replica = journal.replica
     journal.require_idle("renamed")
     journal.folder.mark()

@@ -11,7 +11,8 @@ REMEDY = "resume it as it was, or give the new study another name= or storage="
 
 def require_same_settings(stored: Space, space: Space, subject: str) -> None:
     """Refuse a space in which the stored trials would lose their meaning."""
-    old, differences = stored.settings, []
+    old = stored.settings
+    differences = []
     for name in dict.fromkeys([*old, *space.settings]):
         if name not in space.settings:
             differences.append(f"it has the setting {name!r}, which is now missing")

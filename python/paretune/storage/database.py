@@ -84,7 +84,8 @@ class Database:
 
     def with_retries(self, action: Callable[[], T]) -> T:
         """Call `action`, a whole read or transaction, and call it again after a fault that may pass."""
-        was_repeating, self._is_repeating = self._is_repeating, True
+        was_repeating = self._is_repeating
+        self._is_repeating = True
         try:
             # A part of a larger read or transaction cannot be repeated alone.
             return action() if was_repeating or self.is_in_transaction else self._repeat(action)
@@ -97,7 +98,8 @@ class Database:
     @contextmanager
     def best_effort(self) -> Iterator[None]:
         """Try something that can be left undone, so that it holds up neither the program nor its exit."""
-        usual, self.patience = self.patience, BRIEF_SECONDS
+        usual = self.patience
+        self.patience = BRIEF_SECONDS
         try:
             with suppress(StorageError):
                 yield
@@ -185,7 +187,8 @@ class _Held:
     opener = 0
 
     def take(self) -> sql.Connection | None:
-        connection, self.connection = self.connection, None
+        connection = self.connection
+        self.connection = None
         return connection
 
     def close(self) -> None:

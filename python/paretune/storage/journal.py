@@ -292,7 +292,8 @@ class Journal:
         self._is_group_open = bool(size)
         self._committed_at = self._read_at = time()
         if size and self._sizer is not None:
-            self._due, self._full = self._committed_at + self._sizer.window, self._history.count + size
+            self._due = self._committed_at + self._sizer.window
+            self._full = self._history.count + size
             # The thread waits longer, so that it acts only when the objective takes unusually long.
             self.flush_thread.flush_at(self._due + self._sizer.window)
         elif self._is_searching and self._history.active:

@@ -83,7 +83,8 @@ def _file(text: str) -> Location:
 
 
 def _server(url: re.Match[str]) -> Location:
-    hosts, database = url["hosts"], url["database"] or ""
+    hosts = url["hosts"]
+    database = url["database"] or ""
     if "@" in hosts + database:
         raise ValueError("the storage URL has more than one '@'; write one in a password as %40")
     pairs = [pair.partition("=")[::2] for pair in (url["query"] or "").split("&") if pair]

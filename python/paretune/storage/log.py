@@ -75,7 +75,8 @@ class LogPosition(NamedTuple):
 
 def stored_studies(database: Database) -> dict[str, int] | None:
     """Return each study's name and key, or None for a store that is still empty."""
-    tables, location = database.table_names(), database.location
+    tables = database.table_names()
+    location = database.location
     if FORMAT.name not in tables:
         if database.is_file and tables:
             raise StorageError(f"{location} is some other SQLite database, not a paretune study")

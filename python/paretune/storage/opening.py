@@ -53,7 +53,8 @@ def open_journal(
 
     try:
         log, record = database.with_retries(find_or_create)
-        stored, subject = Definition.of_record(record), f"the study {name!r} in {location}"
+        stored = Definition.of_record(record)
+        subject = f"the study {name!r} in {location}"
         require_same_settings(stored.space, space, subject)
         is_moved = keep_moves and stored.was_given(space)
         definition = replace(stored, space=stored.space if is_moved else space, given=space, goal=goal)

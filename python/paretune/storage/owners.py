@@ -44,7 +44,8 @@ class Owners:
     """The running trials of each owner, and the signs of life that it has given."""
 
     def __init__(self, history: History) -> None:
-        self._history, self.lease = history, lease_seconds()
+        self._history = history
+        self.lease = lease_seconds()
         self._trials: dict[str, list[Indices]] = {}
         self._beats: dict[str, float | None] = {}
         self._watched_since: dict[str, float] = {}
@@ -82,7 +83,8 @@ class Owners:
         """Judge an owner of running trials, given its latest heartbeat."""
         now = monotonic()
         if self._beats.setdefault(owner, beat) != beat:
-            self._beats[owner], self._heard_at[owner] = beat, now
+            self._beats[owner] = beat
+            self._heard_at[owner] = now
         heard_at = self._heard_at.get(owner, -np.inf)
         silence = now - max(self._watched_since.setdefault(owner, now), heard_at)
         last_sign = self._history.started[self.running(owner)].max(initial=beat or 0)

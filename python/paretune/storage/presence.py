@@ -28,7 +28,8 @@ def search_processes(replica: Replica) -> list[SearchProcess]:
     # An owner's name begins with a checksum of its machine, and the process id.
     hosts = {replica.owner.partition("-")[0]: socket.gethostname()}
     hosts |= {owner.partition("-")[0]: run.host for owner, run in runs.items()}
-    beats, found = log.database.with_retries(log.heartbeats), []
+    beats = log.database.with_retries(log.heartbeats)
+    found = []
     for owner in names:
         machine, pid, _ = owner.split("-")
         health = owners.health(owner, beats.get(owner))

@@ -167,7 +167,8 @@ class Decoder:
                 yield events.Amended(history.order[: min(note["trials"], history.ended)].copy(), "excuse")
 
     def _translated(self, key: int, cells: Cells) -> Cells:
-        history, translation = self._history, self._translations.get(key)
+        history = self._history
+        translation = self._translations.get(key)
         if translation is None or translation.space is not history.space:
             translation = self._translations[key] = Translation(
                 self._spaces[key], history.space, history.fills
@@ -231,7 +232,8 @@ def _handover(handover: Any, arrays: Arrays) -> events.Resumed | events.Released
 
 def _format_1_reports(reports: list[Any]) -> events.Reported:
     numbers, steps, rows = zip(*reports, strict=True)
-    kinds, seconds = np.full(len(rows), COUNTED, np.uint8), np.full(len(rows), np.nan)
+    kinds = np.full(len(rows), COUNTED, np.uint8)
+    seconds = np.full(len(rows), np.nan)
     return events.Reported(
         np.array(numbers), np.array(steps, float), kinds, seconds, MetricRows.of_rows(rows)
     )

@@ -135,7 +135,8 @@ class Replica:
             kept = definition or history
             history.apply(events.Cleared(kept.space, kept.goal, kept.fills))
         self.log.database.disconnect()
-        self.position, self._outbox = LogPosition(), []
+        self.position = LogPosition()
+        self._outbox = []
         self.owners = Owners(history)
         self.catch_up(lock=False)
         if definition is not None:
@@ -222,4 +223,7 @@ class Replica:
             self.log.beat(self.owner, time())
             beat_at = monotonic()
         self.log.commit(bool(outbox))
-        self.position, self._outbox, self.checkpoint, self.beat_at = position, [], None, beat_at
+        self.position = position
+        self._outbox = []
+        self.checkpoint = None
+        self.beat_at = beat_at

@@ -84,7 +84,8 @@ class SqliteBackend:
         pass
 
     def close(self) -> None:
-        unpin, self._unpin = self._unpin, None
+        unpin = self._unpin
+        self._unpin = None
         if unpin is not None:
             unpin()
 

@@ -17,7 +17,8 @@ class Translation:
         self._copied: list[tuple[int, int, Cells | None]] = []
         self._filled: dict[int, int] = {}
         for index, (name, setting) in enumerate(settings.items()):
-            source, indices = written.settings.get(name), None
+            source = written.settings.get(name)
+            indices = None
             if isinstance(setting, Listed):
                 values = (
                     source.known if isinstance(source, Listed) else [fills[name]] if name in fills else []

@@ -88,14 +88,16 @@ class Imports:
         self._catch_up()
         keys = self._keys(trials.cells, trials.metrics)
         is_new = self._results.find_new(keys) if history.count else np.ones(len(keys), dtype=bool)
-        first, cells = history.count, trials.cells[is_new]
+        first = history.count
+        cells = trials.cells[is_new]
         if count := len(cells):
             positions = np.cumsum(is_new) - 1
             errors = {positions.item(row): error for row, error in trials.errors.items() if is_new[row]}
             metrics = MetricRows.of_columns({name: column[is_new] for name, column in trials.metrics.items()})
             may_be_outside = not history.space.contains(cells).all()
             history.apply(Started(first, cells, np.full(count, time()), history.dequeued, may_be_outside))
-            numbers, seconds = np.arange(first, first + count), np.full(count, np.nan)
+            numbers = np.arange(first, first + count)
+            seconds = np.full(count, np.nan)
             history.apply(Finished(numbers, trials.states[is_new], seconds, metrics, errors))
         return count
 

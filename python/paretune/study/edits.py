@@ -88,7 +88,8 @@ class EditableStudy(StudyView):
         """
         if not isinstance(metrics, Mapping):
             raise TypeError(f"metrics must be a dict, as in {{'memory': 512}}, not {metrics!r:.80}")
-        history, number = self._history, self._number_of(trial)
+        history = self._history
+        number = self._number_of(trial)
         row = read_metrics(metrics, history.goal)
         if fault := find_fault(row, row.keys() & history.goal.recorded):
             raise ValueError(f"{fault}; to take trial {number} out of the results, discard it")

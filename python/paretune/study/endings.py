@@ -14,7 +14,8 @@ def end_run(history: History, number: int, outcome: Outcome) -> None:
     if outcome.state != PAUSED and number not in history.earlier_seconds:
         history.finish_one(number, *outcome)
         return
-    numbers, metrics = np.array([number]), MetricRows.of_rows([outcome.metrics])
+    numbers = np.array([number])
+    metrics = MetricRows.of_rows([outcome.metrics])
     seconds = history.seconds_until_now(numbers)
     if outcome.state == PAUSED:
         history.apply(events.Paused(numbers, seconds, metrics))

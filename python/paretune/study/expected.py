@@ -11,9 +11,11 @@ from paretune.surrogates.denoise import denoised
 
 def expected_front(history: TrialColumns, goal: Goal) -> dict[str, Column]:
     """Return the table of the settings whose expected metrics are within the limits and non-dominated."""
-    space, numbers = history.space, history.with_result()
+    space = history.space
+    numbers = history.with_result()
     numbers = numbers[space.contains(history.cells[numbers])]
-    cells, expected = history.cells[numbers], {}
+    cells = history.cells[numbers]
+    expected = {}
     for name in goal.required:
         sign = goal.sign_of(name)
         values = history.metrics[name][numbers] if len(numbers) else np.empty(0)

@@ -52,7 +52,9 @@ class Failures:
 
     def add_success(self) -> None:
         self.has_succeeded, self.awaits_success = True, False
-        self._run, self._run_length, self._next_check = [], 0.0, MAX_ERRORS_IN_A_ROW
+        self._run = []
+        self._run_length = 0.0
+        self._next_check = MAX_ERRORS_IN_A_ROW
         self._last_error = None
         self.retry_excused()
 

@@ -77,7 +77,9 @@ class _Dispatcher:
     """Submits the queue's trials to the pool, and records the messages that come back."""
 
     def __init__(self, run: Run, queue: TrialQueue | BatchQueue, pool: Pool) -> None:
-        self._run, self._queue, self._pool = run, queue, pool
+        self._run = run
+        self._queue = queue
+        self._pool = pool
         self._messages: list[TrialMessage] = []
         self._crashes: Counter[int] = Counter()
         self._preemptions: Counter[int] = Counter()

@@ -78,7 +78,8 @@ class SigtermWatch:
             signal.signal(number, self._previous)
             signal.raise_signal(number)
             return
-        is_first, self._is_handled = not self._is_handled, True
+        is_first = not self._is_handled
+        self._is_handled = True
         # The objective's own handler may call the one that it replaced.
         if signal.getsignal(number) != self._handle:
             self._intercept()

@@ -45,7 +45,9 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
     )
     total = budget.cost if budget.trials is None else budget.trials
     task = bar.add_task("", total=total, done="")
-    front, costs, due = FrontTracker(history), CostTracker(history), 0.0
+    front = FrontTracker(history)
+    costs = CostTracker(history)
+    due = 0.0
 
     def refresh() -> None:
         nonlocal due
@@ -83,7 +85,9 @@ def _progress(history: TrialColumns, budget: Budget, costs: CostTracker) -> tupl
 
 @np.errstate(all="ignore")
 def _standing(history: TrialColumns, front: FrontTracker) -> str:
-    goal, numbers, parts = history.goal, front.numbers(), []
+    goal = history.goal
+    numbers = front.numbers()
+    parts = []
     if len(numbers):
         best = goal.losses(history.metrics, numbers).min(axis=0) * goal.signs
         parts += [f"best {name} {value:.4g}" for name, value in zip(goal.objectives[:3], best, strict=False)]

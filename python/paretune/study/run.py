@@ -78,7 +78,8 @@ class Run:
                     raise
                 self._stop_paused()
         except KeyboardInterrupt as interrupt:
-            kept, call = manager.history.finished, "optimize" if manager.store is None else "the script"
+            kept = manager.history.finished
+            call = "optimize" if manager.store is None else "the script"
             interrupt.add_note(f"paretune has kept the finished trials ({kept:,}); run {call} again to go on")
             raise
         if self.exhaustion is not None:
@@ -209,7 +210,8 @@ class Run:
             self._notify(Trial(self.manager, number))
 
     def _warn_if_useless(self) -> None:
-        history, total = self.manager.history, self.budget.trials or 0
+        history = self.manager.history
+        total = self.budget.trials or 0
         if self._failures.has_succeeded:
             if self.manager.scheduler.stopping is not None and not history.curves:
                 logger.warning("the stopper had nothing to judge: yield the metrics after each epoch")

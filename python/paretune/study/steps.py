@@ -50,7 +50,8 @@ class Steps:
 
     def last_row(self, number: int) -> Row | None:
         """Return the report that a trial's result builds on. One from a run that was abandoned is none."""
-        curves, attempt = self._history.curves, self._attempts.get(number)
+        curves = self._history.curves
+        attempt = self._attempts.get(number)
         row = curves.last_row(number)
         is_abandoned = attempt is not None and not (attempt.has_reported or self._resumable)
         return None if row is None or is_abandoned else curves.metrics.row(row)
@@ -61,7 +62,8 @@ class Steps:
         if step is None and self._metric is not None:
             step = row.get(self._metric)
             if step is None:
-                step, row = curves.last_step(number), self._joined_to_last(number, row, self._metric)
+                step = curves.last_step(number)
+                row = self._joined_to_last(number, row, self._metric)
         given = None if step is None else read_step(step)
         attempt = self._attempts.get(number)
         if attempt is not None and not attempt.has_reported:

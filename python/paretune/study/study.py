@@ -293,7 +293,8 @@ class Study(EditableStudy):
         try:
             number = manager.start_one(StartRequest(limits))
         except ExhaustedError:
-            number, limits = None, Budget(trials=0)
+            number = None
+            limits = Budget(trials=0)
         if number is None:
             manager.stop_paused(limits)
         return None if number is None else Trial(manager, number)

@@ -55,7 +55,8 @@ class BatchQueue:
     """Hands out each of the sampler's batches in as many parts as there are workers."""
 
     def __init__(self, run: Run, parts: int) -> None:
-        self._run, self._parts = run, parts
+        self._run = run
+        self._parts = parts
         self.pending: dict[int, Batch] = {}
         self._waiting: deque[Batch] = deque()
 

@@ -82,7 +82,8 @@ class ColumnReader:
         if self._is_marked.any():
             return self.text()
         floats, kinds = self.sheet.numbers(self.index, self.rows, self.decimal)
-        is_number, words = kinds == NUMBER, self.rows[kinds == TEXT]
+        is_number = kinds == NUMBER
+        words = self.rows[kinds == TEXT]
         # A column of nothing but "NA" may hold a country's code.
         if is_number.any() and not (kinds == CODE).any():
             if all(map(_is_gap, self.sheet.distinct(self.index, words)[0])):

@@ -36,7 +36,8 @@ def write_table(table: Any, path: str | os.PathLike[str]) -> None:
         table: A dict of columns such as `study.table()`, a pandas or Polars frame, or a list of row dicts.
         path: The file to write. Its suffix chooses the format.
     """
-    columns, path = as_columns(table), Path(path).expanduser()
+    columns = as_columns(table)
+    path = Path(path).expanduser()
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".json"):
         raise ValueError(f"the file's name must end in .csv, .tsv or .json, unlike {path.name!r}")

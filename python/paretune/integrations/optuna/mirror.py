@@ -29,7 +29,8 @@ class Mirror:
     """
 
     def __init__(self, directions: Sequence[StudyDirection], start: Start) -> None:
-        self._directions, self._start = directions, start
+        self._directions = directions
+        self._start = start
         self._names = default_names(len(directions))
         self._seen = SeenSpace()
         self._constraints: dict[str, None] = {}
@@ -79,7 +80,8 @@ class Mirror:
 
     def _restart(self, number: int) -> bool:
         """Start a new history if the space or the constraints have changed, and tell whether they had."""
-        seen, seen.has_changed = self._seen, False
+        seen = self._seen
+        seen.has_changed = False
         floating = {name for name in seen.distributions if seen.is_floating(name)}
         settings: dict[str, Setting] = {
             name: (Float(0, 1) if name in floating else setting_of(distribution)).replace(
@@ -93,14 +95,17 @@ class Mirror:
         for proposal in self._proposals.values() if floating != self._floating else ():
             for name in floating ^ self._floating:
                 proposal.pop(name, None)
-        self._description, self._floating, self._running = description, floating, {}
+        self._description = description
+        self._floating = floating
+        self._running = {}
         self.distributions = {name: own for name, own in seen.distributions.items() if name not in floating}
         self._space, self._goal = Space(settings), goal_of(self._names, self._directions, self._constraints)
         self._scheduler = self._start(self._space, self._goal, number)
         return True
 
     def _copy(self, trial: FrozenTrial, history: History) -> None:
-        is_finished, row = trial.state.is_finished(), self._running.get(trial.number)
+        is_finished = trial.state.is_finished()
+        row = self._running.get(trial.number)
         if trial.state == TrialState.WAITING or (row is not None and not is_finished):
             return
         # What was evaluated counts. It differs from the proposal where a value was fixed or out of range.

@@ -70,7 +70,8 @@ class OptunaSampler(BaseSampler):
     ) -> dict[str, Any]:
         with self._lock:
             mirror = self._followed(study, trial)
-            proposal, known = mirror.propose(trial.number), mirror.distributions
+            proposal = mirror.propose(trial.number)
+            known = mirror.distributions
         if not proposal:
             return {
                 name: value_at(own, self._random_position(trial, name)) for name, own in search_space.items()

@@ -48,11 +48,13 @@ class SeenSpace:
             self._uses[name] += 1
             if distribution != (earlier := self.distributions.get(name)):
                 self._changes[name] += earlier is not None
-                self.distributions[name], self.has_changed = distribution, True
+                self.distributions[name] = distribution
+                self.has_changed = True
         # Any other trial may have ended before it asked for all its parameters.
         if trial.state == TrialState.COMPLETE:
             if (names := frozenset(trial.params)) not in self._branches:
-                self._branches[names], self.has_changed = defaultdict(set), True
+                self._branches[names] = defaultdict(set)
+                self.has_changed = True
             for name, distribution in trial.distributions.items():
                 taken = self._branches[names][name]
                 if _switch_values(distribution) and (key := identity(trial.params[name])) not in taken:

@@ -10,8 +10,8 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from paretune.history import COMPLETE, FAILED, STATE_NAMES
-from paretune.integrations.optuna.outcomes import constraints_of, default_names, goal_of, outcome_of
 from paretune.history.bookkeeping import OWN_PREFIX
+from paretune.integrations.optuna.outcomes import constraints_of, default_names, goal_of, outcome_of
 from paretune.integrations.optuna.spaces import SeenSpace, setting_of
 from paretune.space import Setting, Space
 from paretune.space.given import cells_of_columns

@@ -57,7 +57,10 @@ class Rounds:
     def __init__(
         self, evaluate: Callable[..., dict[str, Any]], cv: Any, folds: int, error_score: Any
     ) -> None:
-        self._evaluate, self._cv, self._fold_count, self._error_score = evaluate, cv, folds, error_score
+        self._evaluate = evaluate
+        self._cv = cv
+        self._fold_count = folds
+        self._error_score = error_score
         self._folds: list[Any] | None = None
         self._failure: ValueError | None = None
         self.candidates: list[dict[str, Any]] = []
@@ -73,7 +76,8 @@ class Rounds:
 
     def run(self, candidates: Sequence[dict[str, Any]], context: Any) -> list[list[Fit]]:
         """Evaluate candidates, and return the fits of each."""
-        count, latest = self._fold_count, []
+        count = self._fold_count
+        latest = []
         try:
             callbacks = {} if context is None else {"callback_ctx": context}
             self.results = self._evaluate(candidates, cv=self, **callbacks)

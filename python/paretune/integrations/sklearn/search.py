@@ -109,8 +109,10 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
             error_score=error_score,
             return_train_score=return_train_score,
         )
-        self.minimize, self.maximize = minimize, maximize
-        self.at_most, self.at_least = at_most, at_least
+        self.minimize = minimize
+        self.maximize = maximize
+        self.at_most = at_most
+        self.at_least = at_least
         self.sampler = sampler
         self.require = require
         self.baseline = baseline
@@ -228,7 +230,8 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
     def _baseline(self, distributions: Distributions, require: list[Condition]) -> dict[str, Any] | None:
         """A preset's defaults fill in what is not given. If they break a rule, there is no baseline."""
-        preset, given = self.param_distributions, self.baseline or {}
+        preset = self.param_distributions
+        given = self.baseline or {}
         if self.baseline is None and not isinstance(preset, Preset):
             return None
         settings = distributions.settings(
@@ -257,7 +260,8 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
             name: np.array([row.get(name, np.nan) for row in means]) for name in objectives.names
         }
         for name in scorers:
-            ours, theirs = self._metrics[name], formatted[f"mean_test_{name}"]
+            ours = self._metrics[name]
+            theirs = formatted[f"mean_test_{name}"]
             _require(bool((np.isclose(ours, theirs) | np.isnan(ours)).all()), "records the fits")
         self.front_ = front_of(objectives.goal, self._metrics, complete_rows(objectives.goal, self._metrics))
         self.cv_results_ = self._formatted = formatted

@@ -24,7 +24,8 @@ class Attempt:
 
     def read(self) -> list[Message]:
         """Return the job's start and reports, as far as they are new. Its outcome is kept back."""
-        had_begun, ended_at = self.began_at is not None, time()
+        had_begun = self.began_at is not None
+        ended_at = time()
         reports: list[StepReport] = []
         for sent_at, news in self.mailbox.receive():
             if news is None:
@@ -32,7 +33,8 @@ class Attempt:
             elif isinstance(news, StepReport):
                 reports.append(news)
             elif self.outcome is None:
-                self.outcome, ended_at = news, sent_at
+                self.outcome = news
+                ended_at = sent_at
         for report in reports:
             report.is_late |= not self._needs_verdict(report is reports[-1])
             self._reports += 1

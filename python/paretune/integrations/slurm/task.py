@@ -85,7 +85,8 @@ class _Channel:
             os._exit(1)
 
     def _verdicts(self) -> bytes:
-        deadline, pause = monotonic() + PATIENCE_SECONDS, FIRST_POLL_SECONDS
+        deadline = monotonic() + PATIENCE_SECONDS
+        pause = FIRST_POLL_SECONDS
         while self._unanswered <= len(verdicts := self._mailbox.verdicts()) < self._sent:
             if not self._waits or guard.was_signalled():
                 break
