@@ -284,3 +284,12 @@ def test_fits_in_another_order_are_an_error(monkeypatch):
     monkeypatch.setattr(RandomizedSearchCV, "_format_results", reordered)
     with pytest.raises(RuntimeError, match="records the fits"):
         dial()
+
+
+def test_folds_may_come_from_a_generator():
+    assert dial(cv=KFold(3).split(X)).n_splits_ == 3
+
+
+def test_proposals_that_are_ready_share_a_round(capsys):
+    dial({"x": stats.uniform()}, n_iter=20, verbose=1)
+    assert capsys.readouterr().out.count("Fitting 2 folds") == 1

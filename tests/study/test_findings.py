@@ -192,3 +192,10 @@ def test_the_test_set_is_used_once():
     finals = [(note["trial"], note["use"], note["trials"]) for note in study.notes if note["kind"] == "final"]
     assert finals == [(1, 1, 2), (0, 2, 2)] and "use 2 of the test set" in study.summary()
     assert study.table()["loss"].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(("high", "is_open"), [(1.0, False), (0.9, True)])
+def test_a_share_has_no_edge_at_one(high, is_open):
+    study = pt.Study({"subsample": pt.Float(0.5, high)}, maximize="score")
+    study.add_trials([{"subsample": high, "score": 1.0}])
+    assert ("Edge:" in study.summary()) == is_open

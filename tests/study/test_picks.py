@@ -210,3 +210,18 @@ def test_reruns_work_in_batches_and_with_workers():
     assert sum(len(trial.reruns) for trial in study.trials) == 14 == len(study.trials) - 40
     with pytest.raises(NoResultError, match="call optimize"):
         searched(trials=0).rerun_finalists(noisy)
+
+
+def test_single_runs_keep_their_order_however_large_the_noise():
+    """Taking five deviations of 60% off a maximised value would turn the largest into the least."""
+    study = pt.Study(PLANE, maximize="speed", at_most={"size": 1}, sampler=pt.samplers.Random(), seed=0)
+
+    def objective(trial):
+        is_rerun = trial.number >= 30
+        noise = np.exp(np.random.default_rng(trial.seed).normal(0, 0.6))
+        return {"speed": 1000 ** trial.params["x"] * noise, "size": 5.0 * is_rerun}
+
+    study.optimize(objective, trials=30)
+    study.rerun_finalists(objective, trials=12)
+    singles = [trial for trial in study.trials[:30] if not trial.reruns]
+    assert study.best() == max(singles, key=lambda trial: trial.metrics["speed"])

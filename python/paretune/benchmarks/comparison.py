@@ -38,10 +38,16 @@ class Comparison:
         return {name: self._curve(self._completed(orders)) for name, orders in self.orders.items()}
 
     def table(self, *, tolerance: float | None = None, budget: int = 20, pareto_budget: int = 50) -> Columns:
-        """Return a row per sampler: its final regret, how many times fewer look-ups than random search it
-        needs, and the mean and population standard deviation of each of `lookup_metrics`.
+        """Return a row of figures for each sampler.
 
-        For those metrics, a run that ended before the table did goes on through the other rows at random.
+        They are its final regret, how many times fewer look-ups than random search it needs, and the mean and
+        population standard deviation of each of `lookup_metrics`. For those metrics, a run that ended before
+        the table did goes on through the other rows at random.
+
+        Args:
+            tolerance: As for `lookup_metrics`. By default, 1% of the main objective's best value.
+            budget: As for `lookup_metrics`.
+            pareto_budget: As for `lookup_metrics`.
         """
         rng = np.random.default_rng(0)
         baseline = self._curve(rng.choice(len(self.lookup), self.trials, False) for _ in range(BASELINE_RUNS))
@@ -111,7 +117,9 @@ def compare(
     """Run each sampler on a lookup table, once per seed.
 
     Args:
+        lookup: The table.
         samplers: A list, or a dict that names them. By default, `Auto` and `Random`.
+        seeds: How many runs each sampler gets.
         trials: Look-ups in a run; None for the whole table.
         initial: How many of them are random, and the same for every sampler.
         after_run: Called after each run, to show progress.
@@ -123,7 +131,8 @@ def compare(
     orders: dict[str, list[Indices]] = {}
     seconds = {}
     for name, sampler in _named([Auto(), Random()] if samplers is None else samplers).items():
-        orders[name], start = [], process_time()
+        orders[name] = []
+        start = process_time()
         for seed in range(seeds):
             orders[name].append(lookup.search(sampler, trials=total, seed=seed, initial=initial))
             after_run()

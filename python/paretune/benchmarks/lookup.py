@@ -102,8 +102,11 @@ class LookupTable:
     ) -> Indices:
         """Return the numbers of the rows in the order in which a sampler looks them up.
 
-        The first `initial` are random, and the same for every sampler under one seed. Without `trials`, the
-        search goes through the whole table.
+        Args:
+            sampler: The search method; `Auto` by default.
+            trials: How many rows to look up. By default, the whole table.
+            seed: Makes the search repeatable.
+            initial: How many of the first rows are random, and the same for every sampler under one seed.
         """
         total = len(self) if trials is None else min(whole_number(trials, "trials", 1), len(self))
         study = Study(self.space, **self._goal.arguments(), sampler=sampler, seed=seed, candidates=self.rows)
@@ -119,15 +122,25 @@ class LookupTable:
         return np.array(order, dtype=np.int64)
 
     def shuffled(self, seed: int) -> Indices:
-        """Return every row's number, in the order of a random search."""
+        """Return every row's number, in the order of a random search with this `seed`."""
         return np.random.default_rng(whole_number(seed, "seed", 0)).permutation(len(self))
 
     def regret(self, order: Indices) -> Floats:
-        """Return the normalised regret after each look-up; see `Regret`."""
+        """Return the normalised regret after each look-up; see `Regret`.
+
+        Args:
+            order: Row numbers, as `search` returns them.
+        """
         return self._regret.curve(self._losses[order])
 
     def metrics(self, order: Indices, *, tolerance: float | None = None, **options: Any) -> dict[str, float]:
-        """Return `lookup_metrics` of an order. The default `tolerance` is 1% of the main objective's best."""
+        """Return `lookup_metrics` of an order.
+
+        Args:
+            order: Row numbers, as `search` returns them.
+            tolerance: By default, 1% of the main objective's best value.
+            **options: Passed on to `lookup_metrics`.
+        """
         tolerance = self._tolerance if tolerance is None else tolerance
         return lookup_metrics(order, self._losses, tolerance=tolerance, **options)
 

@@ -23,7 +23,6 @@ def lookup_metrics(
 ) -> dict[str, float]:
     """Score an order of a table's rows as Zhang and Duh do (TACL 8, 2020).
 
-    `results` has a row per row of the table, with the main objective first and NaN for a failed run.
     Positions count from 1 and are raised to `initial`. One that `order` does not reach is NaN.
 
     | Key | Meaning |
@@ -33,6 +32,15 @@ def lookup_metrics(
     | fb | gap between the best and the best of the first `budget` positions |
     | fto, fta | position of the first and of the last Pareto row |
     | fbp | Pareto rows among the first `pareto_budget` positions |
+
+    Args:
+        order: Row numbers, in the order in which a search looked them up.
+        results: A row per row of the table, with the main objective first and NaN for a failed run.
+        maximize: Whether the objectives are maximised: one bool, or one for each.
+        tolerance: How near the best counts as close, in the main objective's units.
+        budget: The number of look-ups after which `fb` is taken.
+        pareto_budget: The number of look-ups after which `fbp` is taken.
+        initial: How many look-ups were random.
     """
     losses = as_points(results, maximize)
     tolerance, initial = real_number(tolerance, "tolerance", 0), whole_number(initial, "initial", 0)
@@ -73,8 +81,14 @@ def adrs(found: ArrayLike, front: ArrayLike, *, maximize: Maximize = False) -> f
     It is the mean over r in `front` of min over a in `found` of max_j max(0, (a_j − r_j) / |r_j|). That is
     0 when the whole front was found, and infinite for no points or for any shortfall from an r_j of 0.
 
-    >>> adrs([[2, 3]], [[1, 4], [2, 2]])
-    0.75
+    Args:
+        found: The points that a search has found, a row each.
+        front: The points of the true front.
+        maximize: Whether the objectives are maximised: one bool, or one for each.
+
+    Examples:
+        >>> adrs([[2, 3]], [[1, 4], [2, 2]])
+        0.75
     """
     points, targets = as_points(found, maximize), as_points(front, maximize)
     if not len(targets) or not np.isfinite(targets).all():

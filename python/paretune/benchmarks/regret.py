@@ -14,10 +14,13 @@ REFERENCE = 1.1
 class Regret:
     """How far a search still is from the best reachable losses, on a scale that compares across tasks.
 
-    `reachable` has a row per reachable point, at least the best ones, and `typical` is the loss of an
-    ordinary point, such as the median. With one objective, regret is the gap to the optimum over the gap of
-    `typical`. With several, it is the missing share of the true front's hypervolume, whose reference lies a
-    tenth beyond both the front's worst and `typical`, so that early evaluations count too.
+    With one objective, regret is the gap to the optimum over the gap of `typical`. With several, it is the
+    missing share of the true front's hypervolume. Its reference lies a tenth beyond both the front's worst
+    and `typical`, so that early evaluations count too.
+
+    Args:
+        reachable: The losses of the points that can be reached, or at least of the best ones, a row each.
+        typical: The losses of an ordinary point, such as the medians.
     """
 
     def __init__(self, reachable: ArrayLike, typical: ArrayLike) -> None:
@@ -32,7 +35,11 @@ class Regret:
         self._volume = hypervolume((front - self._ideal) / self._span, self._reference)
 
     def curve(self, losses: ArrayLike) -> Floats:
-        """Return the regret after each row of `losses`. A row with NaN finds nothing."""
+        """Return the regret after each evaluation.
+
+        Args:
+            losses: A row per evaluation, in order. A row with NaN finds nothing.
+        """
         scaled = (as_points(losses) - self._ideal) / self._span
         scaled[np.isnan(scaled)] = np.inf
         if len(self._span) == 1:
@@ -44,12 +51,21 @@ class Regret:
 
 
 def mean_curve(curves: ArrayLike) -> Floats:
-    """Return the geometric mean of regret + 1e-4 over runs, given a row per run."""
+    """Return the geometric mean of regret + 1e-4 over runs.
+
+    Args:
+        curves: A row per run, with its regret after each evaluation.
+    """
     return np.asarray(np.exp(np.log(as_floats(curves, "curves") + REGRET_FLOOR).mean(axis=0)))
 
 
 def times_fewer(curve: ArrayLike, rival: ArrayLike) -> float:
-    """Return the rival's evaluations over this curve's, to the best regret that both reach."""
+    """Return the rival's evaluations over this curve's, to the best regret that both reach.
+
+    Args:
+        curve: One method's regret after each evaluation.
+        rival: The same for the method to compare it with.
+    """
     own, other = as_floats(curve, "curve"), as_floats(rival, "rival")
     # Equal regrets that were summed in another order must count as equal.
     level = max(own.min(), other.min()) * (1 + 1e-9)

@@ -54,13 +54,19 @@ class Cursor:
     def has_outcomes(self) -> bool:
         """Whether the next changes will be a reset, or bring a trial that has paused or finished."""
         history = self._history
-        return self.is_stale or self.ended != history.ended or self._updated != len(history.updated)
+        return (
+            self.ended != history.ended
+            or self._revision != history.revision
+            or self._updated != len(history.updated)
+        )
 
     def skip_if_only_report(self, report: int) -> bool:
         """Move past a row of the curves if it is the only report that is new, and tell whether it was."""
-        is_only = self._reports == report == self._history.curves.count - 1 and not self.is_stale
-        self._reports += is_only
-        return is_only
+        history = self._history
+        if self._reports == report == history.curves.count - 1 and self._revision == history.revision:
+            self._reports = report + 1
+            return True
+        return False
 
     def seek(self, ended: int) -> None:
         """Go to a position in `order` that a reader has saved."""

@@ -192,7 +192,7 @@ class DetachedTrial:
         return _created(self.folder)
 
     def report(self, metrics: Any, *, step: float | None = None) -> bool:
-        """Record one step's metrics, and return whether to go on. Without `step`, reports are counted."""
+        """Record one step's metrics, and return whether to go on. The arguments are as for `Trial.report`."""
         if self.channel is None:
             raise RuntimeError("this copy of the trial has no way back to its study; report on the original")
         return self.channel(metrics, step)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from paretune.space import Cells, Choice, Setting, Space, Weight
+from paretune.space import Cells, Choice, Float, Setting, Space, Weight
 from paretune.space.listed import Listed
 
 EDGE_SHARE = 0.1
@@ -38,13 +38,12 @@ def edges_of(space: Space, row: Cells) -> list[Edge]:
 
 def open_edges_of(space: Space, row: Cells) -> list[Edge]:
     """Return the edges to warn of: those beyond which a range could sensibly go."""
-    edges = edges_of(space, row)
-    return [
-        edge for edge in edges if edge.side == "high" or not _starts_naturally(space.settings[edge.setting])
-    ]
+    return [edge for edge in edges_of(space, row) if not _is_natural(space.settings[edge.setting], edge.side)]
 
 
-def _starts_naturally(setting: Setting) -> bool:
-    """Tell whether a setting starts at 0, as a rate does, or at the whole number 1, as a count does."""
+def _is_natural(setting: Setting, side: str) -> bool:
+    """Tell whether an end is that of the quantity itself: 0 for a rate, 1 for a count, or 1 for a share."""
+    if side == "high":
+        return isinstance(setting, Float) and not setting.log and 0 < setting.low < setting.high == 1
     low = setting.values[0] if isinstance(setting, Listed) else setting.arguments()["low"]
     return (type(low), low) in ((int, 0), (int, 1), (float, 0))

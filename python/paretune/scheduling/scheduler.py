@@ -10,19 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from paretune.errors import ExhaustedError
-from paretune.history import PAUSED, RUNNING, STOPPED, History
-from paretune.history.baseline import has_baseline_settings
+from paretune.history import History
 from paretune.history.budget import Budget
 from paretune.history.costs import CostTracker
 from paretune.history.events import Repeated, Started
-from paretune.history.metric_table import Row
 from paretune.kernels.arrays import Indices
 from paretune.samplers import Sampler
 from paretune.scheduling.finalists import Finalists
 from paretune.scheduling.proposals import ProposalQueue
 from paretune.scheduling.stopping import StopperRunner
 from paretune.space import Cells
-from paretune.stoppers import Decision, Stopper
+from paretune.stoppers import Stopper
 
 # Ten trials that cost 0.1 use up a budget of 1, although their floats add up to less.
 COST_TOLERANCE = 1e-9
@@ -44,8 +42,8 @@ class Resume(NamedTuple):
 class Scheduler:
     """Answers "what next?" and "go on?".
 
-    `next` and `state_after` run the sampler and the stopper, which may be slow or the user's own, so the
-    store must not be locked then. `start` only takes what `next` has prepared.
+    `next` and `stopping.state_after` run the sampler and the stopper, which may be slow or the user's own,
+    so the store must not be locked then. `start` only takes what `next` has prepared.
     """
 
     def __init__(
@@ -151,17 +149,6 @@ class Scheduler:
             history.apply(Started(first, cells, np.full(len(cells), time()), history.dequeued, False))
             self.proposals.mark_started()
         return np.arange(first, history.count)
-
-    def state_after(self, number: int, metrics: Row) -> int:
-        """Judge a running trial by its last report: it stays `RUNNING`, or is to be `PAUSED` or `STOPPED`."""
-        history = self.history
-        if self.stopping is None or number in history.reruns:
-            return RUNNING
-        decision = self.stopping.decide(number, metrics)
-        # Nothing can be compared with a baseline that did not reach its end.
-        if decision is Decision.CONTINUE or has_baseline_settings(history, number):
-            return RUNNING
-        return PAUSED if decision is Decision.PAUSE else STOPPED
 
     def is_spent(self, limits: Budget) -> bool:
         """Tell whether `limits` let no trial start or resume."""

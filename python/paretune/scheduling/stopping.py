@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from paretune.history import DISCARDED, Cursor, TrialColumns
+from paretune.history import DISCARDED, PAUSED, RUNNING, STOPPED, Cursor, TrialColumns
+from paretune.history.baseline import has_baseline_settings
 from paretune.history.budget import Budget
 from paretune.history.curves import UNALIGNED
 from paretune.history.metric_table import Row
 from paretune.history.views import plain_step
 from paretune.stoppers import Decision, Stopper
+
+# Looking up an enum's member takes as long as a call, and this one is needed at every report.
+_CONTINUE = Decision.CONTINUE
 
 
 class StopperRunner:
@@ -25,20 +29,25 @@ class StopperRunner:
         self._cursor = Cursor(history)
         self.stopper = self._started()
 
-    def decide(self, number: int, metrics: Row) -> Decision:
-        """Judge a trial by its latest report, which has been recorded."""
-        row, step, kind = self._history.curves.last_report(number)
+    def state_after(self, number: int, metrics: Row) -> int:
+        """Judge a trial by its last report: it stays `RUNNING`, or is to be `PAUSED` or `STOPPED`."""
+        history = self._history
+        row, step, kind = history.curves.last_report(number)
+        if kind == UNALIGNED or number in history.reruns:
+            return RUNNING
         step = plain_step(step)
-        if kind == UNALIGNED:
-            return Decision.CONTINUE
         if self._cursor.skip_if_only_report(row):
             self.stopper.observe(number, step, metrics)
         else:
             self._catch_up()
         decision = self.stopper.decide(number, step, metrics)
-        return Decision.STOP if decision is Decision.PAUSE and not self._resumable else decision
+        # Nothing can be compared with a baseline that did not reach its end.
+        if decision is _CONTINUE or has_baseline_settings(history, number):
+            return RUNNING
+        return PAUSED if decision is Decision.PAUSE and self._resumable else STOPPED
 
     def next_to_resume(self, may_start: bool) -> int | None:
+        """Return the paused trial that the stopper would go on with, if any."""
         self._catch_up()
         number = self.stopper.next_to_resume(may_start)
         if number is not None and number not in self._history.paused:

@@ -237,10 +237,8 @@ class TrialManager:
     def _may_continue(self, number: int, row: Row) -> bool:
         if number in self.history.halted:
             return False
-        if (
-            self.scheduler.stopping is not None
-            and (state := self.scheduler.state_after(number, row)) != RUNNING
-        ):
+        stopping = self.scheduler.stopping
+        if stopping is not None and (state := stopping.state_after(number, row)) != RUNNING:
             # It is stored, since another process may be the one to tell the result.
             with self.journal.reporting():
                 self.history.apply(Halted(np.array([number]), state))

@@ -148,12 +148,14 @@ class Starter:
     def _missed_halts(self, numbers: Indices) -> dict[int, int]:
         """Judge the last reports of trials that were cut off, perhaps before they could act on a verdict."""
         history, scheduler = self._history, self._scheduler
-        if not scheduler.resumable:
+        if not scheduler.resumable or scheduler.stopping is None:
             return {}
         cut_off = [
             number for number in numbers.tolist() if number in history.waiting and number in history.curves
         ]
-        states = {number: scheduler.state_after(number, history.metrics_of(number)) for number in cut_off}
+        states = {
+            number: scheduler.stopping.state_after(number, history.metrics_of(number)) for number in cut_off
+        }
         return {number: state for number, state in states.items() if state != RUNNING}
 
 

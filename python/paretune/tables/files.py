@@ -37,6 +37,7 @@ def read_table(
     Named columns are found whatever their case and spaces, and come back under the names given here.
 
     Args:
+        source: A file's path, a dict of columns, a pandas or Polars frame, or a list of row dicts.
         numbers: The columns that must exist and hold numbers, such as the objectives. They become floats,
             with NaN for a failed run. A CSV file's header is the row that holds them.
         settings: A space, by whose types its columns are read, or just the names of columns that may exist.
