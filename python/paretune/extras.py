@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 # As in pyproject.toml, which a test checks.
 REQUIREMENTS = {
-    "dashboard": ["plotly>=5.18", "starlette>=1", "uvicorn>=0.30"],
+    "dashboard": ["plotly>=5.18", "starlette>=1.7", "uvicorn>=0.30"],
     "dask": ["distributed>=2025.1"],
     "demo": ["plotly>=5.18", "scikit-learn>=1.6"],
     "lightgbm": ["lightgbm>=4.6"],

@@ -87,7 +87,7 @@ class Comparison:
         return figure.update_layout(
             title=f"Regret on {len(self.lookup):,} rows, as a geometric mean over {seeds} seeds",
             xaxis={"title": "look-ups"},
-            yaxis={"title": f"{regret}, + 1e-4", "type": "log", "minorloglabels": "complete"},
+            yaxis={"title": f"{regret}, + 1e-4", "type": "log"},
             template="plotly_white",
             hovermode="x unified",
             showlegend=True,

@@ -220,6 +220,11 @@ def _per_coordinate(values: ArrayLike, name: str, width: int) -> Floats:
     return np.broadcast_to(array, width)
 
 
+def _without_none(side: Any, open_end: float) -> ArrayLike:
+    array = np.asarray(side)
+    return np.where(np.equal(array, np.array(None)), open_end, array) if array.dtype == object else array
+
+
 def _box(bounds: Any, start: Floats) -> tuple[Floats, Floats]:
     """Return the lower and the upper bounds. None stands for no bound."""
     width = len(start)
@@ -235,7 +240,7 @@ def _box(bounds: Any, start: Floats) -> tuple[Floats, Floats]:
         raise ValueError(f"bounds must be (lower, upper), or one such row per coordinate, not {bounds!r}")
     boxes = [
         [
-            _per_coordinate(np.where(np.equal(side, np.array(None)), open_end, side), "bounds", width)
+            _per_coordinate(_without_none(side, open_end), "bounds", width)
             for side, open_end in zip(reading, (-np.inf, np.inf), strict=True)
         ]
         for reading in readings

@@ -62,7 +62,8 @@ class Random(Sampler):
         if self._sobol is None:
             from scipy.stats.qmc import Sobol
 
-            self._sobol = Sobol(len(self.problem.space), rng=self._scramble)
+            # SciPy calls this argument `rng` only from 1.15 on.
+            self._sobol = Sobol(len(self.problem.space), seed=np.random.default_rng(self._scramble))
             if self._drawn:
                 self._sobol.fast_forward(self._drawn)
         self._drawn += count
