@@ -1,5 +1,6 @@
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -112,11 +113,22 @@ def test_it_shares_no_memory_with_its_caller():
     assert (archive.points.tolist(), archive.payload.tolist()) == ([[1, 0], [0, 1]], [[5], [6]])
 
 
+def test_a_later_payload_may_need_a_wider_dtype():
+    for first, second in [([1], [0.5]), (["a"], ["longer"]), ([{"any": "object"}], [3])]:
+        archive = pt.Archive()
+        archive.add([[0, 1]], first)
+        archive.add([[1, 0]], second)
+        assert archive.payload.tolist() == first + second
+
+
 def test_payloads_of_dropped_points_are_freed():
     archive = pt.Archive()
+    tracemalloc.start()
     for loss in range(2000, 0, -1):
         archive.add([[loss, loss]], np.full((1, 100), loss))
-    assert len(pickle.dumps(archive)) < 100_000
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300_000
     assert archive.payload.tolist() == [[1] * 100]
 
 
@@ -141,8 +153,8 @@ def test_a_copy_goes_on_alike(clone):
         ([[0, 0, 0]], [1], "points has 3 columns, but the archive has 2"),
         ([0, 0], [1], r"write \[point\]"),
         ([[0, 0]], None, "with every addition"),
-        ([[0, 0]], [1, 2], "an entry for each of 1 points"),
-        ([[0, 0]], [[1, 2]], "rows of shape"),
+        ([[0, 0]], [1, 2], r"shape \(1,\), with one entry per point"),
+        ([[0, 0]], [[1, 2]], r"shape \(1,\)"),
         ([[0, 0]], ["text"], "dtype"),
     ],
 )

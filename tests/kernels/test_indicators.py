@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import paretune as pt
 from benches.shapes import SHAPES
+from paretune.errors import TooLargeError
 from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.reference import indicators as reference
 from tests.strategies import layouts, point_sets
@@ -116,6 +117,8 @@ def test_ratios_need_positive_values():
 
 
 @pytest.mark.slow
-def test_a_long_call_is_interrupted():
+def test_long_calls_are_interrupted_and_endless_ones_refused():
     points = np.random.default_rng(0).random((400_000, 30))
     assert seconds_until_interrupted(lambda: pt.igd(points[:20_000], points[20_000:]), 0.2) < 2
+    with pytest.raises(TooLargeError, match="use a sample"):
+        pt.igd(points, np.random.default_rng(1).random(points.shape))

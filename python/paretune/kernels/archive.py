@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from paretune._core import archive as native
 from paretune.arguments import whole_number
 from paretune.kernels.arrays import Floats, Indices, Mask, Maximize, as_floats, as_points, signs
+from paretune.kernels.payloads import Payloads
 
 __all__ = ["Archive"]
 
 UNBOUNDED = 2**62
-# Payloads are kept in parts, which are joined once they hold this many times the members' rows.
-MAX_PAYLOAD_SLACK = 1.5
-MIN_PAYLOAD_ROWS = 64
 
 
 class Archive:
@@ -45,7 +43,7 @@ class Archive:
         self._maximize: Maximize = False if maximize is False else np.array(maximize)
         # The first addition tells the number of columns.
         self._front: native.Front | None = None
-        self._payloads: _Payloads | None = None
+        self._payloads: Payloads | None = None
 
     def add(self, points: ArrayLike, payload: ArrayLike | None = None) -> Mask:
         """Offer a batch of points, and return which of them are members afterwards.
@@ -61,15 +59,18 @@ class Archive:
         array = as_points(points, self._maximize)
         if not len(array):
             return np.zeros(0, dtype=bool)
+        entries = None if payload is None else np.asarray(payload)
         front = self._front
         if front is None or not front.offered:
             front = self._front = self._new_front(array.shape[1])
-            self._payloads = None if payload is None else _Payloads()
-        if (payload is None) != (self._payloads is None):
-            raise ValueError("payload must be given with every addition to an archive, or with none")
-        if self._payloads is None:
+            self._payloads = (
+                None if entries is None else Payloads(self.indices, np.atleast_1d(entries)[:0].copy())
+            )
+        if entries is None and self._payloads is None:
             return front.add(array)
-        return self._payloads.add(front, array, np.asarray(payload))
+        if entries is None or self._payloads is None:
+            raise ValueError("payload must be given with every addition to an archive, or with none")
+        return self._payloads.add(front, array, entries)
 
     @property
     def points(self) -> Floats:
@@ -100,15 +101,16 @@ class Archive:
 
     def __getstate__(self) -> dict[str, Any]:
         front = self._front
-        return vars(self) | {"_front": None if front is None else (*front.members(), front.offered)}
+        contents = None if front is None else (*front.members(), front.offered)
+        return vars(self) | {"_front": contents, "_payloads": self.payload}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if (contents := state["_front"]) is not None:
             self._front = self._new_front(contents[0].shape[1])
             self._front.restore(*contents)
-        if self._payloads is not None:
-            self._payloads = self._payloads.copy()
+        if (payload := state["_payloads"]) is not None:
+            self._payloads = Payloads(self.indices, payload.copy())
 
     def _new_front(self, width: int) -> native.Front:
         reference = self._reference
@@ -117,67 +119,6 @@ class Archive:
                 raise ValueError(f"reference has {reference.size} values, but points has {width} columns")
             reference = reference * signs(self._maximize, width)
         return native.Front(width, self._capacity, reference)
-
-
-class _Payloads:
-    """The payloads of an archive's members, and of some points that are no longer members."""
-
-    def __init__(self) -> None:
-        # By the index of an addition's first row: which of its rows are held, and their payloads.
-        self._parts: dict[int, tuple[Indices, NDArray[Any]]] = {}
-        self._rows = 0
-
-    def copy(self) -> "_Payloads":
-        twin = _Payloads()
-        twin._parts = dict(self._parts)
-        twin._rows = self._rows
-        return twin
-
-    def add(self, front: native.Front, points: Floats, payload: NDArray[Any]) -> Mask:
-        """Add `points` to `front`, and keep the payloads of those that it takes."""
-        self._check(payload, len(points))
-        if self._rows > MAX_PAYLOAD_SLACK * front.size + MIN_PAYLOAD_ROWS:
-            indices = front.members()[1]
-            self._parts = {0: (indices, self.of(indices))}
-            self._rows = len(indices)
-        first = front.offered
-        # The whole payload is held until the outcome is known, so that Ctrl-C cannot leave a member without.
-        self._parts[first] = np.arange(len(points)), payload
-        try:
-            is_member = front.add(points)
-        finally:
-            if front.offered == first:
-                del self._parts[first]
-        rows = is_member.nonzero()[0]
-        if len(rows):
-            self._parts[first] = rows, payload.take(rows, axis=0)
-            self._rows += len(rows)
-        else:
-            del self._parts[first]
-        return is_member
-
-    def of(self, indices: Indices) -> NDArray[Any]:
-        """Return a new array with the payloads of the rows at these ascending `indices`."""
-        held = np.concatenate([first + rows for first, (rows, _) in self._parts.items()])
-        payloads = np.concatenate([payload for _, payload in self._parts.values()])
-        return payloads if len(held) == len(indices) else payloads.take(held.searchsorted(indices), axis=0)
-
-    def _check(self, payload: NDArray[Any], count: int) -> None:
-        if payload.shape[:1] != (count,):
-            raise ValueError(
-                f"payload must have an entry for each of {count} points, not shape {payload.shape}"
-            )
-        if not self._parts:
-            return
-        earlier = self._parts[0][1]
-        if payload.shape[1:] != earlier.shape[1:]:
-            raise ValueError(
-                f"payload must have rows of shape {earlier.shape[1:]} as before, not {payload.shape[1:]}"
-            )
-        # Joining would turn numbers into text, or fail when it is too late.
-        kinds = {payload.dtype.kind, earlier.dtype.kind}
-        if payload.dtype != earlier.dtype and not (kinds <= set("biuf") or kinds in ({"U"}, {"S"})):
-            raise ValueError(f"payload must have the dtype {earlier.dtype} as before, not {payload.dtype}")
 
 
 def _checked_reference(reference: ArrayLike, capacity: int | None) -> Floats:

@@ -153,18 +153,10 @@ impl Cost for Blocking {
     const START: f64 = f64::NEG_INFINITY;
 
     #[inline(always)]
-    fn add<S: Simd>(
-        self,
-        simd: S,
-        cost: S::f64s,
-        column: usize,
-        [lower, _]: [S::f64s; 2],
-        query: f64,
-    ) -> S::f64s {
+    fn add<S: Simd>(self, simd: S, cost: S::f64s, column: usize, value: S::f64s, query: S::f64s) -> S::f64s {
         if column == self.column {
-            return simd.max_f64s(cost, lower);
+            return simd.max_f64s(cost, value);
         }
-        let is_no_worse = simd.less_than_or_equal_f64s(lower, simd.splat_f64s(query));
-        simd.select_f64s(is_no_worse, cost, simd.splat_f64s(f64::INFINITY))
+        simd.select_f64s(simd.less_than_or_equal_f64s(value, query), cost, simd.splat_f64s(f64::INFINITY))
     }
 }

@@ -9,14 +9,14 @@ pub use search::Cost;
 use crate::memory::Vec;
 use crate::{Result, Rows, Runtime};
 
-const FANOUT: usize = 16;
+pub const FANOUT: usize = 16;
 /// A range's widest column is judged from at most about so many of its points.
 const SAMPLE: usize = 8;
 /// Splitting a longer range takes long enough to look at Ctrl-C first.
 const ROWS_PER_CHECK: usize = 1 << 14;
 
 /// One column of a node's children.
-type Lanes = [f64; FANOUT];
+pub type Lanes = [f64; FANOUT];
 
 /// Node `i` holds the entries from `i * FANOUT` on, as one [`Lanes`] per column. Spare lanes repeat the last entry.
 #[derive(Clone, Debug)]
@@ -57,16 +57,18 @@ impl Level {
     }
 }
 
-fn in_lanes<Values: Iterator<Item = f64>>(
+/// The values of the entries, as one [`Lanes`] per node and column.
+pub fn in_lanes<Values: Iterator<Item = f64>>(
     entries: usize,
     width: usize,
     entry: impl Fn(usize) -> Values,
 ) -> Vec<Lanes> {
     let mut nodes: Vec<Lanes> = Vec::zeros(entries.div_ceil(FANOUT) * width);
-    for (node, columns) in nodes.chunks_exact_mut(width).enumerate() {
-        for lane in 0..FANOUT {
-            let values = entry((node * FANOUT + lane).min(entries - 1));
-            columns.iter_mut().zip(values).for_each(|(lanes, value)| lanes[lane] = value);
+    let values = nodes.as_flattened_mut();
+    for index in 0..entries.next_multiple_of(FANOUT) {
+        let start = index / FANOUT * FANOUT * width + index % FANOUT;
+        for (column, value) in entry(index.min(entries - 1)).enumerate() {
+            values[start + column * FANOUT] = value;
         }
     }
     nodes

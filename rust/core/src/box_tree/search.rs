@@ -23,20 +23,13 @@ pub trait Cost: Copy {
     /// The cost before any column.
     const START: f64;
 
-    /// Adds a column to `cost`, for the best value in a range.
-    fn add<S: Simd>(self, simd: S, cost: S::f64s, column: usize, range: [S::f64s; 2], query: f64) -> S::f64s;
+    /// Adds a column to `cost`.
+    fn add<S: Simd>(self, simd: S, cost: S::f64s, column: usize, value: S::f64s, query: S::f64s) -> S::f64s;
 
-    /// The same for a single value.
+    /// The value in a range that costs least.
     #[inline(always)]
-    fn add_point<S: Simd>(
-        self,
-        simd: S,
-        cost: S::f64s,
-        column: usize,
-        value: S::f64s,
-        query: f64,
-    ) -> S::f64s {
-        self.add(simd, cost, column, [value; 2], query)
+    fn best<S: Simd>(self, _simd: S, _column: usize, range: [S::f64s; 2], _query: S::f64s) -> S::f64s {
+        range[0]
     }
 }
 
@@ -73,7 +66,9 @@ impl<C: Cost> Least<'_, C> {
         for (column, ((lower, upper), &query)) in lower.iter().zip(upper).zip(self.query).enumerate() {
             let ranges = S::as_simd_f64s(lower).0.iter().zip(S::as_simd_f64s(upper).0);
             for (cost, (&lower, &upper)) in S::as_mut_simd_f64s(&mut costs).0.iter_mut().zip(ranges) {
-                *cost = self.cost.add(simd, *cost, column, [lower, upper], query);
+                let query = simd.splat_f64s(query);
+                let value = self.cost.best(simd, column, [lower, upper], query);
+                *cost = self.cost.add(simd, *cost, column, value, query);
             }
         }
         costs
@@ -86,7 +81,7 @@ impl<C: Cost> Least<'_, C> {
         for (column, (values, &query)) in points.iter().zip(self.query).enumerate() {
             for (cost, &value) in S::as_mut_simd_f64s(&mut costs).0.iter_mut().zip(S::as_simd_f64s(values).0)
             {
-                *cost = self.cost.add_point(simd, *cost, column, value, query);
+                *cost = self.cost.add(simd, *cost, column, value, simd.splat_f64s(query));
             }
         }
         lowest(simd, &costs)
@@ -106,43 +101,48 @@ impl<C: Cost> Least<'_, C> {
         (simd.reduce_min_f64s(least), nodes)
     }
 
-    /// Depth first, and the most promising child first.
+    /// Depth first. The most promising child of a node goes first, and then those that could still do better.
     #[inline(always)]
-    fn descend<S: Simd>(&self, simd: S) -> (f64, usize) {
-        let BoxTree { width, levels, .. } = self.tree;
-        // The present node of each level, and a bound on the cost in each child that is still to be read.
+    fn descend<S: Simd>(&self, simd: S, width: usize) -> (f64, usize) {
+        let levels = &self.tree.levels[..];
+        // For the present node of each level: its number, its children's bounds, and those not yet read.
         let mut path = [0; MAX_LEVELS];
         let mut bounds = [[0.0; FANOUT]; MAX_LEVELS];
-        let mut level = levels.len() - 1;
-        bounds[level] = self.bounds(simd, levels[level].corners(0, *width));
-        let (mut least, mut nodes) = (f64::INFINITY, 1);
-        while level < levels.len() && least > self.enough {
-            let bound = simd.reduce_min_f64s(lowest(simd, &bounds[level]));
-            // NaN can only come from input that another thread has changed.
-            if bound >= least || bound.is_nan() {
-                level += 1;
-                continue;
-            }
-            let mut chosen = BITS;
-            keep_where::<S, true>(simd, &mut chosen, &bounds[level], bound);
-            let lane = mask(simd, &chosen).trailing_zeros() as usize;
-            let child = path[level] * FANOUT + lane;
-            bounds[level][lane] = f64::INFINITY;
-            // The spare lanes repeat the last child, so they are crossed off with it.
-            if child + 1 == levels[level].entries {
-                bounds[level][lane..].fill(f64::INFINITY);
-            }
+        let mut unread = [0; MAX_LEVELS];
+        let (mut level, mut node) = (levels.len() - 1, 0);
+        let (mut least, mut nodes) = (f64::INFINITY, 0);
+        loop {
             nodes += 1;
-            if level == 1 {
-                let points = levels[0].corners(child, *width).0;
-                least = least.min(simd.reduce_min_f64s(self.lowest_cost(simd, points)));
+            let corners = levels[level].corners(node, width);
+            let mut candidates = 0;
+            if level == 0 {
+                least = least.min(simd.reduce_min_f64s(self.lowest_cost(simd, corners.0)));
+                if least <= self.enough {
+                    return (least, nodes);
+                }
             } else {
-                level -= 1;
-                path[level] = child;
-                bounds[level] = self.bounds(simd, levels[level].corners(child, *width));
+                path[level] = node;
+                bounds[level] = self.bounds(simd, corners);
+                unread[level] = levels[level].used(node);
+                let bound = simd.reduce_min_f64s(lowest(simd, &bounds[level]));
+                if bound < least {
+                    let mut chosen = BITS;
+                    keep_where::<S, true>(simd, &mut chosen, &bounds[level], bound);
+                    candidates = mask(simd, &chosen) & unread[level];
+                }
             }
+            while candidates == 0 {
+                level += 1;
+                if level == levels.len() {
+                    return (least, nodes);
+                }
+                candidates = below(simd, &bounds[level], least) & unread[level];
+            }
+            let lane = candidates.trailing_zeros();
+            unread[level] ^= 1 << lane;
+            node = path[level] * FANOUT + lane as usize;
+            level -= 1;
         }
-        (least, nodes)
     }
 }
 
@@ -151,7 +151,13 @@ impl<C: Cost> WithSimd for Least<'_, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        if self.tree.levels.len() == 1 { self.scan(simd) } else { self.descend(simd) }
+        // With the width known at compile time, the loops over the columns unroll.
+        match (self.tree.levels.len(), self.query.len()) {
+            (1, _) => self.scan(simd),
+            (_, 2) => self.descend(simd, 2),
+            (_, 3) => self.descend(simd, 3),
+            (_, width) => self.descend(simd, width),
+        }
     }
 }
 
@@ -215,6 +221,17 @@ fn lowest<S: Simd>(simd: S, values: &Lanes) -> S::f64s {
         lowest = simd.min_f64s(lowest, vector);
     }
     lowest
+}
+
+/// The bits of the lanes whose value is less than `limit`.
+#[inline(always)]
+fn below<S: Simd>(simd: S, values: &Lanes, limit: f64) -> u32 {
+    let mut chosen = BITS;
+    for (bits, &value) in S::as_mut_simd_f64s(&mut chosen).0.iter_mut().zip(S::as_simd_f64s(values).0) {
+        *bits =
+            simd.select_f64s(simd.less_than_f64s(value, simd.splat_f64s(limit)), *bits, simd.splat_f64s(0.0));
+    }
+    mask(simd, &chosen)
 }
 
 /// Clears the lanes of `chosen` whose value is past `limit`: above it if `BELOW`, and else below it.
