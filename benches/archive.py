@@ -1,6 +1,7 @@
 """Feeding batches to an archive, beside the fastest way to keep the same front with another library."""
 
 import argparse
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -67,7 +68,12 @@ def row(rows: int, batch: int, m: int, capacity: int | None) -> list[object]:
         if batches is runs[0]:
             fronts[keep] = front
 
-    times = race({"paretune": partial(run, ours), "moocore": partial(run, with_moocore)}, runs, seconds=0.1)
+    times = race(
+        {"paretune": partial(run, ours), "moocore": partial(run, with_moocore)},
+        runs,
+        seconds=0.1,
+        clock=time.process_time,
+    )
     if not np.array_equal(fronts[ours], fronts[with_moocore]):
         raise AssertionError(f"moocore keeps another front at {rows, batch, m, capacity}")
     each = [duration(seconds * batch / rows) for seconds in times.values()]

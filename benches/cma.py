@@ -84,12 +84,12 @@ def generation_times(
     spent = dict.fromkeys(best, 0.0)
     while contenders := [name for name in best if spent[name] < SECONDS]:
         for name in contenders:
-            created = time.perf_counter()
+            created = time.process_time()
             generation = starts[name](d, population)
-            began = time.perf_counter()
+            began = time.process_time()
             for values in results:
                 generation(values)
-            ended = time.perf_counter()
+            ended = time.process_time()
             best[name] = min(best[name], (ended - began) / generations)
             spent[name] += ended - created
     return best

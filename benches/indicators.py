@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -57,7 +58,12 @@ def row(name: str, n: int, k: int, m: int) -> list[object]:
         if not math.isclose(function(*inputs[0]), OURS[name](*inputs[0]), rel_tol=1e-9):
             raise AssertionError(f"{peer} has another {name} at {n, k, m}")
     contenders = {"paretune": OURS[name], **peers}
-    times = race({who: lambda pair, f=f: f(*pair) for who, f in contenders.items()}, inputs, seconds=0.1)
+    times = race(
+        {who: lambda pair, f=f: f(*pair) for who, f in contenders.items()},
+        inputs,
+        seconds=0.1,
+        clock=time.process_time,
+    )
     mine = times.pop("paretune")
     if not times:
         return [name, n, k, m, duration(mine), "", "", ""]

@@ -41,13 +41,13 @@ class Problem:
         self.seconds = 0.0
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        start = time.perf_counter()
+        start = time.process_time()
         losses = ((x[:, self.m - 1 :] - 0.3) ** 2).sum(axis=1, keepdims=True)
         if self.m > 1:
             angles, ones = x[:, : self.m - 1] * (np.pi / 2), np.ones((len(x), 1))
             cosines = np.hstack([ones, np.cos(angles).cumprod(axis=1)])
             losses = (1 + losses) * cosines * np.hstack([np.sin(angles), ones])
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
         return losses
 
 
@@ -106,9 +106,9 @@ def with_pymoo(f: Problem, population: int, evaluations: int) -> None:
 
 def overhead(search: Callable[..., None], m: int, d: int, population: int, evaluations: int) -> float:
     f = Problem(m, d)
-    start = time.perf_counter()
+    start = time.process_time()
     search(f, population, evaluations)
-    return (time.perf_counter() - start - f.seconds) / evaluations
+    return (time.process_time() - start - f.seconds) / evaluations
 
 
 def row(m: int, d: int, population: int, evaluations: int) -> list[object]:
