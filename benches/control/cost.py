@@ -1,41 +1,52 @@
 """What the controller adds to the time of a training run."""
 
-from time import perf_counter
+import dataclasses
+from time import process_time
 
 from benches.control import runs
-from benches.control.tasks import OPTIMIZERS, TRAINING, UNSEEN
+from benches.control.tasks import OPTIMIZERS, UNSEEN
 from benches.timing import duration, print_table
 from paretune.control import StepSizeController
 
-TASKS = UNSEEN | {"Tiny CNN": TRAINING["MNIST, CNN"]}
+# The tasks, with whether they have a double backward.
+TASKS = {"GPT": False, "ResNet": True, "CNN": True, "LSTM": False, "Regression": True}
 # Every plain run lives to its end at this rate.
 RATE = 0.001
-# The two runs take turns of this many steps, so that a busy moment of the machine slows both.
-TURN = 25
+STEPS = 1000
+# The runs take turns of this many steps, so that a busy moment of the machine slows all of them.
+TURN = 20
 
 
 def show(families: list[str]) -> None:
-    rows = ([name, *(_cell(task, family) for family in families)] for name, task in TASKS.items())
-    print("A plain step, and what the controller adds over a whole run.\n")
-    print_table(["Task", *families], rows)
+    print(f"A plain step, and what the controller adds over {STEPS:,} steps.\n")
+    header = ["Optimiser", "Task", "Plain step", "Given a function", "Given the losses"]
+    print_table(header, (_row(name, family) for family in families for name in TASKS))
 
 
-def _cell(task, family):
-    _seconds(task, family, steps=TURN)  # PyTorch loads much on first use.
-    plain, controlled = _seconds(task, family, task.steps)
-    return f"{duration(plain / task.steps)}, {controlled / plain - 1:+.0%}"
+def _row(name, family):
+    forms = ["plain", "function", "losses"][: 2 + TASKS[name]]
+    _seconds(UNSEEN[name], family, forms, TURN)  # PyTorch loads much on first use.
+    plain, *controlled = _seconds(UNSEEN[name], family, forms, STEPS)
+    extras = [f"{seconds / plain - 1:+.1%}" for seconds in controlled]
+    return [family, name, duration(plain / STEPS), *[*extras, ""][:2]]
 
 
-def _seconds(task, family, steps):
-    (network, closures), (twin, twin_closures) = task.start(0), task.start(0)
-    optimizer = OPTIMIZERS[family](network.parameters(), lr=RATE)
-    controller = StepSizeController(OPTIMIZERS[family](twin.parameters()), task.steps)
-    plain = controlled = 0.0
+def _seconds(task, family, forms, steps):
+    trainers = [_trainer(dataclasses.replace(task, steps=steps), family, form) for form in forms]
+    seconds = [0.0] * len(forms)
     for first in range(0, steps, TURN):
-        start = perf_counter()
-        assert runs.train(closures[first : first + TURN], optimizer)
-        middle = perf_counter()
-        for closure in twin_closures[first : first + TURN]:
-            controller.step(closure if task.closure else closure())
-        plain, controlled = plain + middle - start, controlled + perf_counter() - middle
-    return plain, controlled
+        for place, train in enumerate(trainers):
+            start = process_time()
+            train(slice(first, first + TURN))
+            seconds[place] += process_time() - start
+    return seconds
+
+
+def _trainer(task, family, form):
+    """Return a function that takes a slice of the run's steps."""
+    network, closures = task.start(0)
+    optimizer = OPTIMIZERS[family](network.parameters(), lr=RATE)
+    if form == "plain":
+        return lambda turn: runs.train(task, closures[turn], optimizer)
+    controller = StepSizeController(optimizer, task.steps, clip_norm=task.clip_norm)
+    return lambda turn: [controller.step(part if form == "function" else part()) for part in closures[turn]]

@@ -1,56 +1,50 @@
-"""The picture of final validation error against the starting rate."""
+"""The picture of final validation error against the peak rate."""
 
 from pathlib import Path
 
-import numpy as np
-
-from benches.control.sweeps import DECADES, Method, best_prodigy, errors, shipped
+from benches.control.sweeps import SCALES, controlled, tried_powers
 from benches.control.tasks import UNSEEN
+from paretune.control import Policy
 
-FAMILIES = {"rmsprop": "RMSprop", "adam": "AdamW"}
+SCHEDULES = {"cosine": ("cosine, 5% warm-up", "#0072b2"), "linear": ("linear, 20% warm-up", "#009e73")}
 # Each panel shows up to this many times its best error. Worse runs, and diverged ones, leave at the top.
-HEIGHT = 3
+HEIGHT = 1.8
 
 
-def draw(path: Path, workers: int) -> None:
+def draw(path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 5.4), layout="constrained")
-    panels = figure.subplots(len(FAMILIES), len(UNSEEN), sharex=True)
-    for (family, title), row in zip(FAMILIES.items(), panels, strict=True):
-        row[0].set_ylabel(f"{title}: validation error")
-        for task, panel in zip(UNSEEN, row, strict=True):
-            _draw_panel(panel, family, task, workers)
-    for task, top, bottom in zip(UNSEEN, *panels, strict=True):
-        top.set_title(task)
-        bottom.set_xlabel("starting rate")
+    figure = Figure(figsize=(11, 5), layout="constrained")
+    panels = figure.subplots(2, len(UNSEEN) // 2)
+    for task, panel in zip(UNSEEN, panels.flat, strict=True):
+        _draw_panel(panel, task)
+    figure.supylabel("validation error", fontsize="medium")
     figure.legend(
-        *panels[-1, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+        *panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
     )
+    figure.supxlabel("the schedule's peak rate", fontsize="medium")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "paretune"}):
         figure.savefig(path, metadata={"Date": None})
 
 
-def _draw_panel(panel, family, task, workers):
-    lines = {
-        "controller": (shipped(family, "open"), "#0072b2", "-"),
-        "controller, total_steps": (shipped(family, "timed"), "#d55e00", "-"),
-        "the paper's policy": (shipped(family, "paper"), "#cc79a7", "-"),
-        "fixed rate": (Method("fixed", family), "#0072b2", "o:"),
-        "cosine decay": (Method("cosine", family), "#d55e00", "o:"),
-    }
-    if family == "adam":
-        lines["Schedule-Free"] = (Method("Schedule-Free"), "#009e73", "o:")
-        lines["Prodigy, cosine (takes no rate)"] = (
-            best_prodigy(task, "Prodigy, cosine", 1, workers),
-            "#000000",
-            "--",
+def _draw_panel(panel, task):
+    ours = [controlled(task, Policy.shipped("adam", "timed"), scale, 0) for scale in SCALES]
+    panel.axhline(ours[0], color="#d55e00", label="controller, one run")
+    panel.axhline(min(ours), color="#d55e00", linestyle=":", label="controller, best of three scales")
+    everything = list(ours)
+    for schedule, (label, colour) in SCHEDULES.items():
+        powers, errors = zip(*sorted(tried_powers(task, "adam", schedule).items()), strict=True)
+        panel.plot(
+            [10**power for power in powers],
+            [min(error, 1e3) for error in errors],
+            "o-",
+            color=colour,
+            label=label,
+            markersize=3,
         )
-    best = np.inf
-    for label, (method, colour, style) in lines.items():
-        rates = [0.0] if method.name.startswith("Prodigy") else DECADES
-        found = np.broadcast_to(errors(task, method, rates, 1, workers)[:, 0], len(DECADES))
-        best = min(best, found.min())
-        panel.plot(np.power(10, DECADES), found.clip(max=1e3), style, color=colour, label=label, markersize=3)
-    panel.set(xscale="log", ylim=(0.9 * best, min(HEIGHT * best, 1)))
+        everything += errors
+    best = min(everything)
+    top = max(1.05 * ours[0], min(HEIGHT * best, 1.02 * max(everything)))
+    panel.set(title=task, xscale="log", ylim=(0.96 * best, top))
+    panel.minorticks_off()

@@ -1,59 +1,55 @@
-"""Runs over seeds and starting rates. Each is cached under its task's name and its policy's weights."""
-
-from collections.abc import Iterable
-from typing import NamedTuple
+"""Runs over seeds, rates and scales. Each is cached under its task's name and its policy's weights."""
 
 import numpy as np
-from joblib import Memory, Parallel, delayed
-from platformdirs import user_cache_path
 
 from benches.control import runs
-from benches.control.tasks import DEVELOPMENT, UNSEEN
+from benches.control.data import MEMORY
+from benches.control.tasks import TASKS
 from paretune.control import Policy
 
-MEMORY = Memory(user_cache_path("paretune") / "control", verbose=0)
-DECADES = [-6.0, -5.0, -4.0, -3.0, -2.0, -1.0, 0.0]
-
-
-class Method(NamedTuple):
-    name: str
-    family: str = "adam"
-    policy: Policy | None = None
-
-
-def shipped(family: str, kind: str) -> Method:
-    return Method("controller", family, Policy.shipped(family, kind))
+# The search for a rate starts at this power of ten, or at a tenth of it for a pretrained network.
+USUAL_POWERS = {"sgd": -0.5, "momentum": -1.0, "rmsprop": -2.5, "adam": -2.0}
+SCALES = (1.0, 0.5, 2.0)
 
 
 @MEMORY.cache
-def run(task_name: str, method: Method, log_rate: float, seed: int) -> float:
-    task, rate = (UNSEEN | DEVELOPMENT)[task_name], 10**log_rate
-    if method.policy:
-        return runs.controlled(task, method.policy, seed, rate)
-    if method.name == "Schedule-Free":
-        return runs.schedule_free(task, seed, rate)
-    if method.name.startswith("Prodigy"):
-        return runs.prodigy(task, seed, "cosine" in method.name, "corrected" in method.name)
-    return runs.fixed(task, method.family, seed, rate, cosine=method.name == "cosine")
+def scheduled(task: str, family: str, schedule: str, power: float, seed: int) -> float:
+    return runs.scheduled(TASKS[task], family, seed, 10**power, schedule)
 
 
-def errors(task: str, method: Method, log_rates: Iterable[float], seeds: int, workers: int) -> np.ndarray:
-    """Return a row of errors for each rate, with a column for each seed."""
-    jobs = [delayed(run)(task, method, float(rate), seed) for rate in log_rates for seed in range(seeds)]
-    return np.reshape(Parallel(workers)(jobs), (-1, seeds))
+@MEMORY.cache
+def controlled(task: str, policy: Policy, scale: float, seed: int) -> float:
+    return runs.controlled(TASKS[task], policy, seed, scale)
 
 
-def best_prodigy(task: str, name: str, seeds: int, workers: int) -> Method:
-    """Return Prodigy with or without its bias correction, whichever has the lower mean error."""
-    methods = Method(name), Method(f"{name}, corrected")
-    return min(methods, key=lambda method: errors(task, method, [0.0], seeds, workers).mean())
+@MEMORY.cache
+def prodigy(task: str, seed: int) -> float:
+    return runs.prodigy(TASKS[task], seed)
 
 
-def tuned(task: str, method: Method, seeds: int, workers: int) -> tuple[float, float]:
-    """Return the mean error at the best of seven rates, and at the best of it and its half-decade neighbours.
+def tried_powers(task: str, family: str, schedule: str) -> dict[float, float]:
+    """Return the first seed's errors at half powers of ten, up to a worse one on each side of the best."""
+    best = USUAL_POWERS[family] - TASKS[task].pretrained
+    errors: dict[float, float] = {}
+    while untried := [power for power in (best, best - 0.5, best + 0.5) if power not in errors]:
+        errors |= {power: scheduled(task, family, schedule, power, 0) for power in untried}
+        # Where all runs diverge, the search goes on downwards.
+        best = min(sorted(errors), key=errors.get)
+    return errors
 
-    The first seed picks among the seven.
-    """
-    best = DECADES[errors(task, method, DECADES, 1, workers).argmin()]
-    means = errors(task, method, [best, best - 0.5, best + 0.5], seeds, workers).mean(axis=1)
-    return means[0], means.min()
+
+def tuned(task: str, family: str, schedule: str, seeds: int) -> np.ndarray:
+    """Return each seed's error at the rate that was best on the first."""
+    errors = tried_powers(task, family, schedule)
+    return np.array(
+        [scheduled(task, family, schedule, min(errors, key=errors.get), seed) for seed in range(seeds)]
+    )
+
+
+def one_run(task: str, policy: Policy, seeds: int, scale: float = 1.0) -> np.ndarray:
+    return np.array([controlled(task, policy, scale, seed) for seed in range(seeds)])
+
+
+def best_scale(task: str, policy: Policy) -> float:
+    """Return the scale that was best on the first seed."""
+    return min(SCALES, key=lambda scale: controlled(task, policy, scale, 0))

@@ -1,6 +1,5 @@
-"""Training jobs: those that the policies learn from, those that chose the features, and the unseen ones."""
+"""Training jobs: those that the policies learn from, larger ones to check them on, and the unseen ones."""
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,14 +10,28 @@ import torch.nn.functional as F
 from torch import nn
 
 from benches.control import data
+from benches.control.networks import (
+    GPT,
+    PatchTransformer,
+    PretrainedEncoder,
+    PretrainedResNet,
+    RowReader,
+    TextLSTM,
+    cnn,
+    mlp,
+    normed,
+    resnet,
+    tanh,
+)
 
-CHARACTERS = 96
 OPTIMIZERS = {
-    "sgd": torch.optim.SGD,
-    "momentum": partial(torch.optim.SGD, momentum=0.9),
+    "sgd": partial(torch.optim.SGD, fused=True),
+    "momentum": partial(torch.optim.SGD, momentum=0.9, fused=True),
     "rmsprop": torch.optim.RMSprop,
     "adam": partial(torch.optim.AdamW, fused=True),
 }
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 
 
 @dataclass(frozen=True)
@@ -27,12 +40,12 @@ class Task:
     network: Callable[[], nn.Module]
     batch: int
     steps: int
-    closure: bool = False
-    """Whether the network lacks a double backward."""
+    clip_norm: float | None = None
+    pretrained: bool = False
 
     def start(self, seed):
         """Return a new network, and a closure for each step that gives its batch's losses."""
-        (inputs, targets), _ = self.data()
+        inputs, targets = self.data()[0]
         torch.manual_seed(seed)
         network = self.network()
         epochs = math.ceil(self.steps * self.batch / len(inputs))
@@ -42,13 +55,15 @@ class Task:
 
     @torch.no_grad()
     def error(self, network):
-        """Return the share of validation labels that are missed, or the root mean square error."""
-        _, (inputs, targets) = self.data()
-        outputs = torch.cat([network.eval()(part) for part in inputs.split(500)])
+        """Return the validation error: root mean square, a text's cross-entropy, or the share missed."""
+        inputs, targets = (part[:1000] if self.pretrained else part for part in self.data()[1])
+        outputs = torch.cat([network.eval()(part) for part in inputs.split(250)])
         if not outputs.isfinite().all():
             return math.inf
         if targets.is_floating_point():
             return F.mse_loss(outputs, targets).sqrt().item()
+        if targets.dim() > 1:
+            return F.cross_entropy(outputs.flatten(0, 1), targets.flatten()).item()
         return (outputs.argmax(-1) != targets).float().mean().item()
 
 
@@ -59,146 +74,64 @@ def losses_of(network, inputs, targets, rows):
     return F.cross_entropy(outputs.flatten(0, -2), targets.flatten(), reduction="none").view(targets.shape)
 
 
-def mlp(*widths, after=lambda width: [nn.ReLU()]):
-    hidden = [[nn.Linear(a, b), *after(b)] for a, b in itertools.pairwise(widths[:-1])]
-    return nn.Sequential(nn.Flatten(), *itertools.chain(*hidden), nn.Linear(*widths[-2:]))
+def signal_transformer(depth, norm_first):
+    return PatchTransformer(nn.Conv1d(1, 32, 8, 4), 9, depth, norm_first=norm_first)
 
 
-def cnn(axes, side, *channels, norm=False):
-    """Halve the side at each layer."""
-    convolution, batch_norm = (nn.Conv1d, nn.BatchNorm1d) if axes == 1 else (nn.Conv2d, nn.BatchNorm2d)
-    layers = []
-    for a, b in itertools.pairwise((1, *channels)):
-        size = 5 if a == 1 else 3
-        layers += [convolution(a, b, size, 2, size // 2), *([batch_norm(b)] if norm else []), nn.ReLU()]
-        side = math.ceil(side / 2)
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels[-1] * side**axes, 10))
+def vision_transformer():
+    return PatchTransformer(nn.Conv2d(1, 32, 4, 4), 16, 3, classes=26)
 
 
-def pooled_cnn():
-    blocks = [[nn.Conv2d(a, b, 3), nn.ReLU(), nn.MaxPool2d(2)] for a, b in ((1, 8), (8, 16))]
-    head = [nn.Flatten(), nn.Linear(64, 48), nn.ReLU(), nn.Dropout(0.2), nn.Linear(48, 10)]
-    return nn.Sequential(*itertools.chain(*blocks), *head)
+def fine_tuned_encoder(name, library, batch, steps):
+    network = partial(PretrainedEncoder, name, library)
+    return Task(partial(data.sentences, library), network, batch, steps, clip_norm=1.0, pretrained=True)
 
 
-class Residual(nn.Sequential):
-    def forward(self, inputs):
-        return inputs + super().forward(inputs)
-
-
-def residual_mlp(inputs, width, blocks):
-    def block():
-        return Residual(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
-
-    body = [block() for _ in range(blocks)]
-    return nn.Sequential(nn.Flatten(), nn.Linear(inputs, width), *body, nn.Linear(width, 10))
-
-
-def resnet(width, blocks):
-    def unit():
-        return [nn.BatchNorm1d(width), nn.ReLU(), nn.Conv1d(width, width, 3, padding=1)]
-
-    body = [Residual(*unit(), *unit()) for _ in range(blocks)]
-    head = [nn.BatchNorm1d(width), nn.ReLU(), nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(width, 10)]
-    return nn.Sequential(nn.Conv1d(1, width, 5, 2, 2), *body, *head)
-
-
-def encoder_layers(width, count, **options):
-    return [
-        nn.TransformerEncoderLayer(width, 2, 2 * width, dropout=0.0, batch_first=True, **options)
-        for _ in range(count)
-    ]
-
-
-class PatchTransformer(nn.Module):
-    """Classifies a signal from its overlapping patches."""
-
-    def __init__(self, width=32):
-        super().__init__()
-        self.patches = nn.Conv1d(1, width, 8, 4)
-        self.places = nn.Parameter(0.02 * torch.randn(9, width))
-        self.body = nn.Sequential(*encoder_layers(width, 1, norm_first=True))
-        self.head = nn.Linear(width, 10)
-
-    def forward(self, signals):
-        return self.head(self.body(self.patches(signals).transpose(1, 2) + self.places).mean(1))
-
-
-class TextTransformer(nn.Module):
-    """Predicts each next character, with PyTorch's stock layers."""
-
-    def __init__(self, width=48):
-        super().__init__()
-        self.letters, self.places = nn.Embedding(CHARACTERS, width), nn.Embedding(data.CONTEXT, width)
-        self.layers = nn.ModuleList(encoder_layers(width, 2))
-        self.head = nn.Linear(width, CHARACTERS)
-        self.mask = nn.Transformer.generate_square_subsequent_mask(data.CONTEXT)
-
-    def forward(self, letters):
-        states = self.letters(letters) + self.places.weight
-        for layer in self.layers:
-            states = layer(states, self.mask, is_causal=True)
-        return self.head(states)
-
-
-class TextWindow(nn.Module):
-    """Predicts each next character from the last four."""
-
-    def __init__(self):
-        super().__init__()
-        self.letters = nn.Embedding(CHARACTERS, 16)
-        self.head = nn.Sequential(nn.Linear(64, 96), nn.Tanh(), nn.Linear(96, CHARACTERS))
-
-    def forward(self, letters):
-        return self.head(F.pad(self.letters(letters), (0, 0, 3, 0)).unfold(1, 4, 1).flatten(2))
-
-
-class Recurrent(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.body, self.head = nn.LSTM(5, 32, batch_first=True), nn.Linear(32, 10)
-
-    def forward(self, signals):
-        return self.head(self.body(signals.view(-1, 8, 5))[0].mean(1))
-
-
-def normed(width):
-    return [nn.LayerNorm(width), nn.ReLU(), nn.Dropout(0.1)]
-
-
-def tanh(width):
-    return [nn.Tanh()]
+def fine_tuned_resnet(images, side, classes, stages, steps):
+    return Task(partial(images, side), partial(PretrainedResNet, classes, stages), 16, steps, pretrained=True)
 
 
 TRAINING = {
-    "MNIST, MLP": Task(data.small_mnist, partial(mlp, 196, 64, 10), 32, 400),
-    "MNIST, CNN": Task(data.small_mnist, partial(cnn, 2, 14, 8, 16), 32, 600),
-    "MNIST, pooled CNN": Task(data.small_mnist, pooled_cnn, 16, 800),
-    "MNIST-1D, MLP": Task(data.mnist1d, partial(mlp, 40, 64, 64, 10), 64, 1200),
-    "MNIST-1D, long run": Task(data.mnist1d, partial(mlp, 40, 48, 48, 48, 10), 32, 4000),
-    "MNIST-1D, deep MLP": Task(data.mnist1d, partial(mlp, 40, *[40] * 6, 10), 64, 1500),
-    "MNIST-1D, large batches": Task(data.mnist1d, partial(mlp, 40, 48, 48, 10), 384, 600),
-    "MNIST-1D, wide MLP": Task(data.mnist1d, partial(mlp, 40, 192, 192, 10), 128, 300),
-    "MNIST-1D, residual MLP": Task(data.mnist1d, partial(residual_mlp, 40, 48, 2), 32, 1000),
-    "MNIST-1D, CNN": Task(data.mnist1d, partial(cnn, 1, 40, 16, 16, 16), 16, 600),
-    "MNIST-1D, CNN with batch norm": Task(data.mnist1d, partial(cnn, 1, 40, 16, 16, norm=True), 64, 300),
-    "digits, MLP with dropout": Task(data.digits, partial(mlp, 64, 48, 48, 10, after=normed), 16, 400),
-    "digits, autoencoder": Task(data.digits_to_redraw, partial(mlp, 64, 48, 12, 48, 64, after=tanh), 32, 600),
-    "Friedman, MLP": Task(data.friedman, partial(mlp, 10, 48, 48, 1), 32, 1200),
+    "GPT, narrow": Task(data.text, partial(GPT, 32, 2), 12, 400, clip_norm=1.0),
+    "GPT, deep": Task(data.text, partial(GPT, 32, 6), 8, 250, clip_norm=1.0),
+    "Transformer, post-norm": Task(
+        data.mnist1d, partial(signal_transformer, 3, False), 24, 400, clip_norm=1.0
+    ),
+    "ResNet, 18 layers": Task(data.mnist1d, partial(resnet, 1, 12, 8), 32, 250),
+    "CNN, batch norm": Task(data.warped_mnist, partial(cnn, 14, 12, 24, 32, norm=True), 32, 400),
+    "CNN, plain": Task(data.warped_mnist, partial(cnn, 14, 12, 24), 32, 600),
+    "LSTM, text": Task(data.text, partial(TextLSTM, 48, 1), 8, 400, clip_norm=1.0),
+    "LSTM, signals": Task(data.mnist1d, partial(RowReader, nn.LSTM, 5, 32), 32, 700, clip_norm=1.0),
+    "MLP, long run": Task(data.mnist1d, partial(mlp, 40, 48, 48, 48, 10), 32, 3000),
+    "MLP, large batches": Task(data.mnist1d, partial(mlp, 40, 64, 64, 10), 384, 400),
+    "MLP, wide": Task(data.warped_mnist, partial(mlp, 196, 256, 256, 10), 64, 400),
+    "Autoencoder": Task(data.digits_to_redraw, partial(mlp, 64, 48, 12, 48, 64, after=tanh), 32, 800),
+    "Regression, Friedman": Task(data.friedman, partial(mlp, 10, 48, 48, 1), 32, 1200),
+    "Regression, robot arm": Task(data.robot_arm, partial(mlp, 6, 64, 64, 64, 2), 64, 1500),
+    "Tiny BERT, fine-tuned": fine_tuned_encoder(TINY_BERT, "Python", 16, 120),
+    "Half of ResNet-18, fine-tuned": fine_tuned_resnet(data.warped_mnist, 16, 10, 2, 100),
 }
 
+# Too slow to train policies on. They show whether a choice holds for larger and longer runs.
 DEVELOPMENT = {
-    "MNIST-1D, patch Transformer": Task(data.mnist1d, PatchTransformer, 32, 800, closure=True),
-    "text, MLP on embeddings": Task(data.text, TextWindow, 8, 1200),
-    "MNIST, wide MLP": Task(data.mnist, partial(mlp, 784, 256, 128, 10), 64, 600),
-    "MNIST-1D, longer run": Task(data.mnist1d, partial(mlp, 40, 64, 64, 64, 10), 32, 6000),
-    "robot arm, MLP": Task(data.robot_arm, partial(mlp, 6, 128, 128, 128, 128, 2), 64, 3000),
-    "MNIST-1D, LSTM": Task(data.mnist1d, Recurrent, 32, 1000, closure=True),
+    "GPT, wide": Task(data.text, partial(GPT, 128, 4), 12, 400, clip_norm=1.0),
+    "GPT, long run": Task(data.text, partial(GPT, 48, 2), 16, 1500, clip_norm=1.0),
+    "MiniLM, Python's sentences": fine_tuned_encoder(MINILM, "Python", 8, 80),
+    "ResNet-18, digits": fine_tuned_resnet(data.warped_mnist, 32, 10, 4, 60),
 }
 
+# These share no data with the tasks above.
+CODE = partial(data.source, "asyncio", "email", "logging")
 UNSEEN = {
-    "CNN": Task(data.warped_mnist, partial(cnn, 2, 28, 16, 32, 64), 32, 1500),
-    "ResNet": Task(partial(data.mnist1d, 7), partial(resnet, 24, 3), 32, 600),
-    "Transformer": Task(data.text, TextTransformer, 12, 800, closure=True),
-    "Regression": Task(data.option_prices, partial(mlp, 4, 128, 128, 128, 128, 1), 64, 2500),
+    "GPT": Task(CODE, partial(GPT, 48, 3), 12, 400, clip_norm=1.0),
+    "Vision transformer": Task(data.letters, vision_transformer, 24, 350, clip_norm=1.0),
+    "ResNet": Task(data.letters, partial(resnet, 2, 16, 6, classes=26), 32, 350),
+    "CNN": Task(data.letters, partial(cnn, 16, 16, 32, 48, classes=26), 32, 800),
+    "LSTM": Task(CODE, partial(TextLSTM, 64, 2), 12, 500, clip_norm=1.0),
+    "GRU": Task(data.letters, partial(RowReader, nn.GRU, 32, 48, classes=26), 32, 700, clip_norm=1.0),
+    "MLP": Task(data.clusters, partial(mlp, 30, 96, 96, 96, 10, after=normed), 64, 1200),
+    "Regression": Task(data.borehole, partial(mlp, 8, 96, 96, 96, 1), 64, 2000),
+    "MiniLM, fine-tuned": fine_tuned_encoder(MINILM, "SciPy", 8, 70),
+    "ResNet-18, fine-tuned": fine_tuned_resnet(data.letters, 32, 26, 4, 60),
 }
+TASKS = TRAINING | DEVELOPMENT | UNSEEN

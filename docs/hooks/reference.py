@@ -33,7 +33,7 @@ PAGES = {
     ],
     "Other libraries": ["integrations"],
     "Clusters": ["integrations.ray", "integrations.slurm"],
-    "The step-size controller": ["control"],
+    "The step-size controller": ["control", "control.lightning", "control.transformers"],
     "Lookup benchmarks": ["benchmarks"],
     "Errors": ["errors"],
 }
@@ -43,7 +43,7 @@ DEFAULT_PAGE = "Arrays and kernels"
 # Users meet these as results, and never import them.
 RETURNED_TYPES = {"Studies and trials": ["paretune.history.Trials"]}
 # The base classes of these are internal, so their members are shown as the class's own.
-SHOWN_WITH_INHERITED = {"paretune.Study"}
+SHOWN_WITH_INHERITED = {"paretune.Study", "paretune.control.StepSizeController"}
 
 
 def path_of(title: str) -> str:

@@ -18,7 +18,7 @@ REQUIREMENTS = {
     "ray": ["ray>=2.40"],
     "sklearn": ["scikit-learn>=1.6"],
     "slurm": ["submitit>=1.5.2"],
-    "torch": ["torch>=2.4"],
+    "torch": ["torch>=2.6"],
     "transformers": ["accelerate>=1.1", "transformers>=5"],
     "xgboost": ["xgboost>=3"],
 }

@@ -30,7 +30,6 @@ def test_the_papers_features_follow_from_explicit_gradients():
 @pytest.mark.parametrize("values", [[2.0], [3.0, 3.0], [0.0, 0.0]])
 def test_batches_without_variance_give_finite_features(values):
     features = Features(0.9)
-    features.note_gradient(0.0)
     features.measure(values, values, 0.0)
     found = features.values(0, 10)
     assert set(found) == set(FEATURES)
@@ -39,19 +38,23 @@ def test_batches_without_variance_give_finite_features(values):
 
 def test_the_added_features_have_their_worked_values():
     features = Features(0.6)
-    features.note_gradient(1.0)
-    features.measure([1.0, 3.0], [4.0, 12.0], 0.1, reach=5.0, size=2.0)
-    features.measure([1.0, 3.0], [4.0, 12.0], 0.1, reach=5.0, size=6.0, matrices=20)
+    features.measure([1.0, 3.0], [-4.0, 4.0], 0.1, reach=5.0, size=2.0)
+    features.measure(
+        [1.0, 3.0], [-4.0, 4.0], 0.1, reach=5.0, size=6.0, matrices=20, pretrained=19, normalized=10
+    )
     found = features.values(step=24, total_steps=200)
     expected = {
         "even_rate": 1 / 4,
-        "length": 1.25,
+        "length": 1.1,
+        "rise": 1,
         "growth": 3,
         "depth": 5,
-        "slack": 1,
+        "slack": 5,
+        "normalized": (5 / math.e) ** 0.5,
         "warm_up": 25 / 30,
         "inertia": 2,
-        "surge": 1,
+        "ramp": 25 / 40,
+        "pretrained": math.e,
         "age": 1.12,
         "remaining": 0.88,
         "horizon": 2,
@@ -59,19 +62,19 @@ def test_the_added_features_have_their_worked_values():
     assert {name: math.exp(found[name]) for name in expected} == pytest.approx(expected)
 
 
-def test_slack_is_how_far_steps_have_shrunk_beside_the_weights():
+def test_rise_is_how_far_the_even_rate_has_grown_since_the_ramp():
     features = Features()
-    for reach in [50.0] + [500.0] * 99:
-        features.measure([1.0, 3.0], [1.0, 3.0], 0.1, reach=reach)
-    assert features.values()["slack"] == pytest.approx(math.log(10))
+    features.measure([1.0, 3.0], [-1.0, 1.0], 0.1)
+    for _ in range(99):
+        features.measure([1.0, 3.0], [-0.25, 0.25], 0.1, is_ramping=False)
+    assert features.values()["rise"] == pytest.approx(math.log(4))
 
 
-def test_a_gradient_surges_past_twice_its_measured_length():
-    features = Features()
-    features.note_gradient(1.0)
-    features.measure([1.0, 3.0], [4.0, 12.0], 0.1)
-    features.note_gradient(10.0)
-    assert features.values()["surge"] == pytest.approx(math.log(5))
+def test_a_saved_policy_that_weighs_surges_still_opens(tmp_path):
+    (tmp_path / "policy.json").write_text(
+        '{"optimizer": "adam", "weights": {"surge": -1, "slack": 0.3, "bias": 1}}'
+    )
+    assert Policy.load(tmp_path / "policy.json") == Policy("adam", {"bias": 1})
 
 
 def test_a_policy_is_log_linear_and_clamped():

@@ -8,10 +8,11 @@ torch = pytest.importorskip("torch")
 
 from torch import nn, optim  # noqa: E402
 
-from paretune.control.directions import direction_of  # noqa: E402
+from paretune.control.directions import directions_of  # noqa: E402
 from paretune.control.double_backward import DoubleBackward  # noqa: E402
 from paretune.control.finite_difference import FiniteDifference  # noqa: E402
-from paretune.control.lengths import reach_of  # noqa: E402
+from paretune.control.replay import Replay  # noqa: E402
+from paretune.control.weights import reach_and_size  # noqa: E402
 
 OPTIMIZERS = [
     (optim.SGD, {}),
@@ -33,7 +34,7 @@ def test_the_direction_is_the_optimisers_next_step(kind, options, extra):
     optimizer = kind([weights], lr=0.1, **options, **extra)
     for _ in range(6):
         weights.grad = torch.randn_like(weights)
-        expected = weights.detach() - 0.1 * direction_of(optimizer, optimizer.param_groups[0], weights)
+        expected = weights.detach() - 0.1 * directions_of(optimizer, [1.0])[weights]
         optimizer.step()
         torch.testing.assert_close(weights.detach(), expected)
 
@@ -64,14 +65,15 @@ class Case:
         with torch.autocast("cpu", self.precision, enabled=bool(self.precision)):
             return nn.functional.cross_entropy(self.model(self.x), self.y, reduction="none")
 
-    def miss(self, slopes):
-        return (slopes - self.slopes).norm() / self.slopes.norm()
+    def miss(self, probe):
+        _, slopes = probe.measure(self.directions, reach_and_size(self.directions, self.weights)[0])
+        return (torch.tensor(slopes) - self.slopes).norm() / self.slopes.norm()
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-5), (torch.bfloat16, 0.03)])
 def test_a_double_backward_gives_the_slopes_and_the_gradient(precision, tolerance):
     case = Case(precision)
-    assert case.miss(DoubleBackward(case.losses(), case.weights).slopes(case.directions, True)) < tolerance
+    assert case.miss(DoubleBackward(case.losses(), case.weights, None, check=True)) < tolerance
     for weights, mean in case.directions.items():
         torch.testing.assert_close(weights.grad, mean, atol=tolerance, rtol=tolerance)
 
@@ -80,9 +82,9 @@ def test_a_double_backward_gives_the_slopes_and_the_gradient(precision, toleranc
 @pytest.mark.parametrize(("precision", "tolerance"), [(None, 0.1), (torch.bfloat16, 0.25)])
 def test_a_finite_difference_gives_the_slopes_and_leaves_no_trace(precision, tolerance, guess):
     case = Case(precision)
-    probe = FiniteDifference(lambda: case.losses().detach(), case.weights, guess)
+    probe = FiniteDifference(Replay([case.losses], case.weights), guess, is_repeatable=False)
     case.losses()
     state, random_state = copy.deepcopy(case.model.state_dict()), torch.get_rng_state()
-    assert case.miss(probe.slopes(case.directions, reach_of(case.directions), True)) < tolerance
+    assert case.miss(probe) < tolerance
     torch.testing.assert_close(case.model.state_dict(), state, atol=0, rtol=0)
     assert torch.equal(torch.get_rng_state(), random_state)

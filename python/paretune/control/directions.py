@@ -3,13 +3,15 @@
 Nothing here changes the optimiser or the gradients.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from inspect import unwrap
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim import SGD, Adam, AdamW, Optimizer, RMSprop
+
+from paretune.control.devices import read
 
 Entries = Mapping[str, Any]
 
@@ -20,7 +22,7 @@ def family_of(optimizer: Optimizer) -> str:
     steps = [unwrap(kind.step) for kind in (SGD, RMSprop, Adam, AdamW)]
     if not isinstance(optimizer, Optimizer) or unwrap(type(optimizer).step) not in steps:
         raise TypeError(
-            f"the controller cannot steer {type(optimizer).__name__}: pass an instance of torch.optim.SGD, "
+            f"the controller does not know {type(optimizer).__name__}: pass an instance of torch.optim.SGD, "
             "RMSprop, Adam or AdamW, as in StepSizeController(torch.optim.AdamW(model.parameters()))"
         )
     if isinstance(optimizer, SGD):
@@ -33,10 +35,24 @@ def momentum_of(optimizer: Optimizer) -> float:
 
 
 @torch.no_grad()
-def direction_of(optimizer: Optimizer, group: Entries, weights: Tensor) -> Tensor:
-    """Return d for one tensor of weights, whose gradient is in place."""
+def directions_of(optimizer: Optimizer, shares: Sequence[float]) -> dict[Tensor, Tensor]:
+    """Return d for each tensor of weights that has a gradient, times its group's share of the rate."""
+    # A fused optimiser counts its steps on the device, so all counts are read at once.
+    counted = {tensor: state["step"] for tensor, state in optimizer.state.items() if "step" in state}
+    steps = dict(zip(counted, read(list(counted.values())), strict=True))
+    directions = {}
+    for group, share in zip(optimizer.param_groups, shares, strict=True):
+        options = group | {"betas": [float(beta) for beta in group.get("betas", ())]}
+        for tensor in group["params"]:
+            if share and tensor.grad is not None and tensor.numel():
+                state = optimizer.state.get(tensor, {}) | {"step": steps.get(tensor, 0)}
+                directions[tensor] = _direction_of(optimizer, options, tensor, state) * share
+    return directions
+
+
+def _direction_of(optimizer: Optimizer, group: Entries, weights: Tensor, state: Entries) -> Tensor:
     assert weights.grad is not None
-    gradient, state = weights.grad.to_dense(), optimizer.state.get(weights, {})
+    gradient = weights.grad.to_dense()
     if group["maximize"]:
         gradient = -gradient
     rule = _sgd if isinstance(optimizer, SGD) else _rmsprop if isinstance(optimizer, RMSprop) else _adam
@@ -70,7 +86,8 @@ def _rmsprop(gradient: Tensor, state: Entries, group: Entries) -> Tensor:
 
 
 def _adam(gradient: Tensor, state: Entries, group: Entries) -> Tensor:
-    (first, second), step = map(float, group["betas"]), float(state.get("step", 0)) + 1
+    first, second = group["betas"]
+    step = state["step"] + 1
     mean = _averaged(state.get("exp_avg"), gradient, first)
     square = _averaged(state.get("exp_avg_sq"), gradient.square(), second)
     if "max_exp_avg_sq" in state:

@@ -5,13 +5,17 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
+from torch.amp import GradScaler
+from torch.autograd.graph import Node
+
+from paretune.control.devices import process_count
 
 Closure: TypeAlias = Callable[[], Tensor]
 
 EXAMPLE = 'as F.cross_entropy(model(x), y, reduction="none") gives'
-NO_FLOAT16 = (
-    "mixed precision in float16 needs a GradScaler, which the controller does not support; "
-    "use torch.autocast with dtype=torch.bfloat16, which needs none"
+NEEDS_SCALER = (
+    "small gradients vanish in float16, which torch.autocast uses on CUDA by default. Pass "
+    "scaler=torch.amp.GradScaler() to StepSizeController, or give autocast dtype=torch.bfloat16"
 )
 
 
@@ -40,29 +44,68 @@ def flattened(losses: object) -> Tensor:
         raise ValueError(
             "the losses have no gradient: they are detached, under no_grad, or all weights are frozen"
         )
-    if losses.dtype == torch.float16:
-        raise TypeError(f"the losses are float16: {NO_FLOAT16}")
-    return losses.flatten()
+    # A scaled loss would overflow in float16.
+    return losses.flatten().float() if losses.dtype == torch.float16 else losses.flatten()
 
 
-def forward(closures: Sequence[Closure]) -> Tensor:
-    # Gradients stay on: a loss may need them, and turning them off can switch to other kernels.
-    return torch.cat([flattened(closure()).detach() for closure in closures])
+def graph_of(tensor: Tensor) -> set[Node]:
+    """Return the operations through which the tensor's gradient flows."""
+    nodes: set[Node] = set()
+    waiting = [tensor.grad_fn]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in nodes:
+            nodes.add(node)
+            waiting += [following for following, _ in node.next_functions]
+    return nodes
 
 
-def backward(closures: Sequence[Closure], weights: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """Leave the gradient of the mean loss in the weights, and return the losses and that mean."""
+def refuse_float16(losses: Tensor) -> None:
+    # The losses' own type says nothing, since autocast computes them in float32.
+    if any(value.dtype == torch.float16 for node in graph_of(losses) for value in node._input_metadata):
+        raise TypeError(
+            f"the model computes in float16, and the controller has no GradScaler: {NEEDS_SCALER}"
+        )
+
+
+def backward(closures: Sequence[Closure], weights: Sequence[Tensor], scaler: GradScaler | None) -> Tensor:
+    """Leave the gradient of the mean loss in the weights, times the scaler's factor, and return that mean."""
     if len(closures) == 1:
-        losses = flattened(closures[0]())
-        torch.autograd.backward(mean := losses.mean())
-        return losses, mean.detach()
-    parts = []
+        mean = flattened(closures[0]()).mean()
+        torch.autograd.backward(scaler.scale(mean) if scaler else mean)
+        return mean.detach()
+
+    sums = []
+    count = 0
+    unit: Tensor | None = None
     for closure in closures:
         losses = flattened(closure())
-        torch.autograd.backward(losses.sum())
-        parts.append(losses.detach())
-    losses = torch.cat(parts)
+        count += len(losses)
+        # The parts are weighed at about their final size, so that scaled gradients do not overflow.
+        if unit is None:
+            unit = _mean_over_processes(len(losses) * len(closures), losses)
+        total = losses.sum()
+        torch.autograd.backward(scaler.scale(total / unit) if scaler else total / unit)
+        sums.append(total.detach())
+        if len(sums) == 1:
+            copy_gradients(weights)
+    assert unit is not None
+    correction = unit / _mean_over_processes(count, unit)
     for tensor in weights:
         if tensor.grad is not None:
-            tensor.grad /= len(losses)
-    return losses, losses.mean()
+            tensor.grad *= correction.to(tensor.device)
+    return torch.stack(sums).sum() / count
+
+
+def _mean_over_processes(count: int, beside: Tensor) -> Tensor:
+    """Processes may have different numbers of losses, and must still end with the same gradient."""
+    total = torch.full((), count, dtype=torch.float32, device=beside.device)
+    if process_count() > 1:
+        torch.distributed.all_reduce(total)
+    return total / process_count()
+
+
+def copy_gradients(weights: Sequence[Tensor]) -> None:
+    """Move the gradients out of a CUDA graph's memory, which its next forward pass overwrites."""
+    for tensor in weights:
+        if tensor.grad is not None:
+            tensor.grad = tensor.grad.clone()

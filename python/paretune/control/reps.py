@@ -16,6 +16,10 @@ def reps_weights(rewards: ArrayLike, epsilon: float) -> tuple[Floats, float]:
     """Return the samples' weights, whose KL divergence from equal ones is at most ε, and the temperature τ.
 
     A reward of NaN or −inf gets no weight. Where the best can take all the weight, τ is 0.
+
+    Args:
+        rewards: Each sample's reward. Higher is better.
+        epsilon: The limit ε, in nats.
     """
     from scipy.optimize import brentq
     from scipy.special import softmax, xlogy
@@ -48,9 +52,14 @@ def reps_weights(rewards: ArrayLike, epsilon: float) -> tuple[Floats, float]:
 class REPS:
     """Maximises a noisy reward with a Gaussian that moves by at most `epsilon` nats at each `tell`.
 
-    `sigma` is the starting deviation: one number, or one per coordinate, where 0 holds it fixed.
-    `smoothing` is the share of the old covariance that each refit keeps. Without it, few samples in
-    many dimensions shrink the Gaussian before it has arrived.
+    Args:
+        mean: The Gaussian's starting mean.
+        sigma: The starting deviation: one number, or one per coordinate, where 0 holds it fixed.
+        epsilon: The limit on the KL divergence of each update.
+        population: The number of samples that `ask` returns.
+        smoothing: The share of the old covariance that each refit keeps. Without it, few samples in
+            many dimensions shrink the Gaussian before it has arrived.
+        seed: Makes the samples repeatable.
     """
 
     def __init__(

@@ -21,8 +21,10 @@ DEVIATIONS = {
     "bias": 0.25,
     "length": 0.08,
     "slack": 0.08,
-    "growth": 0.15,
+    "rise": 0.1,
+    "growth": 0.1,
     "depth": 0.1,
+    "ramp": 0.15,
     "age": 0.06,
     "remaining": 0.12,
     "horizon": 0.05,
@@ -47,10 +49,20 @@ def train_policy(
 ) -> Policy:
     """Return a policy with the features of `start`, trained to lower the tasks' errors.
 
-    `task(policy, seed)` trains a model under a controller with that policy, and returns its validation
-    error. Or it returns the training losses, for the paper's reward. Each round runs `population`
-    policies on the same seeds and tasks: all, or `tasks_per_round` of them in turn. `callback` gets the
-    policy after each round. The result is the mean over the later half of the rounds.
+    The result is the mean over the later half of the rounds.
+
+    Args:
+        tasks: Functions `task(policy, seed)` that train a model under a controller with that policy, and
+            return its validation error. One may return its training losses instead, for the paper's reward.
+        start: The policy to start from.
+        rounds: The number of updates.
+        population: The number of policies that each round runs, all on the same seeds and tasks.
+        tasks_per_round: Takes so many tasks in turn. By default each round runs all.
+        deviations: How far to try each named weight from its start, where 0 holds it fixed.
+        epsilon: The limit on the KL divergence of each update.
+        workers: The number of processes.
+        seed: Makes the training repeatable.
+        callback: Gets the policy after each round.
     """
     tasks = [tasks] if callable(tasks) else list(tasks)
     if not tasks or not all(map(callable, tasks)):
