@@ -11,6 +11,7 @@ import paretune as pt
 from benches.timing import duration, print_table
 
 ROUNDS = 3
+EPOCHS = 50
 
 
 def space_of(width: int) -> dict[str, pt.Float]:
@@ -79,6 +80,26 @@ def overhead_rows():
         )
 
 
+def per_report(stopper) -> float:
+    """Return the whole time of a search whose trials do nothing but report, over its reports."""
+
+    def objective(trial):
+        final = trial.params["x0"]
+        for epoch in range(1, EPOCHS + 1):
+            if not trial.report({"loss": final + 1 / epoch}):
+                return
+
+    study = pt.Study(space_of(10), minimize="loss", sampler=pt.samplers.Random(), stopper=stopper, seed=0)
+    start = time.perf_counter()
+    study.optimize(objective, trials=1000, progress=False)
+    return (time.perf_counter() - start) / study.table()["steps"].sum()
+
+
+def report_rows():
+    for name, stopper in (("None", None), ("`Halving`", pt.stoppers.Halving())):
+        yield [name, duration(min(per_report(stopper) for _ in range(ROUNDS)))]
+
+
 def million_trials() -> list[str]:
     stamps = [(0, time.perf_counter())]
     study = pt.Study(
@@ -106,6 +127,8 @@ def main(arguments: list[str]) -> None:
     argparse.ArgumentParser(prog="python -m benches study", description=__doc__).parse_args(arguments)
     print("Per trial, with 10 floats and 2 objectives; `Random` against Rustuna's, others against NSGA-II.\n")
     print_table(["Work", "paretune", "Rustuna", "Ratio"], overhead_rows())
+    print(f"Per report, in 1,000 trials of up to {EPOCHS} steps.\n")
+    print_table(["Stopper", "Time"], report_rows())
     print("A million vectorised `ParetoCMA` trials of 37 floats, in a process of their own.\n")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         header = ["Time", "Per trial, first tenth", "Per trial, last tenth", "Peak memory"]

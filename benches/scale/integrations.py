@@ -62,7 +62,7 @@ def warm_start(size):
     return partial(from_optuna, source)
 
 
-def _search(name: str, size: int):
+def _search(name: str, options: dict, size: int):
     from scipy.stats import loguniform, randint
     from sklearn.base import BaseEstimator
     from sklearn.model_selection import RandomizedSearchCV
@@ -83,12 +83,19 @@ def _search(name: str, size: int):
 
     space = {"lr": loguniform(1e-5, 0.05), "width": randint(16, 2048), "optimizer": ["sgd", "adam", "lion"]}
     kind = ParetoSearchCV if name == "ParetoSearchCV" else RandomizedSearchCV
-    return partial(kind(Formula(), space, n_iter=size, cv=2, random_state=0).fit, np.eye(8), np.ones(8))
+    return partial(
+        kind(Formula(), space, n_iter=size, cv=2, random_state=0, **options).fit, np.eye(8), np.ones(8)
+    )
 
 
 SEARCHES = [
-    Case(f"`{name}`, 2 folds", partial(_search, name), BOTH)
-    for name in ("ParetoSearchCV", "RandomizedSearchCV")
+    Case("`ParetoSearchCV`, 2 folds", partial(_search, "ParetoSearchCV", {}), BOTH),
+    Case(
+        "`ParetoSearchCV` with `Random`, 2 folds",
+        partial(_search, "ParetoSearchCV", {"sampler": pt.samplers.Random()}),
+        BOTH,
+    ),
+    Case("`RandomizedSearchCV`, 2 folds", partial(_search, "RandomizedSearchCV", {}), BOTH),
 ]
 
 

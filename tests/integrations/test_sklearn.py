@@ -234,19 +234,18 @@ def test_bad_arguments_are_named(options, message):
 
 
 def test_groups_and_weights_are_passed_on_with_and_without_routing():
-    def score(model, **params):
-        search = ParetoSearchCV(model, {"alpha": [1.0]}, cv=GroupKFold(2)).fit(
+    def score(model, kind=ParetoSearchCV, **params):
+        search = kind(model, {"alpha": [1.0]}, cv=GroupKFold(2)).fit(
             X, Y, groups=np.arange(120) % 4, **params
         )
         return search.best_score_
 
     weights = np.linspace(0, 5, 120)
     with config_context(enable_metadata_routing=True):
-        routed = score(
-            Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=True),
-            sample_weight=weights,
-        )
-    assert routed == score(Ridge(), sample_weight=weights) != score(Ridge())
+        model = Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        assert score(model, sample_weight=weights) == score(model, GridSearchCV, sample_weight=weights)
+    weighted = score(Ridge(), sample_weight=weights)
+    assert weighted == score(Ridge(), GridSearchCV, sample_weight=weights) != score(Ridge())
 
 
 def test_it_runs_in_parallel_nests_and_pickles():

@@ -25,7 +25,7 @@ def judge(monkeypatch):
     def judge(owner):
         study = pt.Study(LINE, minimize="loss")
         study.ask()
-        watcher = owners.Owners(study._history)
+        watcher = owners.Owners(study.columns)
         watcher.assign(owner, np.arange(1), is_new=True)
         first = watcher.health(owner, None)
         monkeypatch.setattr(owners, "monotonic", lambda: time.monotonic() + 2 * watcher.lease)

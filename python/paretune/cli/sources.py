@@ -12,6 +12,7 @@ from paretune.cli.options import LimitOptions, TableOptions
 from paretune.cli.output import note
 from paretune.connection_strings import is_store
 from paretune.history import Goal, Trial
+from paretune.history.bookkeeping import OUTCOME_COLUMNS
 from paretune.kernels.arrays import Indices
 from paretune.results.contenders import contenders_of
 from paretune.results.table import table_of
@@ -113,5 +114,5 @@ def _chosen_trials(study: Study, goal: Goal, choose: Choose) -> Columns:
 
 def without_bookkeeping(study: Study, table: Columns) -> Columns:
     """Drop the state and the error, which say nothing of complete trials."""
-    dropped = {"state", "error"} - {*study.space, *study.columns.metrics}
+    dropped = set(OUTCOME_COLUMNS) - {*study.space, *study.columns.metrics}
     return {name: column for name, column in table.items() if name not in dropped}

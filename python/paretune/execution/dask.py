@@ -41,7 +41,8 @@ class DaskBackend(ExecutorBackend):
 
     def __init__(self, executor: Any) -> None:
         super().__init__(executor)
-        self._client = executor._client
+        # A user may pass an executor, with its options. It has no public way to its client.
+        self._client = executor._client  # noqa: SLF001
         self._verdicts: dict[str, Any] = {}
         self._listening = Lock()
         self._inbox: Any = None

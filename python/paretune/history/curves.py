@@ -50,7 +50,7 @@ class Curves(Mapping[int, list[Row]]):
     def frozen(self) -> "Curves":
         """Return the curves as they are now, for a reader that goes on while the study does."""
         frozen = copy(self)
-        frozen._rows = {number: rows[:] for number, rows in self._rows.items()}
+        frozen._rows = {number: rows[:] for number, rows in self._rows.items()}  # noqa: SLF001
         return frozen
 
     def rows_of(self, number: int) -> Indices:

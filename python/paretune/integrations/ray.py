@@ -115,7 +115,8 @@ def _init_ray() -> None:
             # Ray has no setting for this. Even with the dashboard and usage statistics off, its API server
             # probes the metadata addresses of three clouds.
             patches.enter_context(patch("ray._private.node.Node.start_api_server"))
-            if ray._private.services.get_ray_address_from_environment(None, None) in (None, "local"):
+            address = ray._private.services.get_ray_address_from_environment(None, None)  # noqa: SLF001
+            if address in (None, "local"):
                 # Ray then stays on loopback, as it does by default on macOS. Its processes read the variable.
                 patches.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
                 for name in ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_USAGE_STATS_ENABLED"):

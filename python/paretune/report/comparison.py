@@ -86,8 +86,7 @@ def fronts(views: Views, names: Sequence[str]) -> Canvas:
                 rows, best = best_so_far(view, up)
                 canvas.add({"legendgroup": label, **_staircase(rows, scales[up].place(best), color)})
             elif across is not None and len(view.goal.objectives) == 2:
-                steps = np.flatnonzero(view.roles <= Role.FRONT)
-                steps = steps[np.argsort(x[steps] * (-1 if across in view.goal.maximize else 1))]
+                steps = view.front_by(across)
                 canvas.add({"legendgroup": label, **_staircase(x[steps], y[steps], color)})
     return canvas
 

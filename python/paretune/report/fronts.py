@@ -40,8 +40,7 @@ def pairs(view: View, names: Sequence[str]) -> Canvas:
         for letter, name in zip("xy", pair, strict=True):
             canvas.limits(view, letter, name, scales[name], panel)
         if len(view.goal.objectives) == 2:
-            steps = np.flatnonzero(view.roles <= Role.FRONT)
-            steps = steps[np.argsort(x[steps] * (-1 if pair[0] in view.goal.maximize else 1))]
+            steps = view.front_by(pair[0])
             line = {"color": BLUE, "width": 1.5, "shape": "hv"}
             canvas.add({"x": x[steps], "y": y[steps], "mode": "lines", "line": line, "opacity": 0.5})
         canvas.trials(view, x, y, panel, at, 1 if len(panels) == 1 else 0.85)

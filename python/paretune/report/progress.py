@@ -80,7 +80,7 @@ def generations(view: View, names: tuple[str, str], size: int | None = None) -> 
         ends = np.unique([max(count >> halvings, 1) for halvings in range(DOUBLINGS)])
     else:
         ends = spread(np.append(np.arange(size, count, size), count), MAX_GENERATIONS)
-    signs = np.array([-1 if name in view.goal.maximize else 1 for name in names])
+    signs = np.array([view.goal.sign_of(name) for name in names])
     parts = np.split(results.eligible, np.searchsorted(results.eligible, ends[:-1]))
     points = np.empty((0, 2))
     fronts = []

@@ -82,8 +82,9 @@ def settings_of(view: View, figures: Figures, shares: effects.Shares, points: in
 def curves_of(view: View, figures: Figures) -> Html:
     if not view.results.curves:
         return joined()
-    caption = "A cross marks where a trial was stopped. " * bool(view.counts[Role.STOPPED])
-    caption += "Hover over the end of a curve for its settings."
+    caption = "Hover over the end of a curve for its settings."
+    if view.counts[Role.STOPPED]:
+        caption = f"A cross marks where a trial was stopped. {caption}"
     return figures.add("curves", curves.learning_curves(view), "Metrics by step", caption)
 
 

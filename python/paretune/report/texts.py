@@ -131,8 +131,8 @@ def table(view: View) -> Html:
     for at in np.lexsort((first_losses, view.roles)).tolist():
         role = Role(view.roles[at])
         number = view.rows[at]
-        is_baseline = number == view.results.picks.baseline
-        outcome = tag("td", view.role_name(role) + ", baseline" * bool(is_baseline), data_order=role.value)
+        mark = ", baseline" if number == view.results.picks.baseline else ""
+        outcome = tag("td", view.role_name(role) + mark, data_order=role.value)
         intervals = view.results.picks.intervals.get(number, {})
         cells = (value_cell("td", column[at], intervals.get(metric)) for metric, column in columns)
         rows.append(

@@ -91,6 +91,11 @@ class View:
         chosen = np.concatenate([np.flatnonzero(self.roles == Role.PICK), front, rest])
         return np.arange(len(self.rows)) if len(self.rows) <= limit else np.sort(chosen)
 
+    def front_by(self, objective: str) -> Indices:
+        """Return the positions of the front's trials, from the best in an objective to the worst."""
+        at = np.flatnonzero(self.roles <= Role.FRONT)
+        return at[np.argsort(self.goal.sign_of(objective) * self.metric(objective)[at])]
+
     @cached_property
     def metrics(self) -> list[Variable]:
         """Every numeric metric, the objectives and the limited ones first."""

@@ -40,7 +40,8 @@ def gains_over(
     if not lines and not len(within_limits(goal, metrics, np.array([baseline]))):
         lines = [f"none; it breaks a limit, and no {noun} within the limits is better in every objective"]
     elif not lines:
-        lines = [f"none; no {noun} is better" + " in one objective and as good in the rest" * (len(own) > 1)]
+        how = " in one objective and as good in the rest" if len(own) > 1 else ""
+        lines = [f"none; no {noun} is better{how}"]
     return [f"Gain over the baseline: {line}" for line in lines]
 
 

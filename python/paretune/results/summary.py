@@ -55,7 +55,7 @@ def describe_note(note: Mapping[str, Any]) -> str | None:
     if note["kind"] == "require":
         return f"Rules: {'; '.join(note['rules'] + note['functions']) or 'none any more'}"
     if note["kind"] == "learn" and note["studies"]:
-        origins = ", ".join(note["origins"][:5]) + ", ..." * (len(note["origins"]) > 5)
+        origins = ", ".join(note["origins"][:5]) + (", ..." if len(note["origins"]) > 5 else "")
         studies = "1 study" if note["studies"] == 1 else f"{note['studies']:,} studies"
         return f"Learned from: {note['trials']:,} trials of {studies}, in {origins}"
     if note["kind"] == "note":

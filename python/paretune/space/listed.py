@@ -49,7 +49,7 @@ class Listed(Setting):
         wider = type(self)(self.values, when=self.when)
         known = list(self.values)
         for value in (*self.known[self.size :], *values):
-            if wider._indices.setdefault(identity(value), len(known)) == len(known):
+            if wider._indices.setdefault(identity(value), len(known)) == len(known):  # noqa: SLF001
                 known.append(value)
         wider.known = tuple(known)
         return wider

@@ -74,21 +74,21 @@ class Failures:
         self._run_length += 1 if error is not None else nans * MAX_ERRORS_IN_A_ROW / MAX_NANS_IN_A_ROW
         is_misread = isinstance(error, MetricError) and not self.has_succeeded and not self._any_complete()
         if is_misread or (round(self._run_length, 6) >= self._next_check and self._is_broken(error)):
-            raise self._give_up(error or MetricError(text))
+            raise self._abort_search(error or MetricError(text))
 
-    def check_for_dead_end(self, number: int, error: BaseException) -> None:
+    def check_last_step(self, number: int, error: BaseException) -> None:
         """Raise a fault after the last epoch, as in saving the model, which stopped trials never meet."""
         curves = self._history.curves
         step = curves.last_step(number)
         self._errors_by_step[step] += 1
         is_repeated = number in curves and self._errors_by_step[step] == MAX_ERRORS_IN_A_ROW
         if is_repeated and not self._any_complete() and step == max(map(curves.last_step, curves)):
-            raise self._give_up(error)
+            raise self._abort_search(error)
 
     def check_at_end(self) -> None:
         """Raise the last error of a call that leaves the study without a result."""
         if (error := self._last_error) is not None and not self._any_complete():
-            raise self._give_up(ParetuneError(error) if isinstance(error, str) else error)
+            raise self._abort_search(ParetuneError(error) if isinstance(error, str) else error)
 
     def drop_error(self) -> None:
         """Let go of the last error before the next trial runs: its traceback holds a model."""
@@ -125,9 +125,9 @@ class Failures:
             self._next_check = run + max(1, run // MAX_ERRORS_IN_A_ROW)
             return False
         self._next_check = RECHECK_FACTOR * run
-        return not self._lie_apart(np.array(self._run), succeeded)
+        return not self._is_separable(np.array(self._run), succeeded)
 
-    def _lie_apart(self, failed: Indices, succeeded: Indices) -> bool:
+    def _is_separable(self, failed: Indices, succeeded: Indices) -> bool:
         """Tell whether one setting parts the failures from the successes, as a bad value in a grid does."""
         history, space = self._history, self._history.space
         samples = (numbers[:: max(len(numbers) // MAX_COMPARED, 1)] for numbers in (failed, succeeded))
@@ -142,7 +142,7 @@ class Failures:
         self._has_seen_complete = self._has_seen_complete or len(self._history.numbers_in(COMPLETE)) > 0
         return self._has_seen_complete
 
-    def _give_up(self, error: BaseException) -> BaseException:
+    def _abort_search(self, error: BaseException) -> BaseException:
         history = self._history
         with self._manager.journal.transaction():
             # While no trial is complete, even the stopped ones may owe their numbers to the fault.

@@ -105,7 +105,7 @@ def checked_params(space: Space, region: Region | None, params: Mapping[str, Any
     row = cells_of_params(space, params)
     whole = space.params(row, 0)
     if region is not None and (rule := region.rules.broken_by(space, row)) is not None:
-        hint = "; those that were left out took the middle of their range" * (len(whole) > len(params))
+        hint = "; those that were left out took the middle of their range" if len(whole) > len(params) else ""
         raise ValueError(f"the settings {whole!r:.500} break the rule {rule!r}{hint}")
     return whole
 

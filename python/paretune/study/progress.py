@@ -53,7 +53,9 @@ def progress_bar(history: TrialColumns, budget: Budget) -> Iterator[Callable[[],
         nonlocal due
         if (now := monotonic()) >= due:
             share, done = _progress(history, budget, costs)
-            bar.update(task, completed=share * (total or 0), done=done, description=_standing(history, front))
+            bar.update(
+                task, completed=share * (total or 0), done=done, description=_results_text(history, front)
+            )
             if output is not None:
                 output.update(bar)
             # A huge front takes long to update, so the bar keeps to a small share of the time.
@@ -84,14 +86,15 @@ def _progress(history: TrialColumns, budget: Budget, costs: CostTracker) -> tupl
 
 
 @np.errstate(all="ignore")
-def _standing(history: TrialColumns, front: FrontTracker) -> str:
+def _results_text(history: TrialColumns, front: FrontTracker) -> str:
     goal = history.goal
     numbers = front.numbers()
     parts = []
     if len(numbers):
         best = goal.losses(history.metrics, numbers).min(axis=0) * goal.signs
         parts += [f"best {name} {value:.4g}" for name, value in zip(goal.objectives[:3], best, strict=False)]
-        parts += [f"front {len(numbers):,}"] * (len(goal.objectives) > 1)
+        if len(goal.objectives) > 1:
+            parts.append(f"front {len(numbers):,}")
     if history.paused:
         parts.append(f"{len(history.paused):,} paused")
     if failed := len(history.numbers_in(FAILED)):

@@ -46,7 +46,7 @@ class Run:
         #: Whether SIGTERM is passed on to workers, which know for themselves if their trials can save.
         self.relays_sigterm = False
         #: How many more trials or batches this call may start or resume.
-        self.starts_left = 1 if once else math.inf
+        self.starts_left = 1.0 if once else math.inf
         self.exhaustion: ExhaustedError | None = None
         self._request = StartRequest(budget)
         self._failures = Failures(manager)
@@ -162,7 +162,7 @@ class Run:
             text = f"{message} ({hint}){newline}{traceback}"
         self.manager.fail_one(trial.number, text, returned)
         self._failures.add(f"trial {trial.number}", [trial.number], text, error)
-        self._failures.check_for_dead_end(trial.number, error)
+        self._failures.check_last_step(trial.number, error)
         self._notify(Trial(self.manager, trial.number))
 
     def batch_returned(self, batch: Batch, result: Any) -> None:

@@ -149,7 +149,7 @@ class Study(EditableStudy):
         """
         manager, name = load_manager(storage, name)
         study = cls.__new__(cls)
-        study._assemble(manager, name)
+        study._assemble(manager, name)  # noqa: SLF001
         return study
 
     def _assemble(self, manager: TrialManager, name: str | None) -> None:

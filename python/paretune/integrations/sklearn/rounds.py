@@ -19,6 +19,14 @@ Fit = dict[str, Any]
 BUSY_SHARE = 0.8
 
 
+def count_folds(splitter: Any, X: Any, y: Any, groups: Any) -> int | None:
+    """Return None if the splitter cannot tell, as when its groups are routed to it under another name."""
+    try:
+        return int(splitter.get_n_splits(X, y, groups))
+    except (TypeError, ValueError):
+        return None
+
+
 def round_size(workers: int, folds: int) -> int:
     """Return the least number of candidates whose fits keep the workers busy."""
     size = 1
@@ -40,7 +48,7 @@ def next_round(study: Study, size: int, left: int, *, may_grow: bool) -> list[Tr
 
 
 @contextmanager
-def subtask(parent: Any, search: Any, name: str, size: int, **options: Any) -> Iterator[Any]:
+def subtask(parent: Any, search: Any, name: str, size: int | None, **options: Any) -> Iterator[Any]:
     """Show scikit-learn's callbacks a part of the search. Before version 1.9 there is no `parent` context."""
     if parent is None:
         yield None
@@ -54,12 +62,9 @@ def subtask(parent: Any, search: Any, name: str, size: int, **options: Any) -> I
 class Rounds:
     """Holds every candidate's fits. As the splitter, it gives every round the first one's folds."""
 
-    def __init__(
-        self, evaluate: Callable[..., dict[str, Any]], cv: Any, folds: int, error_score: Any
-    ) -> None:
+    def __init__(self, evaluate: Callable[..., dict[str, Any]], cv: Any, error_score: Any) -> None:
         self._evaluate = evaluate
         self._cv = cv
-        self._fold_count = folds
         self._error_score = error_score
         self._folds: list[Any] | None = None
         self._failure: ValueError | None = None
@@ -69,6 +74,11 @@ class Rounds:
         #: The dict that scikit-learn will publish as `cv_results_`.
         self.results: dict[str, Any] = {}
 
+    @property
+    def fold_count(self) -> int:
+        """It is known from the first round on."""
+        return len(self._folds or ())
+
     def split(self, *arguments: Any, **keywords: Any) -> list[Any]:
         if self._folds is None:
             self._folds = list(self._cv.split(*arguments, **keywords))
@@ -76,12 +86,11 @@ class Rounds:
 
     def run(self, candidates: Sequence[dict[str, Any]], context: Any) -> list[list[Fit]]:
         """Evaluate candidates, and return the fits of each."""
-        count = self._fold_count
         latest = []
         try:
             callbacks = {} if context is None else {"callback_ctx": context}
             self.results = self._evaluate(candidates, cv=self, **callbacks)
-            latest = self.results["fits"][-len(candidates) * count :]
+            latest = self.results["fits"][-len(candidates) * self.fold_count :]
         except ValueError as error:
             # scikit-learn gives up when all the fits of a call fail, but the next round may succeed.
             if self._error_score == "raise" or "fits failed" not in str(error):
@@ -89,6 +98,7 @@ class Rounds:
             self._failure = error
             details = str(error).rpartition("-" * 80)[2]
             warnings.warn(f"Every fit of {list(candidates)} failed:{details}", FitFailedWarning, stacklevel=2)
+        count = self.fold_count
         fits = [latest[index * count : (index + 1) * count] for index in range(len(candidates))]
         self.candidates += candidates
         self.fits += fits
@@ -102,4 +112,4 @@ class Rounds:
         scores = model["test_scores"]
         lost = dict.fromkeys(scores, self._error_score) if isinstance(scores, dict) else self._error_score
         failed = {key: lost if key.endswith("_scores") else 0.0 for key in model}
-        return [fit for fits in self.fits for fit in fits or [failed] * self._fold_count]
+        return [fit for fits in self.fits for fit in fits or [failed] * self.fold_count]

@@ -24,7 +24,7 @@ from paretune.integrations.sklearn.objectives import (
     mean_metrics,
     scores_of,
 )
-from paretune.integrations.sklearn.rounds import Fit, Rounds, next_round, round_size, subtask
+from paretune.integrations.sklearn.rounds import Fit, Rounds, count_folds, next_round, round_size, subtask
 from paretune.integrations.sklearn.rules import conditions_of
 from paretune.integrations.sklearn.spaces import Distributions
 from paretune.presets import Preset
@@ -64,7 +64,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **RandomizedSearchCV._parameter_constraints,
+        **RandomizedSearchCV._parameter_constraints,  # noqa: SLF001
         **{name: [str, list, tuple, None] for name in ("minimize", "maximize")},
         **{name: [dict, None] for name in ("at_most", "at_least", "baseline")},
         **dict.fromkeys(("require", "learn_from"), "no_validation"),
@@ -132,6 +132,8 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
             # The folds are read here, and again by the base class.
             self.cv: Any = list(self.cv)
         self._splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        # Before version 1.9, the base class counts the folds only after the search.
+        self._folds = count_folds(self._splitter, X, y, params.get("groups"))
         super().fit(X, y, **params)
         self.cv_results_ = self._formatted
         if self.refit or not self.multimetric_:
@@ -185,7 +187,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         rng = check_random_state(self.random_state)
         distributions = Distributions(self.param_distributions, rng)
         seed = rng.randint(2**31 - 1)
-        size = round_size(effective_n_jobs(self.n_jobs), self.n_splits_)
+        size = round_size(effective_n_jobs(self.n_jobs), self._folds or 1)
         require = conditions_of(self.require, distributions)
         baseline = self._baseline(distributions, require)
 
@@ -206,13 +208,17 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
 
         scorers = listed_scorers(self.scoring)
         study = new_study(scorers, baseline)
-        rounds = Rounds(evaluate_candidates, self._splitter, self.n_splits_, self.error_score)
+        rounds = Rounds(evaluate_candidates, self._splitter, self.error_score)
         means: list[dict[str, float]] = []
         with subtask(callback_ctx, self, "search", -(-self.n_iter // size)) as search:
             while trials := next_round(study, size, self.n_iter - len(means), may_grow=bool(scorers)):
                 candidates = distributions.params([trial.params for trial in trials])
                 with subtask(
-                    search, self, "round", len(trials) * self.n_splits_, sequential_subtasks=False
+                    search,
+                    self,
+                    "round",
+                    self._folds and len(trials) * self._folds,
+                    sequential_subtasks=False,
                 ) as context:
                     found = rounds.run(candidates, context)
                 for trial, fits in zip(trials, found, strict=True):
@@ -253,7 +259,7 @@ class ParetoSearchCV(RandomizedSearchCV):  # type: ignore[misc]
         return [Converted(source, distributions.parameters, distributions.columns) for source in given]
 
     def _conclude(self, rounds: Rounds, scorers: list[str], means: list[dict[str, float]]) -> None:
-        formatted = super()._format_results(rounds.candidates, self.n_splits_, rounds.all_fits())
+        formatted = super()._format_results(rounds.candidates, rounds.fold_count, rounds.all_fits())
         self._objectives = objectives = Objectives(self, scorers)
         self._chosen: int | None = None
         self._metrics = {
