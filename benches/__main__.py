@@ -22,7 +22,7 @@ QUICK = [
     "dashboard",
     "cli",
 ]
-SLOW = ["scale", "control", "quality", "population", "stopping", "training", "forecaster", "prior"]
+SLOW = ["scale", "control", "quality", "population", "suites", "stopping", "training", "forecaster", "prior"]
 
 
 def main() -> None:

@@ -27,8 +27,12 @@ def save_run(path: Path, run: Run) -> None:
     _write_whole(path, lambda draft: draft.write_text(text))
 
 
+def array_path(name: str) -> Path:
+    return FOLDER / "arrays" / f"{name}.npy"
+
+
 def cached_array(name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
-    path = FOLDER / "arrays" / f"{name}.npy"
+    path = array_path(name)
     if not path.exists():
         _write_whole(path, lambda draft: np.save(draft, make()))
     return np.load(path)

@@ -84,3 +84,21 @@ def test_known_limits_hold_before_and_after_the_handover(short_opening):
     study.optimize(bowl, trials=60)
     assert study.table()["size"].min() >= 1
     assert study.best().metrics["loss"] < 0.09
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda n: (n, 1, 5, 1),
+        lambda n: (n, 200, 5, 1),
+        lambda n: (None, n, 5, 1),
+        lambda n: (2000, n, 5, 1),
+        lambda n: (300, 1, n, 1),
+    ],
+    ids=["budget", "budget in batches", "batch", "batch of a budget", "settings"],
+)
+def test_the_part_of_the_model_has_no_jump(arguments):
+    trials = [auto.modelled_trials(*arguments(n)) for n in range(1, 21_000)]
+    assert max(trials) > 150
+    assert trials[-1] == 0
+    assert np.abs(np.diff(trials)).max() <= 8

@@ -41,7 +41,7 @@ class Population(Stateful):
         # Children stand first and so win ties, which lets the population cross a plateau.
         everyone = joined([children, self.parents])
         fittest = self._survival.select(everyone, size)
-        self._variation.credit(self.parents, children, fittest[fittest < children.size])
+        self._variation.credit(self.parents, children, fittest)
         self.parents = everyone.take(fittest)
 
 
@@ -53,6 +53,7 @@ class Elitist(Generational):
         populations: Each has parents and rules of its own, and chooses among all the children.
         size: The number of parents, and of points in a generation. By default it follows the budget.
         min_size: The least default size.
+        size_factor: A factor on the default size.
         overlaps: Whether a search that evaluates one point at a time learns after every half generation.
             That puts good children to use sooner, at twice the overhead.
     """
@@ -66,6 +67,7 @@ class Elitist(Generational):
         size: int | None,
         *,
         min_size: int,
+        size_factor: float = 1.0,
         overlaps: bool = False,
     ) -> None:
         super().__init__(task)
@@ -73,9 +75,15 @@ class Elitist(Generational):
         self._populations = populations
         self._size = size
         self._min_size = min_size
+        self._size_factor = size_factor * SIZE_FACTOR
         self._max_size = min(MAX_DEFAULT_SIZE, MAX_DEFAULT_GENES // self.width)
         self._overlaps = overlaps and size is None
         self._evaluated = 0
+
+    @property
+    def parents(self) -> Members:
+        """The first population's parents, the fittest first."""
+        return self._populations[0].parents
 
     def encode(self, unit: Floats) -> Floats:
         codes = np.where(np.isnan(unit), self.task.rng.random(unit.shape), unit)
@@ -85,7 +93,7 @@ class Elitist(Generational):
         if self._size is not None:
             return self._size
         plan = self.task.plan
-        size: int = round(SIZE_FACTOR * plan.horizon**SIZE_EXPONENT)
+        size: int = round(self._size_factor * plan.horizon**SIZE_EXPONENT)
         return max(self._min_size, plan.workers, min(size, self._max_size))
 
     def _generation_size(self) -> int:

@@ -19,18 +19,16 @@ FIRST_EAGERNESS = 1000
 FIRST_GRADIENTS = 300
 FIRST_SHARE = 0.3
 # The weight of a descent that holds the record, relative to that of the others.
-EAGERNESS = 10
+EAGERNESS = 6
 # The share fades once the descents have cost this many gradients since their latest record.
 FADING_GRADIENTS = 1000
-# A result counts as lost after this many others per worker have come in since it was asked for.
-LOST_AFTER = 100
 
 
 class Multistart(Method):
     """A member of a portfolio. It cannot draw while it waits for results, so it does not search alone."""
 
     saved = (
-        *("_sqp", "_start", "_violation", "_loss", "_descents", "_futile", "_idle_cost", "_drawn_at"),
+        *("_sqp", "_start", "_violation", "_loss", "_descents", "_futile", "_idle_cost"),
         *("_has_record", "_has_gained", "_is_polishing"),
     )
 
@@ -47,7 +45,6 @@ class Multistart(Method):
         # The descents that failed or found the record again, and the evaluations since the latest record.
         self._futile = self._idle_cost = 0
         self._has_record = self._has_gained = self._is_polishing = False
-        self._drawn_at = 0
 
     def start_at(self, point: Floats) -> None:
         if not len(self._start):
@@ -63,12 +60,11 @@ class Multistart(Method):
 
     @property
     def capacity(self) -> int:
-        plan, sqp = self.task.plan, self._sqp
-        if plan.spent - self._drawn_at > LOST_AFTER * plan.workers and not (sqp.is_idle or sqp.batch_size):
-            sqp.go_on()
-        if sqp.is_idle and plan.horizon >= MIN_GRADIENTS * self._gradient_cost:
+        ready = self._sqp.batch_size
+        if self._sqp.is_idle and self.task.plan.horizon >= MIN_GRADIENTS * self._gradient_cost:
             self._begin()
-        return sqp.batch_size
+            ready = self._sqp.batch_size
+        return ready
 
     @property
     def batch_size(self) -> int:
@@ -77,7 +73,7 @@ class Multistart(Method):
     @property
     def promise(self) -> float:
         cost = self._gradient_cost
-        if self._descents == 1 and self._drawn_at < min(
+        if self._descents == 1 and self.task.plan.spent < min(
             FIRST_GRADIENTS * cost, FIRST_SHARE * self.task.plan.horizon
         ):
             return FIRST_EAGERNESS
@@ -89,7 +85,6 @@ class Multistart(Method):
         )
 
     def draw(self, count: int) -> Floats:
-        self._drawn_at = self.task.plan.spent
         return self._sqp.draw(count)
 
     def learn(self, members: Members) -> None:

@@ -25,6 +25,10 @@ class Share(NamedTuple):
     behind: float
     leading: float
 
+    def towards(self, other: "Share", part: float) -> "Share":
+        """Return the weights that lie `part` of the way to `other`."""
+        return Share(*(own + part * (theirs - own) for own, theirs in zip(self, other, strict=True)))
+
 
 class Entry(Stateful):
     """A method of a portfolio, and how it has done."""

@@ -43,7 +43,7 @@ class QuadraticSurrogate:
     def follow(self, search: CMA, generation: Members) -> None:
         """Take in a generation that `search` was just told, and move the search on as far as is safe."""
         arrays, genes, losses = self._arrays, generation.genes[:, self._is_free], generation.losses[:, 0]
-        if generation.violations.any() or not np.isfinite(losses).all():
+        if not genes.size or generation.violations.any() or not np.isfinite(losses).all():
             # The model knows nothing of limits and failures, so it would walk into them.
             arrays["correlation"] = np.array(0.0)
             return

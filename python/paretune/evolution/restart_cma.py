@@ -25,10 +25,10 @@ ELITE_SHARE = 0.1
 # A run has converged when the better half of a generation agrees to this share of its losses, or to this
 # share of its distance from the best loss of an earlier run.
 TOLERANCE = 1e-12
-HOPELESS = 1e-4
+HOPELESS = 3e-3
 # With several objectives, a restart is worth more than a spread finer than this.
 SETTLED_SPREAD = 1e-8
-GROWTH = 2
+GROWTH = 3
 # A restart's population leaves it at least this many generations per gene.
 GENERATIONS_PER_GENE = 10
 MAX_DEFAULT_POPULATION = 4096

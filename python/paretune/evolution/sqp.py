@@ -40,6 +40,8 @@ LINE_ROUNDS = 6
 # A search ends if, at its recent pace, it would need more iterations than this to pass the record.
 PATIENCE = 200
 PACE_MEMORY = 0.7
+# A result counts as lost after this many others per worker have come in since it was asked for.
+LOST_AFTER = 100
 # The largest batch of differences, in genes.
 MAX_BATCH_GENES = 2_000_000
 
@@ -58,7 +60,18 @@ class SQP(Stateful):
     """
 
     saved = (
-        *("_stage", "_serial", "_drawn", "_told", "_values", "_points", "_offsets", "_point", "_value"),
+        *(
+            "_stage",
+            "_serial",
+            "_drawn",
+            "_drawn_at",
+            "_told",
+            "_values",
+            "_points",
+            "_offsets",
+            "_point",
+            "_value",
+        ),
         *("_model", "_slopes", "_step", "_curvature", "_multipliers", "_penalties", "_is_consistent"),
         *("_lengths", "_merits", "_best", "_rounds", "_is_central", "_move", "_pace", "iterations"),
     )
@@ -75,6 +88,7 @@ class SQP(Stateful):
         # The serial number of the stage's first point, and how many of its points are drawn and told.
         self._serial = self._drawn = self._told = 0
         self._values = np.empty((0, 1))
+        self._drawn_at = 0
         # A stage's points are rows of free variables or, for a gradient, offsets along each axis.
         self._points = self._offsets = np.empty((0, 0))
         self._point = self._value = np.empty(0)
@@ -96,6 +110,9 @@ class SQP(Stateful):
     @property
     def batch_size(self) -> int:
         """How many points can be drawn now. It is 0 while the search waits for results."""
+        plan = self._task.plan
+        if self._drawn == len(self._values) > 0 and plan.spent - self._drawn_at > LOST_AFTER * plan.workers:
+            self._go_on()
         return min(len(self._values) - self._drawn, max(MAX_BATCH_GENES // self.width, 1))
 
     def begin(self, point: Floats, value: Floats | None = None) -> None:
@@ -114,6 +131,7 @@ class SQP(Stateful):
         """Return the next `count` points of the stage, which must be at most `batch_size`."""
         numbers = np.arange(self._drawn, self._drawn + count)
         self._drawn += count
+        self._drawn_at = self._task.plan.spent
         genes = np.empty((count, self.width))
         genes[:, :-1] = self._point
         genes[:, -1] = self._serial + numbers
@@ -134,13 +152,13 @@ class SQP(Stateful):
             self._values[numbers[is_current]] = values[is_current]
         self._told += int(np.count_nonzero(is_current))
         if self._told >= len(self._values):
-            self.go_on()
+            self._go_on()
 
-    def go_on(self) -> None:
+    def _go_on(self) -> None:
         """End the stage. Points whose results have not come count as failed."""
         stages = {Stage.PROBE: self._probed, Stage.GRADIENT: self._differenced, Stage.LINE: self._searched}
         if self.is_idle or not self._told or len(self._value) not in (0, self._values.shape[1]):
-            self._stop()
+            self.stop()
             return
         with np.errstate(all="ignore"):
             stages[Stage(self._stage)]()
@@ -152,7 +170,8 @@ class SQP(Stateful):
         self._values = np.full((len(points) if count is None else count, 1), np.nan)
         self._drawn = self._told = 0
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
+        """End the descent."""
         self._request(Stage.IDLE, np.empty((0, 0)))
 
     def _probed(self) -> None:
@@ -164,7 +183,7 @@ class SQP(Stateful):
             self._penalties = self._multipliers = np.zeros(len(start) - 1)
             self._request_gradient()
         else:
-            self._stop()
+            self.stop()
 
     def _request_gradient(self) -> None:
         x = self._point[self._free]
@@ -234,7 +253,7 @@ class SQP(Stateful):
 
     def _begin_line(self) -> None:
         if not self._solve(self._value[1:]):
-            self._stop()
+            self.stop()
             return
         if self._is_consistent:
             needed = 2 * self._multipliers
@@ -270,7 +289,7 @@ class SQP(Stateful):
         if len(self._best):
             self._advance()
         elif self._is_central and self._central_step() == CENTRAL_STEPS[0]:
-            self._stop()
+            self.stop()
         else:
             # The gradient may have been too coarse.
             self._move = self._central_step() * (REFINEMENT if self._is_central else 1) / CENTRAL_SHARE
@@ -331,6 +350,6 @@ class SQP(Stateful):
         goal = self.record if self._is_consistent else 0.0
         is_hopeless = merit - PATIENCE * self._pace > goal
         if is_hopeless or gain <= ROUNDING * abs(merit) or self._move < MIN_MOVE:
-            self._stop()
+            self.stop()
         else:
             self._request_gradient()

@@ -92,7 +92,7 @@ class RelaxedSurvival(Survival):
 
 
 class LagrangianSurvival(Survival):
-    """For one objective: by an augmented Lagrangian, which keeps members on both sides of a boundary."""
+    """Adds the price of the constraints to the objectives, which keeps members on both sides of them."""
 
     saved = ("_lagrangian",)
 
@@ -100,7 +100,19 @@ class LagrangianSurvival(Survival):
         super().__init__()
         self._lagrangian = AugmentedLagrangian()
 
+    @np.errstate(all="ignore")
     def select(self, members: Members, count: int) -> Indices:
-        self._lagrangian.update(members)
-        values = self._lagrangian.values(members)
-        return self._fittest(values[:, None], np.where(values < np.inf, 0, members.violations), count)
+        losses = members.losses
+        if losses.shape[1] > 1 and len(finite := losses[np.isfinite(losses).all(axis=1)]):
+            # The price is found for the mean of the objectives, each in units of the first.
+            spreads = finite.std(axis=0)
+            losses = losses * np.nan_to_num(spreads[0] / spreads, nan=1, posinf=1)
+        mean = members._replace(losses=losses.mean(axis=1, keepdims=True))
+        self._lagrangian.update(mean)
+        priced = losses - mean.losses + self._lagrangian.values(mean)[:, None]
+        is_priced = np.isfinite(priced).all(axis=1)
+        return self._fittest(
+            np.where(is_priced[:, None], priced, np.fmin(losses, np.inf)),
+            np.where(is_priced, 0, members.violations),
+            count,
+        )

@@ -21,8 +21,12 @@ MEMORY_GENERATIONS = 5
 LEAST_SHARE = 0.03
 # Crossover's share grows by this much over so many generations. The record undervalues it, since it polishes
 # a front that is already covered, by gains that are small.
-POLISH_SHARE = 0.35
+POLISH_SHARE = 0.2
 POLISH_GENERATIONS = 50
+# After so many generations only every second one is scored, which takes a good part of its time.
+CREDITED_GENERATIONS = 30
+# This share of the children has one gene drawn anew, which brings back a basin that all parents have lost.
+RESET_SHARE = 0.15
 
 
 class Variation(Stateful):
@@ -39,8 +43,8 @@ class Variation(Stateful):
         shares = self._shares(len(parents))
         return breed(parents, variables.levels, variables.is_choice, shares, self._mutations, count, seed)
 
-    def credit(self, parents: Members, children: Members, survivors: Indices) -> None:
-        """Take note of which children survive, before they join the parents."""
+    def credit(self, parents: Members, children: Members, fittest: Indices) -> None:
+        """Take note of the survivors, which are rows of the children followed by the parents."""
 
     def _shares(self, population: int) -> list[float]:
         return [1.0]
@@ -49,18 +53,29 @@ class Variation(Stateful):
 class AdaptiveVariation(Variation):
     """Six operators, of which those whose children gain most are used most."""
 
-    saved = ("_gains", "_uses")
+    saved = ("_gains", "_uses", "_generations")
 
     def __init__(self, task: Task, mutations: float) -> None:
         super().__init__(task, mutations)
         # By operator, the fading sums of the children's gains and of their number.
         self._gains = np.zeros(1 + OPERATORS)
         self._uses = np.zeros(1 + OPERATORS)
+        self._generations = 0
 
-    def credit(self, parents: Members, children: Members, survivors: Indices) -> None:
+    def children(self, parents: Floats, count: int) -> Floats:
+        children = super().children(parents, count)
+        rng = self._task.rng
+        rows = np.arange(int(RESET_SHARE * count + rng.random()))
+        places, values = rng.random((2, len(rows)))
+        children[rows, (places * (children.shape[1] - 1)).astype(np.intp)] = values
+        return children
+
+    def credit(self, parents: Members, children: Members, fittest: Indices) -> None:
         """Reward how far survivors pass their parents: survival alone would favour timid steps."""
-        if not parents.size:
+        self._generations += 1
+        if not parents.size or (self._generations > CREDITED_GENERATIONS and self._generations % 2):
             return
+        survivors = fittest[fittest < children.size]
         rivals = parents.losses
         if np.count_nonzero(parents.violations):
             rivals = rivals[parents.violations <= 0]

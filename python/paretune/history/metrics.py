@@ -12,6 +12,7 @@ from paretune.arguments import suggestion
 from paretune.errors import MetricError
 from paretune.history.columns import COMPLETE, FAILED
 from paretune.history.goal import Goal
+from paretune.history.vector_limits import entry_columns
 from paretune.space import Column
 from paretune.values import (
     PLAIN_TYPES,
@@ -31,6 +32,8 @@ def read_metrics(result: Any, goal: Goal) -> dict[str, Any]:
     for name, value in metrics.items():
         if type(value) is not float:
             number = as_number(value)
+            if number is None and (entries := entry_columns(name, value, goal)):
+                return read_metrics(metrics | {key: entry.item() for key, entry in entries.items()}, goal)
             metrics[name] = _as_extra(value) if number is None else number
         if type(name) is not str:
             return read_metrics({safe_str(name): value for name, value in metrics.items()}, goal)
@@ -62,7 +65,9 @@ def read_columns(result: Any, goal: Goal, count: int, defaults: Mapping[str, Col
     columns = dict(defaults)
     for key, values in _named(result, goal).items():
         name = safe_str(key)
-        if name in goal.required:
+        if entries := entry_columns(name, values, goal, count):
+            columns |= entries
+        elif name in goal.required:
             columns[name] = _required_column(name, values, count)
         elif (column := _extra_column(values, count)) is not None:
             columns[name] = column

@@ -12,6 +12,7 @@ from paretune.evolution.portfolio import Portfolio
 from paretune.evolution.restart_cma import RestartCMA
 from paretune.kernels.fitness import fitness_order
 from paretune.samplers.base import Proposals, Results, Sampler, State
+from paretune.saved_state import nested, part
 from paretune.space import Space
 from paretune.space.numeric import Range
 
@@ -37,17 +38,26 @@ class PopulationSampler(Sampler):
         variables = _variables_of(problem.space)
         self._plan = Plan()
         self._has_proposed = False
+        self._constraint_count = 0
         self._method = self._method_for(
             Task(variables, problem.objective_count, bool(problem.goal.limits), self._plan, self.rng)
         )
 
     def observe(self, results: Results) -> None:
+        constraints = self.problem.constraints(results)
+        if self._constraint_count not in (0, constraints.shape[1]):
+            # A vector of limits has changed its length, or shown it only now.
+            self.start()
+            results = self.problem.results()
+            constraints = self.problem.constraints(results)
+            self.problem.forget_results()
+        self._constraint_count = constraints.shape[1]
         method = self._updated_method()
         losses = self.problem.final_losses(results)
         affordable = max(max(MAX_TOLD_VALUES, 2 * results.unit.size) // method.width, method.batch_size)
         if results.genes is None and len(results) > affordable:
             fittest = fitness_order(losses, results.violations, count=affordable)
-            results, losses = results[fittest], losses[fittest]
+            results, losses, constraints = results[fittest], losses[fittest], constraints[fittest]
         genes = results.genes
         if genes is None:
             genes = method.encode(results.unit)
@@ -55,7 +65,7 @@ class PopulationSampler(Sampler):
             genes = genes.copy()
             genes[is_foreign] = method.encode(results.unit[is_foreign])
         self._plan.spent -= len(results)
-        method.tell(genes, losses, results.excesses)
+        method.tell(genes, losses, constraints)
 
     def propose(self, count: int) -> Proposals:
         problem = self.problem
@@ -70,11 +80,13 @@ class PopulationSampler(Sampler):
         return self._updated_method().batch_size
 
     def state(self) -> State:
-        return self._method.state() | {"has_proposed": np.array(self._has_proposed)}
+        own = {"has_proposed": np.array(self._has_proposed), "constraints": np.array(self._constraint_count)}
+        return own | nested("method", self._method.state())
 
     def restore(self, state: State) -> None:
         self._has_proposed = bool(state["has_proposed"])
-        self._method.restore(state)
+        self._constraint_count = int(state["constraints"])
+        self._method.restore(part("method", state))
 
     def _updated_method(self) -> Method:
         """Return the method, which has been told how the study is being run now."""
@@ -148,7 +160,7 @@ class AutoPopulation(PopulationSampler):
         )
 
     def describe(self) -> str:
-        return "a portfolio around CMA-ES" if isinstance(self._method, Portfolio) else "ParetoDE()"
+        return "a portfolio of methods" if isinstance(self._method, Portfolio) else "ParetoDE()"
 
 
 def _variables_of(space: Space) -> Variables:

@@ -12,6 +12,7 @@ from paretune.history import Goal
 from paretune.history.budget import Budget
 from paretune.history.curves import Curves
 from paretune.history.events import Noted, Redefined
+from paretune.history.vector_limits import entry_excesses
 from paretune.kernels.arrays import Floats, Indices, Mask
 from paretune.samplers.base.observations import Observations
 from paretune.samplers.base.observed import Results
@@ -93,6 +94,10 @@ class Problem:
     def final_losses(self, results: Results) -> Floats:
         """Return the losses, with forecasts of their ends for the trials that were stopped or paused."""
         return final_losses(self.observations.forecaster, self.goal, results)
+
+    def constraints(self, results: Results) -> Floats:
+        """Return `results.excesses`, but with a column for each entry of a limited vector."""
+        return entry_excesses(self.goal, self._history.metrics, results.numbers, results.excesses)
 
     def running(self, latest: int | None = None) -> Floats:
         """Return the unit codes of the running trials that have no result yet, or of the `latest` few."""
