@@ -2,7 +2,8 @@
 
 By default: the final regret on the analytic tasks of the quality benchmark, as a geometric mean over seeds.
 With --vectorized: the hypervolume of all 100,000 evaluated points on ZDT and DTLZ, and the CPU time outside
-the objective. The peers' runs come from the quality benchmark's cache, which --fill completes.
+the objective. With --sweep: Auto's result and overhead on either side of each size at which it changes course.
+The peers' runs come from the quality benchmark's cache, which --fill completes.
 """
 
 import argparse
@@ -27,6 +28,10 @@ REGRET_FLOOR = 1e-10
 VECTORIZED_BUDGET = 100_000
 REFERENCE_MARGIN = 1.1
 FRONTS = [(f"zdt{k}", 2) for k in (1, 2, 3, 4, 6)] + [(f"dtlz{k}", m) for m in (2, 3, 5) for k in range(1, 8)]
+
+# Pairs of a budget and a number of settings.
+SWEEP = [(budget, 10) for budget in (400, 401, 2000, 6000, 6001, 20_000, 20_001, 200_000)]
+SWEEP += [(20_000, width) for width in (24, 40, 41, 100, 300, 301, 1000, 1001)]
 
 #: From rows of unit codes to rows of objectives.
 Vectorized = Callable[[np.ndarray], np.ndarray]
@@ -91,7 +96,7 @@ def our_batches(
     space = {f"x{index}": pt.Float(0, 1) for index in range(width)}
     study = pt.Study(space, minimize=names, sampler=getattr(pt.samplers, sampler)(), seed=seed)
     study.optimize(
-        lambda batch: dict(zip(names, function(np.array(list(batch.params.values())).T).T, strict=True)),
+        lambda batch: dict(zip(names, function(batch.matrix).T, strict=True)),
         trials=budget,
         vectorized=True,
         progress=False,
@@ -140,6 +145,28 @@ def vectorized_rows(options: argparse.Namespace) -> Iterator[list[object]]:
         yield row
 
 
+def loss_and_overhead(budget: int, width: int, seed: int) -> tuple[float, float]:
+    """Return the least mean distance from a point, which has kinks, and the CPU time outside the objective."""
+    centre, least, in_objective = np.random.default_rng(seed).uniform(0.1, 0.9, width), [], []
+
+    def function(unit: np.ndarray) -> np.ndarray:
+        start = time.process_time()
+        losses = np.abs(unit - centre).mean(axis=1, keepdims=True)
+        least.append(losses.min())
+        in_objective.append(time.process_time() - start)
+        return losses
+
+    start = time.process_time()
+    our_batches("Auto", function, width, 1, seed, budget)
+    return min(least), time.process_time() - start - sum(in_objective)
+
+
+def sweep_rows(seeds: int) -> Iterator[list[object]]:
+    for budget, width in SWEEP:
+        loss, seconds = np.median([loss_and_overhead(budget, width, seed) for seed in range(seeds)], axis=0)
+        yield [f"{budget:,}", f"{width:,}", f"{loss:.1e}", duration(seconds)]
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benches population", description=__doc__)
     parser.add_argument("--samplers", nargs="*", default=["Auto"], help="names in pt.samplers")
@@ -149,8 +176,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--fill", nargs="+", choices=SEARCHES, default=[], help="make these peers' runs")
     parser.add_argument("--vectorized", action="store_true", help="it makes pymoo's runs that are lacking")
     parser.add_argument("--fresh", action="store_true", help="with --vectorized: time pymoo in this run too")
+    parser.add_argument("--sweep", action="store_true", help="sweep the budget and the number of settings")
     options = parser.parse_args(arguments)
     warnings.simplefilter("ignore")
+    if options.sweep:
+        print_table(["Budget", "Settings", "Least loss", "Overhead"], sweep_rows(options.seeds))
+        return
     if options.vectorized:
         print("Hypervolume (ours minus pymoo's), and overhead (pymoo's over ours)\n")
         print_table(["Problem", "Objectives", "pymoo-nsga2", *options.samplers], vectorized_rows(options))

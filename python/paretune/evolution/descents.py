@@ -16,14 +16,19 @@ from paretune.kernels.arrays import Floats
 ROUND_SHARE = 0.15
 MAX_GRADIENTS = 40
 MIN_GRADIENTS = 3
-# The second round begins at this share of a known budget.
-SECOND_ROUND = 0.8
+# The rounds begin at these shares of the budget. Under constraints the first waits for the population to find
+# its basins, which early descents would crowd out.
+ROUND_STARTS = (0.0, 0.8)
+CONSTRAINED_ROUND_STARTS = (0.2, 0.8)
+UNKNOWN_BUDGET = 20_000
 # In each round, a descent to an end gives the other objectives this weight.
 SIDE_WEIGHTS = (1e-3, 1e-7)
 
 
 class WithDescents(Method):
     """Each round descends on every objective in turn, and the first also on their sum.
+
+    The first round ignores the constraints, and serves the lenient population.
 
     A row of genes is the population's own or, if its last gene is negative, a descent's.
     """
@@ -37,8 +42,7 @@ class WithDescents(Method):
         self._sqp = SQP(self.task)
         self._gradient_cost = int(self.task.variables.is_continuous.sum()) + 1
         # The number of descents begun; the present one's weights, best member and evaluations.
-        # Under constraints the first round is left out, since its results would crowd out the lenient search.
-        self._turn = self.task.objectives + 1 if self.task.is_constrained else 0
+        self._turn = 0
         self._weights = np.empty(0)
         self._best = Members.none()
         self._cost = 0
@@ -82,15 +86,22 @@ class WithDescents(Method):
                 return ready
             self._weights = np.empty(0)
             self._population.learn(self._best._replace(genes=self.encode(self.decode(self._best.genes))))
-        objectives, plan = self.task.objectives, self.task.plan
+        if self._is_due():
+            self._begin()
+        return sqp.batch_size
+
+    def _is_due(self) -> bool:
+        task = self.task
+        if self._turn > 2 * task.objectives:
+            return False
+        starts = CONSTRAINED_ROUND_STARTS if task.is_constrained else ROUND_STARTS
+        if task.plan.spent < starts[self._turn > task.objectives] * (task.plan.evaluations or UNKNOWN_BUDGET):
+            return False
+        return self._allowance() >= MIN_GRADIENTS * self._gradient_cost and self._population.parents.size > 0
+
+    def _begin(self) -> None:
+        objectives, parents = self.task.objectives, self._population.parents
         round_, aim = divmod(self._turn, objectives + 1)
-        if self._turn > 2 * objectives or (
-            round_ and plan.spent < SECOND_ROUND * (plan.evaluations or np.inf)
-        ):
-            return 0
-        parents = self._population.parents
-        if not parents.size or self._allowance() < MIN_GRADIENTS * self._gradient_cost:
-            return 0
         self._turn += 1
         weights = np.ones(objectives) if aim == objectives else np.full(objectives, SIDE_WEIGHTS[round_])
         weights[aim % objectives] = 1
@@ -100,14 +111,17 @@ class WithDescents(Method):
         self._best = self._best_of(parents)
         self._cost = 0
         start = self._folded(self._best)
-        sqp.begin(self.decode(start.genes)[0].copy(), np.append(start.losses, start.constraints))
-        return sqp.batch_size
+        self._sqp.begin(self.decode(start.genes)[0].copy(), np.append(start.losses, start.constraints))
 
     def _allowance(self) -> float:
         share = ROUND_SHARE * self.task.plan.horizon / (self.task.objectives + 1)
         return min(share, MAX_GRADIENTS * self._gradient_cost)
 
     def _folded(self, members: Members) -> Members:
+        """Return the members as the present descent sees them."""
+        if self._turn <= self.task.objectives + 1:
+            failures = np.where(members.violations < np.inf, 0, np.inf)
+            members = members._replace(violations=failures, constraints=members.constraints[:, :0])
         with np.errstate(all="ignore"):
             return members._replace(losses=np.fmin(members.losses @ self._weights, np.inf)[:, None])
 

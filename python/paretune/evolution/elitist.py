@@ -82,8 +82,8 @@ class Elitist(Generational):
 
     @property
     def parents(self) -> Members:
-        """The first population's parents, the fittest first."""
-        return self._populations[0].parents
+        """The parents of all the populations."""
+        return joined([population.parents for population in self._populations])
 
     def encode(self, unit: Floats) -> Floats:
         codes = np.where(np.isnan(unit), self.task.rng.random(unit.shape), unit)

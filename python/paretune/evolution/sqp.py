@@ -108,6 +108,10 @@ class SQP(Stateful):
         return self._stage == Stage.IDLE
 
     @property
+    def _is_constrained(self) -> bool:
+        return len(self._value) > 1
+
+    @property
     def batch_size(self) -> int:
         """How many points can be drawn now. It is 0 while the search waits for results."""
         plan = self._task.plan
@@ -188,13 +192,13 @@ class SQP(Stateful):
     def _request_gradient(self) -> None:
         x = self._point[self._free]
         # The first gradient is central too, since that also gives the curvature along each axis.
-        if self._is_central or not (self.iterations or self._task.is_constrained):
+        if self._is_central or not (self.iterations or self._is_constrained):
             step = self._central_step()
             inward = np.copysign(step, 0.5 - x)
             offsets = np.array([inward, np.where(np.minimum(x, 1 - x) < step, 2, -1) * inward])
         else:
             steps = FORWARD_STEPS[1]
-            if not self._task.is_constrained:
+            if not self._is_constrained:
                 steps = np.sqrt(ROUNDING * abs(self._value[0]) * self._model.diagonal).clip(*FORWARD_STEPS)
             offsets = np.copysign(steps, 0.5 - x)[None]
         self._offsets = (x + offsets) - x
@@ -223,11 +227,11 @@ class SQP(Stateful):
     def _first_diagonal(self, gradient: Floats, curvatures: Floats) -> Floats:
         sizes = np.maximum(np.abs(curvatures), np.abs(gradient) / FIRST_MOVE)
         largest = sizes.max() or 1.0
-        return np.asarray(1 / sizes.clip(min=largest if self._task.is_constrained else 1e-8 * largest))
+        return np.asarray(1 / sizes.clip(min=largest if self._is_constrained else 1e-8 * largest))
 
     def _learn_curvature(self, slopes: Floats) -> None:
         step, change = self._step, (slopes - self._slopes) @ np.append(1, self._multipliers)
-        if not self._task.is_constrained:
+        if not self._is_constrained:
             self._model.update(
                 step, change * (free_variables(self._point[self._free], slopes[:, 0]) | (step != 0))
             )
@@ -241,7 +245,7 @@ class SQP(Stateful):
         """Find the step from the present point, and tell whether there is one."""
         x, gradient, jacobian = self._point[self._free], self._slopes[:, 0], self._slopes[:, 1:].T
         try:
-            if self._task.is_constrained:
+            if self._is_constrained:
                 tightened = constraints + MARGIN * np.linalg.norm(jacobian, axis=1)
                 step = constrained_step(self._model, x, gradient, tightened, jacobian)
             else:
@@ -314,7 +318,7 @@ class SQP(Stateful):
     def _try_better_length(self) -> bool:
         lengths, merits = self._lengths, self._merits
         best = int(merits.argmin())
-        if self._task.is_constrained:
+        if self._is_constrained:
             if not best:
                 self._try([lengths[-1] / LINE_FACTOR ** (1 + self._rounds // 4)])
             return not best
