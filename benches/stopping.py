@@ -1,7 +1,8 @@
 """What early stopping saves and what it loses, on real learning curves, beside Optuna's pruners.
 
 Each search replays 100 runs of one corpus in a random order, and reports each checkpoint's validation
-perplexity. A run's result is the perplexity of its best checkpoint, and only runs that complete count.
+perplexity. A run's result is the perplexity of its best checkpoint, and only runs that complete count. The
+study knows each run's settings, as it would in a real search.
 """
 
 import argparse
@@ -31,6 +32,7 @@ SIZE_MARGIN = 0.1
 class Run(NamedTuple):
     curve: list[float]
     log_size: float
+    settings: dict[str, float]
 
 
 #: Takes the runs, and returns the steps that were trained and the positions of the runs that completed.
@@ -42,7 +44,8 @@ def read_corpora(path: Path, task: str) -> list[list[Run]]:
     corpora = defaultdict(list)
     for record in map(json.loads, path.read_text().splitlines()):
         if record["task"] == task:
-            run = Run(record["perplexity_curve"], math.log(_parameters(record["hyperparams"], task)))
+            settings = record["hyperparams"]
+            run = Run(record["perplexity_curve"], math.log(_parameters(settings, task)), settings)
             corpora[record["dataset_name"]].append(run)
     return list(corpora.values())
 
@@ -56,13 +59,17 @@ def _parameters(settings: dict[str, Any], task: str) -> int:
 
 def with_stopper(name: str, objectives: list[str], runs: list[Run]) -> tuple[int, list[int]]:
     def objective(trial: pt.Trial) -> Any:
-        curve, log_size = runs[trial.number]
+        curve, log_size, _ = runs[trial.number]
         # A trial's result is its last row, so a run that keeps its best checkpoint reports the best so far.
         for perplexity in accumulate(curve, min):
             yield {"perplexity": perplexity, "size": log_size}
 
-    stopper, sampler = getattr(pt.stoppers, name)(), pt.samplers.Random()
-    study = pt.Study({"x": pt.Float(0, 1)}, minimize=objectives, sampler=sampler, stopper=stopper, seed=0)
+    values = {setting: sorted({run.settings[setting] for run in runs}) for setting in runs[0].settings}
+    space = {setting: pt.Ordinal(own) for setting, own in values.items() if len(own) > 1}
+    stopper = getattr(pt.stoppers, name)()
+    study = pt.Study(space, minimize=objectives, stopper=stopper, allow_repeats=True, seed=0)
+    for run in runs:
+        study.enqueue({setting: run.settings[setting] for setting in space})
     study.optimize(objective, trials=len(runs), progress=False)
     complete = [trial.number for trial in study.trials if trial.state == "complete"]
     return sum(len(trial.curve) for trial in study.trials), complete

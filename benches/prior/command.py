@@ -9,16 +9,16 @@ import logging
 import sys
 import time
 import warnings
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import paretune as pt
 from benches.prior import finalists, presets, transfer
-from benches.prior.datasets import SET_ASIDE
-from benches.prior.rebuild import rebuild
+from benches.prior.datasets import LEARNED, SET_ASIDE
+from benches.prior.rebuild import TRIALS, rebuild
 from benches.quality.cache import FOLDER, load_run, save_run
 from benches.quality.task import Run
 from benches.timing import print_table
@@ -38,8 +38,7 @@ def _runs(task: Task, methods: Mapping[str, Callable[[Task, int], Run]], options
     runs: Runs = {method: [] for method in methods}
     for method, seed in ((method, seed) for method in methods for seed in range(options.seeds)):
         if not (path := FOLDER / "prior" / options.label / method / f"{task.name}_seed{seed}.json").exists():
-            # With one seed for all tasks, they would share their random first trials, and so their luck.
-            save_run(path, methods[method](task, zlib.crc32(task.name.encode()) % 10**6 * 100 + seed))
+            save_run(path, methods[method](task, seed))
         runs[method].append(load_run(path))
     print(task.name, file=sys.stderr, flush=True)
     return runs
@@ -61,13 +60,14 @@ def _print_savings(
 
 def _earlier(options: argparse.Namespace) -> None:
     mode, groups = MODES["whole"], {}
+    cases = list(dict.fromkeys(["cold", *options.cases]))
     for task in _tasks(options):
-        runs = _runs(task, {case: partial(transfer.search, case) for case in transfer.CASES}, options)
+        runs = _runs(task, {case: partial(transfer.search, case) for case in cases}, options)
         regret = score.regret_of(task, mode, (run for own in runs.values() for run in own))
         groups.setdefault("really trained" if task.is_trained else "YAHPO", []).append(
             _regrets(runs, regret, mode.budget(task))
         )
-    _print_savings(groups, [(case, "cold") for case in transfer.CASES if case != "cold"])
+    _print_savings(groups, [(case, "cold") for case in cases[1:]])
 
 
 def _presets(options: argparse.Namespace) -> None:
@@ -119,7 +119,7 @@ def _speed(options: argparse.Namespace) -> None:
 
 def _rebuild(options: argparse.Namespace) -> None:
     for model in options.models:
-        rebuild(model)
+        rebuild(model, options.learned, options.trials, options.output)
 
 
 def _tasks(options: argparse.Namespace) -> list[Task]:
@@ -152,7 +152,13 @@ def main(arguments: list[str]) -> None:
     add("--datasets", nargs="+", choices=SET_ASIDE, default=list(SET_ASIDE))
     add("--seeds", type=int, default=3)
     add("--label", default=pt.__version__)
+    add("--cases", nargs="+", choices=transfer.CASES, default=list(transfer.CASES), help="of earlier")
+    add("--output", type=Path, help="where rebuild writes; python/paretune/presets replaces what ships")
+    add("--learned", nargs="+", choices=LEARNED, default=list(LEARNED), help="the data sets of rebuild")
+    add("--trials", type=int, default=TRIALS, help="of each search of rebuild")
     options = parser.parse_args(arguments)
+    if options.command == "rebuild" and (options.output is None or len(options.learned) < 2):
+        parser.error("rebuild needs --output, and at least two data sets")
     logging.getLogger("paretune").setLevel(logging.CRITICAL)
     with warnings.catch_warnings(action="ignore"):
         commands[options.command](options)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
 import paretune as pt
-from benches.prior.datasets import LEARNED
 from benches.prior.models import train
 from benches.training.task import Params
 from paretune.presets.preset import METRICS
@@ -27,7 +27,7 @@ BOOSTERS = ("xgboost", "lightgbm", "hist_gradient_boosting")
 Row = dict[str, Any]
 
 
-def searched(preset: pt.presets.Preset, dataset: str, seed: int) -> list[Row]:
+def searched(preset: pt.presets.Preset, dataset: str, trials: int, seed: int) -> list[Row]:
     """Search from nothing, with a design that is wide enough to show what is bad too."""
 
     def objective(trial: pt.Trial) -> dict[str, float]:
@@ -35,7 +35,7 @@ def searched(preset: pt.presets.Preset, dataset: str, seed: int) -> list[Row]:
 
     sampler = pt.samplers.GP(initial=INITIAL)
     study = pt.Study(dict(preset), minimize="loss", baseline=preset.defaults, sampler=sampler, seed=seed)
-    study.optimize(objective, trials=TRIALS, progress=False)
+    study.optimize(objective, trials=trials, progress=False)
     return [trial.params | trial.metrics for trial in study.trials if trial.state == "complete"]
 
 
@@ -55,7 +55,7 @@ def shared_settings(space: Space, studies: dict[str, list[Row]]) -> list[Params]
     return [space.params(cells, row) for row in range(len(cells))]
 
 
-def write(preset: pt.presets.Preset, studies: dict[str, list[Row]]) -> None:
+def write(preset: pt.presets.Preset, studies: dict[str, list[Row]], folder: Path) -> None:
     def rounded(value: Any) -> Any:
         return float(f"{value:.4g}") if isinstance(value, float) else value
 
@@ -64,7 +64,8 @@ def write(preset: pt.presets.Preset, studies: dict[str, list[Row]]) -> None:
         name: [[rounded(row[own]) for own in columns] for row in rows] for name, rows in studies.items()
     }
     text = json.dumps({"columns": columns, "studies": tables}, separators=(",", ":"))
-    (Path(pt.presets.__file__).parent / f"{preset.model}.json").write_text(text)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{preset.model}.json").write_text(text)
 
 
 def add_shared(preset: pt.presets.Preset, studies: dict[str, list[Row]]) -> None:
@@ -73,10 +74,10 @@ def add_shared(preset: pt.presets.Preset, studies: dict[str, list[Row]]) -> None
         rows += [params | train(preset.model, dataset, params, TRIALS, sized=True) for params in shared]
 
 
-def rebuild(model: str) -> None:
+def rebuild(model: str, datasets: Sequence[str], trials: int, folder: Path) -> None:
     preset = getattr(pt.presets, model)()
-    studies = {dataset: searched(preset, dataset, seed) for seed, dataset in enumerate(LEARNED)}
+    studies = {dataset: searched(preset, dataset, trials, seed) for seed, dataset in enumerate(datasets)}
     if model in BOOSTERS:
         add_shared(preset, studies)
-    write(preset, studies)
+    write(preset, studies, folder)
     print(f"Rebuilt {model}", file=sys.stderr, flush=True)

@@ -60,6 +60,11 @@ def reversed_(task: Task, seed: int) -> list[Table]:
     return [table | {"loss": -table["loss"]} for table in related(3, task, seed)]
 
 
+def same(task: Task, seed: int) -> list[Table]:
+    """Studies of the very same task, which bound what those of other data sets can save."""
+    return [_earlier(task, source_seed) for source_seed in range(SOURCE_SEEDS)]
+
+
 def unrelated(task: Task, seed: int) -> list[Table]:
     """Studies of bowls with their bottoms at random."""
     space, rng = Space(task.space), np.random.default_rng([seed, *task.name.encode()])
@@ -75,6 +80,7 @@ CASES: dict[str, Callable[[Task, int], list[Table] | None]] = {
     "cold": lambda task, seed: None,
     "three": partial(related, 3),
     "one": partial(related, 1),
+    "same": same,
     "unrelated": unrelated,
     "reversed": reversed_,
 }

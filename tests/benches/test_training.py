@@ -1,6 +1,8 @@
 """The training benchmark charges each step once, counts only whole runs, and trains real models."""
 
+import json
 from functools import partial
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 pytest.importorskip("platformdirs")
 
 import paretune as pt
+from benches.prior.rebuild import rebuild
 from benches.quality import cache
 from benches.quality.task import Run
 from benches.training import ours, score, yahpo
@@ -80,3 +83,16 @@ def test_models_learn_and_pausing_changes_nothing(family, monkeypatch, tmp_path)
     last = paused.advance(task.steps)
     assert last == pytest.approx(task.start(params, 1).advance(task.steps))
     assert last[0] < first[0]
+
+
+@pytest.mark.slow
+def test_rebuilding_a_preset_gives_the_layout_that_ships(tmp_path):
+    pytest.importorskip("lightgbm")
+    rebuild("lightgbm", ["linear", "friedman3"], 4, tmp_path)
+    rebuilt = json.loads((tmp_path / "lightgbm.json").read_text())
+    assert (
+        rebuilt["columns"]
+        == json.loads(files("paretune.presets").joinpath("lightgbm.json").read_text())["columns"]
+    )
+    # Four trials, the middle of the space, and each data set's winner.
+    assert [len(rows) for rows in rebuilt["studies"].values()] == [7, 7]
