@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from benches.forecaster.curves import Search, searches
-from paretune.surrogates.learning_curves.features import Warp, features
+from paretune.surrogates.learning_curves.features import AsinhWarp, features
 from paretune.surrogates.learning_curves.grid import END, GridCurves, reports_on_grid
 
 # The share of the examples from each family.
@@ -90,7 +90,7 @@ def examples(studies: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
         # Few runs get far, so they are chosen first.
         rows = np.flatnonzero((curves.reached < END) & np.isfinite(curves.values[:, END]))
         rows = rows[np.argsort(-curves.reached[rows] + 4 * rng.standard_normal(len(rows)))[:MAX_QUERIES]]
-        warp = Warp.of(curves)
+        warp = AsinhWarp.of(curves)
         inputs.append(features(curves, warp, rows))
         targets.append(np.arcsinh(warp.scaled(ends[rows])))
         families += [family] * len(rows)

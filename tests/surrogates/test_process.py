@@ -35,7 +35,7 @@ def error(model, function, seed):
 
 
 def test_the_gradient_is_that_of_the_posterior():
-    model = Model(Features(SPACE, [ripples]), prior_mean=lambda unit: unit[:, 0])
+    model = Model(Features(SPACE, [ripples]))
     unit, rng = points(12, 0), np.random.default_rng(0)
     data = TrainingData(model, unit, losses(unit), rng.random(12))
     logs = model.hyperparameters.means + rng.normal(0, 0.3, len(model.hyperparameters.means))
@@ -63,12 +63,9 @@ def test_a_fit_ends_where_the_posterior_is_flat():
     )
 
 
-@pytest.mark.parametrize(
-    "informed",
-    [Model(Features(SPACE, [ripples])), Model(Features(SPACE), prior_mean=lambda unit: 2 * ripples(unit))],
-    ids=["input", "mean"],
-)
-def test_prior_knowledge_predicts_what_few_points_cannot(informed):
+def test_an_extra_input_predicts_what_few_points_cannot():
+    informed = Model(Features(SPACE, [ripples]))
+
     def function(unit):
         return ripples(unit) + 0.2 * unit[:, 0]
 

@@ -180,9 +180,8 @@ class Auto(Stopper):
     def _prospects(self, objectives: list[str], numbers: Indices, ahead: Indices) -> tuple[Floats, Floats]:
         """Return each run's chance to reach the front, and its expected gain for the cost of finishing it."""
         chances, gains = prospects_of(self._forecaster, self.goal, objectives, numbers, ahead)
-        return chances, gains / self._whole_costs(numbers) / (
-            1 - self._progress(numbers).clip(max=NEARLY_DONE)
-        )
+        shares_left = 1 - self._progress(numbers).clip(max=NEARLY_DONE)
+        return chances, gains / self._whole_costs(numbers) / shares_left
 
     def _whole_costs(self, numbers: Indices) -> Floats:
         """Seconds count only under a budget of them, since they would keep a seed from repeating a search."""
@@ -220,8 +219,6 @@ class Auto(Stopper):
 
 def _checks(progress: float) -> int:
     """Return how many times a run has been judged by some share of a whole run."""
-    return (
-        math.floor(math.log(progress / FIRST_CHECK, CHECK_FACTOR) + 1e-9) + 1
-        if progress >= FIRST_CHECK
-        else 0
-    )
+    if progress < FIRST_CHECK:
+        return 0
+    return math.floor(math.log(progress / FIRST_CHECK, CHECK_FACTOR) + 1e-9) + 1

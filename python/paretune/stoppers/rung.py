@@ -29,7 +29,8 @@ class Rung:
     __slots__ = ("_arrivals", "_numbers", "_scores", "has_gaps", "rows")
 
     def __init__(self, width: int) -> None:
-        self._scores, self._numbers = np.empty((4, width)), np.empty(4, dtype=np.int64)
+        self._scores = np.empty((4, width))
+        self._numbers = np.empty(4, dtype=np.int64)
         self._arrivals = 0
         #: Whether some score may have NaN.
         self.has_gaps = False
@@ -47,7 +48,8 @@ class Rung:
                 size = min(2 * row, WINDOW)
                 self._scores = np.resize(self._scores, (size, len(score)))
                 self._numbers = np.resize(self._numbers, size)
-            self.rows[number], self._numbers[row] = row, number
+            self.rows[number] = row
+            self._numbers[row] = number
             self._arrivals += 1
         self._scores[row] = score
         self.has_gaps = self.has_gaps or isnan(sum(score))

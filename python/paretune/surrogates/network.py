@@ -14,7 +14,8 @@ Singles: TypeAlias = NDArray[np.float32]
 
 BATCH = 64
 RATE = 3e-3
-MOMENTUM, SQUARES_DECAY = 0.9, 0.99
+MOMENTUM = 0.9
+SQUARES_DECAY = 0.99
 # Adam's guard against division by zero, large enough that idle weights stay put.
 MIN_GRADIENT = 1e-6
 

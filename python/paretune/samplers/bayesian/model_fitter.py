@@ -33,14 +33,9 @@ FARTHEST_KNOWN = 1e6
 
 
 class ModelFitter:
-    """Keeps the models of a problem up to date.
+    """Keeps the models of a problem up to date."""
 
-    Args:
-        models: For the objectives and limited metrics that they name, the models to use in place of the
-            plain one, such as with a prior mean or extra inputs.
-    """
-
-    def __init__(self, problem: Problem, models: dict[str, Model] | None = None) -> None:
+    def __init__(self, problem: Problem) -> None:
         self._problem = problem
         goal = problem.goal
         self._formulas = [index for index, name in enumerate(goal.objectives) if name in problem.known]
@@ -56,10 +51,10 @@ class ModelFitter:
 
         self._features = Features(problem.space)
         plain = Model(self._features)
-        models = models or (None if problem.guide is None else problem.guide.guided_models())
+        guided = {} if problem.guide is None else problem.guide.guided_models()
         metrics = {f"loss{index}": name for index, name in enumerate(goal.objectives)}
         metrics |= {f"limit{index}": goal.limits[index].metric for index in self._modelled_limits}
-        self._fitters = {key: Fitter((models or {}).get(name, plain)) for key, name in metrics.items()}
+        self._fitters = {key: Fitter(guided.get(name, plain)) for key, name in metrics.items()}
         self._fitters["violation"] = Fitter(plain)
         self._fitters["failure"] = Fitter(Model(self._features, priors={"offset": NO_WARP}))
         self._rows: Indices = np.empty(0, dtype=np.int64)

@@ -61,7 +61,8 @@ def ppe_score(
     front, front_deviations = _normals(front, front_deviations, "front", "front_deviations")
     if len(front) and len(means) and front.shape[1] != means.shape[1]:
         raise ValueError(f"front has {front.shape[1]} objectives, but means has {means.shape[1]}")
-    scores, rows = np.ones(len(means)), BLOCK_PAIRS // max(len(front), 1) + 1
+    scores = np.ones(len(means))
+    rows = BLOCK_PAIRS // max(len(front), 1) + 1
     for start in range(0, len(means) if len(front) else 0, rows):
         block = slice(start, start + rows)
         beats, is_beaten = _dominance(means[block], deviations[block], front, front_deviations)

@@ -32,7 +32,8 @@ class BayesianSampler(Sampler):
     """Spreads a few trials over the space, then proposes one at a time, the best by its posterior."""
 
     def __init__(self, *, initial: int = 4, known: Known = None) -> None:
-        self.initial, self.known = whole_number(initial, "initial", 0, MAX_INITIAL), known
+        self.initial = whole_number(initial, "initial", 0, MAX_INITIAL)
+        self.known = known
 
     def start(self) -> None:
         self._fitter = ModelFitter(self.problem)
@@ -55,7 +56,8 @@ class BayesianSampler(Sampler):
 
     def neighbours(self, centres: Floats, count: int, longest: float = LONGEST_STEP) -> Floats:
         """Return unit codes near `centres`, at all scales, and with from one to all settings moved."""
-        space, (scale, breadth) = self.problem.space, self.rng.random((2, count))
+        space = self.problem.space
+        scale, breadth = self.rng.random((2, count))
         return perturbed(
             space,
             centres[self.rng.integers(len(centres), size=count)],

@@ -17,21 +17,24 @@ from paretune.surrogates.targets import clip_outliers
 
 CANDIDATES_PER_SETTING = 100
 # A pool is bounded in rows, and for very wide spaces in values.
-MAX_CANDIDATES, MAX_POOL_VALUES = 5000, 1_000_000
+MAX_CANDIDATES = 5000
+MAX_POOL_VALUES = 1_000_000
 # A larger batch takes several pools, so that its last picks are still among the best.
 CANDIDATES_PER_PICK = 10
-# Times the root of the number of settings.
+# Candidates keep this distance from all trials, times the root of the number of settings.
 MIN_DISTANCE = 0.001
 # Just above 1, since the two distances that it compares are rounded differently.
 FAILURE_REACH = 1.001
 # A failed trial gets the worst values of so many results around it.
 FAILURE_NEIGHBOURS = 5
 # Past the first size, the RBF is fitted again to so many results nearest to the best.
-MAX_FITTED, LOCAL_FITTED = 1500, 1000
+MAX_FITTED = 1500
+LOCAL_FITTED = 1000
 # Candidates keep their distance from so many of the latest running trials.
 MAX_RUNNING = 500
 # Evaluations after the design that the schedule plans for, when there is no budget.
-MIN_PLANNED, PLANNED_PER_SETTING = 100, 10
+MIN_PLANNED = 100
+PLANNED_PER_SETTING = 10
 MAX_DESIGN = 100_000
 NOT_YET = np.iinfo(np.int64).max
 
@@ -39,9 +42,12 @@ NOT_YET = np.iinfo(np.int64).max
 class HORD(Sampler):
     """Fits a cubic RBF to the results, and searches it by moving ever fewer settings of the best trial.
 
-    The method is by Ilievski, Akhtar, Feng and Shoemaker (AAAI 2017). `design` is the size of the opening
-    Latin hypercube: by default 2(D + 1) for D settings, and at most half the budget. With `restarts`, a
-    search that has converged begins again.
+    The method is by Ilievski, Akhtar, Feng and Shoemaker (AAAI 2017).
+
+    Args:
+        design: The size of the first Latin hypercube. By default it is 2(D + 1) for D settings, and at most
+            half the budget.
+        restarts: Whether a search that has converged begins again.
     """
 
     def __init__(self, *, design: int | None = None, restarts: bool = True) -> None:
@@ -56,9 +62,11 @@ class HORD(Sampler):
 
     def _begin_run(self, first: int, members: Indices) -> None:
         # Trial numbers: the run's first, the first after its design, and the first to count in a streak.
-        self._first, self._first_step, self._first_counted = first, NOT_YET, NOT_YET
+        self._first = first
+        self._first_step = self._first_counted = NOT_YET
         # The rows of `problem.results()` that the RBF is fitted to.
-        self._members, self._rbf = members, GrowingRBF([])
+        self._members = members
+        self._rbf = GrowingRBF([])
         self._step = StepSize()
 
     def observe(self, results: Results) -> None:
@@ -91,7 +99,8 @@ class HORD(Sampler):
         )
         distances[leaders] = -1
         kept = np.sort(np.argsort(distances, kind="stable")[:LOCAL_FITTED])
-        self._members, self._rbf = self._members[kept], GrowingRBF([])
+        self._members = self._members[kept]
+        self._rbf = GrowingRBF([])
 
     def propose(self, count: int) -> Proposals:
         problem = self.problem
@@ -112,7 +121,8 @@ class HORD(Sampler):
         return Proposals(pool.cells[picks] if picks else problem.untried.uniform(1, self.rng))
 
     def _design_size(self) -> int:
-        full, budget = min(2 * (self._dimensions + 1), LOCAL_FITTED), self.problem.budget.trials
+        full = min(2 * (self._dimensions + 1), LOCAL_FITTED)
+        budget = self.problem.budget.trials
         return self.design or (full if budget is None else min(full, max(budget // 2, 1)))
 
     def _should_restart(self) -> bool:
@@ -153,7 +163,8 @@ class HORD(Sampler):
         """Choose rows of the pool one by one, each of which then counts as tried."""
         if not len(pool.cells):
             return []
-        objectives, points = self.problem.objective_count, self._embedding(pool.unit)
+        objectives = self.problem.objective_count
+        points = self._embedding(pool.unit)
         tried = self._embedding(results.unit)
         targets = locally_worst(tried, training.targets, results.failed, FAILURE_NEIGHBOURS)
         predicted, distances = self._rbf.fitted(tried, targets).predict_with_distance(points)
@@ -192,4 +203,5 @@ class HORD(Sampler):
         counts = state["counts"].tolist()
         self._observed, self._picks, self._first, self._first_step, self._first_counted = counts
         self._step = StepSize(*state["step"].tolist())
-        self._members, self._rbf = state["members"], GrowingRBF(state["sizes"].tolist())
+        self._members = state["members"]
+        self._rbf = GrowingRBF(state["sizes"].tolist())

@@ -47,7 +47,8 @@ class StepSize:
         self.streak = max(self.streak, 0) + 1 if succeeded else min(self.streak, 0) - 1
         if -max(MIN_FAILURES_TO_NARROW, dimensions) < self.streak < SUCCESSES_TO_WIDEN:
             return False
-        self.sigma, self.streak = min(2 * self.sigma, MAX_SIGMA) if succeeded else self.sigma / 2, 0
+        self.sigma = min(2 * self.sigma, MAX_SIGMA) if succeeded else self.sigma / 2
+        self.streak = 0
         return True
 
     @property

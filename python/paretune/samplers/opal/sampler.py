@@ -15,24 +15,34 @@ from paretune.surrogates.embedding import Embedding
 from paretune.surrogates.network import Network
 from paretune.surrogates.targets import LARGEST
 
-# Of a step, as a share of the range.
+# The standard deviation of a step, as a share of the range.
 DEVIATION = 1 / 3
 # Steps are drawn in blocks, because the first one accepted ends the drawing.
-BLOCKS, DRAWS_PER_BLOCK = 4, 250
+BLOCKS = 4
+DRAWS_PER_BLOCK = 250
 MAX_TABLE_ROWS = 2000
-STEPS_PER_RESULT, MAX_STEPS = 20, 80
+# The network's training steps before a proposal.
+STEPS_PER_RESULT = 20
+MAX_STEPS = 80
 # Past the first size, only the front and so many of the latest results are kept to learn from.
-MAX_FITTED, LATEST_FITTED = 2000, 1000
+MAX_FITTED = 2000
+LATEST_FITTED = 1000
 MAX_RUNNING = 64
-MAX_DESIGN, MAX_HIDDEN = 100_000, 2000
+MAX_DESIGN = 100_000
+MAX_HIDDEN = 2000
 
 
 class OPAL(Sampler):
     """Walks at random, and evaluates the steps that a meta network expects to reach the Pareto front.
 
-    The method is by Smithson, Yang, Gross and Meyer (ICCAD 2016). `known` maps metrics to functions of the
-    params, which replace the network's predictions of them. `design` trials come first, the network has
-    two layers of `hidden` units, and `alpha` is the chance that a step's verdict is reversed.
+    The method is by Smithson, Yang, Gross and Meyer (ICCAD 2016).
+
+    Args:
+        known: Metrics that a formula gives, as `{"size": function_of_params}`. They need no prediction, and
+            no trial is spent on settings whose known metric breaks a limit.
+        design: How many trials come before the network is used.
+        hidden: The units in each of the network's two layers.
+        alpha: The chance that a step's verdict is reversed.
     """
 
     def __init__(
@@ -53,7 +63,8 @@ class OPAL(Sampler):
         self._embedding = Embedding(problem.space, 1.0)
         self._network = Network(self._embedding.width, self.hidden, len(self._learned_columns), self.rng)
         # The rows of `problem.results()` to learn from, and how many results came since the last fit.
-        self._members, self._unlearned = np.empty(0, dtype=np.int64), 0
+        self._members = np.empty(0, dtype=np.int64)
+        self._unlearned = 0
         # The unit codes of the last accepted step, as one row; none at first.
         self._position = np.empty((0, len(problem.space)))
 
@@ -80,10 +91,12 @@ class OPAL(Sampler):
         # Known objectives stay unwarped, since a formula may give values far below those seen.
         targets[:, self._known_columns] = training.losses[:, self._known_columns]
         deviation = targets.std(axis=0)
-        self._mean, self._deviation = targets.mean(axis=0), deviation + (deviation == 0)
+        self._mean = targets.mean(axis=0)
+        self._deviation = deviation + (deviation == 0)
         targets = (targets - self._mean) / self._deviation
         targets[results.failed, :-1] = np.nan
-        steps, self._unlearned = min(STEPS_PER_RESULT * self._unlearned, MAX_STEPS), 0
+        steps = min(STEPS_PER_RESULT * self._unlearned, MAX_STEPS)
+        self._unlearned = 0
         self._network.fit(self._inputs(results.unit), targets[:, self._learned_columns], steps, self.rng)
 
         if not len(self._position):
@@ -151,5 +164,6 @@ class OPAL(Sampler):
 
     def restore(self, state: State) -> None:
         self._network.parameters[:] = state["parameters"]
-        self._members, self._unlearned = state["members"], int(state["unlearned"])
+        self._members = state["members"]
+        self._unlearned = int(state["unlearned"])
         self._position = state["position"]

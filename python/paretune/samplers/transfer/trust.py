@@ -21,8 +21,6 @@ class Trust(NamedTuple):
     correlations: Floats
     #: What it counts for in an average: the expected signal to noise, where it points the right way.
     weights: Floats
-    #: By how many of the results' standard deviations they are expected to rise with a prediction.
-    slopes: Floats
 
 
 def comparable(values: Floats) -> Floats:
@@ -49,4 +47,4 @@ def trust_in(predictions: Floats, results: Floats) -> Trust:
     chances = np.exp(logs - logs.max(axis=0))
     chances /= chances.sum(axis=0)
     signal = np.maximum(rho, 0) ** 2 / (1 - rho**2)
-    return Trust(*((chances * own).sum(axis=0) for own in (rho, signal, rho / total)))
+    return Trust((chances * rho).sum(axis=0), (chances * signal).sum(axis=0))

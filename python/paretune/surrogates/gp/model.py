@@ -8,7 +8,7 @@ import numpy as np
 from paretune.kernels.arrays import Floats
 from paretune.kernels.gp import Predictor, Terms, predictor
 from paretune.kernels.lbfgs import Lbfgs
-from paretune.surrogates.gp.features import Features, PointFunction
+from paretune.surrogates.gp.features import Features
 from paretune.surrogates.gp.hyperparameters import Hyperparameters, Prior
 from paretune.surrogates.gp.process import GaussianProcess
 from paretune.surrogates.targets import Warp
@@ -25,20 +25,11 @@ class Model:
 
     Args:
         priors: Those that differ from `hyperparameters.PRIORS`.
-        prior_mean: What is expected of points before any fit, up to a constant, on the warped scale and in
-            units of the way from the best value to the median.
     """
 
-    def __init__(
-        self,
-        features: Features,
-        *,
-        priors: Mapping[str, Prior] | None = None,
-        prior_mean: PointFunction | None = None,
-    ) -> None:
+    def __init__(self, features: Features, *, priors: Mapping[str, Prior] | None = None) -> None:
         self.features = features
         self.hyperparameters = Hyperparameters(features, priors or {})
-        self.prior_mean = prior_mean
 
     def fit(
         self,
@@ -80,7 +71,6 @@ class TrainingData:
         self._layout = model.hyperparameters
         self._features = model.features(points)
         self._uncertainty = np.zeros(len(values)) if uncertainty is None else uncertainty
-        self._prior_means = None if model.prior_mean is None else model.prior_mean(points)
         self._unit_warp = Warp.of(values, 1.0)
         self._gaps = (values - self._unit_warp.best) / self._unit_warp.offset
         # In the warp's Jacobian the best value counts as the runner-up, or a vanishing offset would win.
@@ -95,10 +85,7 @@ class TrainingData:
             return None
         share, noise = self._value(logs, "offset"), self._value(logs, "noise")
         warp = self._unit_warp._replace(offset=share * self._unit_warp.offset)
-        unscaled = self._model.prior_mean
-        mean = unscaled and (lambda points: _warped_median(share) * unscaled(points))
-        features = self._model.features
-        return GaussianProcess(warp, logs, negative_log_posterior, noise, conditioned, features, mean)
+        return GaussianProcess(warp, logs, negative_log_posterior, noise, conditioned, self._model.features)
 
     def negative_log_posterior(self, logs: Floats) -> tuple[float, Floats]:
         """Return the value, which is infinite where the covariance is singular, and its gradient."""
@@ -125,20 +112,14 @@ class TrainingData:
         share = self._value(logs, "offset")
         heights = self._jacobian_gaps + share
         gradient[at["offset"]] += (share / heights).sum() - by_targets.dot(self._gaps / (self._gaps + share))
-        if self._prior_means is not None:
-            gradient[at["offset"]] += by_targets.dot(self._prior_means) / (1 + share)
         return likelihood.value + np.log(heights).sum() + penalty, gradient
 
     def _predictor(self, logs: Floats) -> Predictor | None:
         # A fit mostly ends on the point that it evaluated last.
         if self._latest[0] != logs.tobytes():
-            share = self._value(logs, "offset")
-            targets = Warp(0.0, share).forward(self._gaps)
-            if self._prior_means is not None:
-                targets -= _warped_median(share) * self._prior_means
             conditioned = predictor(
                 self._features,
-                targets,
+                Warp(0.0, self._value(logs, "offset")).forward(self._gaps),
                 scales=self._layout.scales(logs),
                 roughness=self._value(logs, "roughness"),
                 noise=self._noise(logs),
@@ -151,7 +132,3 @@ class TrainingData:
 
     def _value(self, logs: Floats, name: str) -> float:
         return math.exp(logs.item(self._layout.at[name]))
-
-
-def _warped_median(share: float) -> float:
-    return math.log1p(1 / share)

@@ -7,7 +7,7 @@ import numpy as np
 
 from paretune.kernels.arrays import Floats
 from paretune.kernels.gp import Predictor, normal_cdf
-from paretune.surrogates.gp.features import Features, PointFunction
+from paretune.surrogates.gp.features import Features
 from paretune.surrogates.targets import Warp
 
 
@@ -24,12 +24,10 @@ class GaussianProcess:
     noise: float
     _predictor: Predictor
     _features: Features
-    _prior_mean: PointFunction | None
 
     def predict(self, points: Floats, *, with_noise: bool = True) -> tuple[Floats, Floats]:
         """Return the means and the standard deviations of the warped values."""
-        means, stds = self._predictor.predict(self._features(points), self.noise if with_noise else 0.0)
-        return (means if self._prior_mean is None else means + self._prior_mean(points)), stds
+        return self._predictor.predict(self._features(points), self.noise if with_noise else 0.0)
 
     def median(self, points: Floats) -> Floats:
         """Return the median predictions in the values' own units."""

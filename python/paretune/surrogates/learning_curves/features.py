@@ -22,7 +22,7 @@ SCALE_SHARE = 0.1
 FARTHEST = 7.0
 
 
-class Warp(NamedTuple):
+class AsinhWarp(NamedTuple):
     """y → asinh((y − centre) / scale), which resolves the values near the best and draws in the others."""
 
     centre: float
@@ -52,7 +52,7 @@ class Warp(NamedTuple):
         return np.asarray(self.centre + self.scale * np.sinh(warped))
 
 
-def features(curves: GridCurves, warp: Warp, rows: Indices) -> Floats:
+def features(curves: GridCurves, warp: AsinhWarp, rows: Indices) -> Floats:
     """Return a row of features for each of some unfinished runs. The first is its latest warped value."""
     points = (curves.reached[rows, None] - LAGS).clip(min=0)
     scaled = warp.scaled(curves.values[rows[:, None], points])
@@ -68,7 +68,7 @@ def features(curves: GridCurves, warp: Warp, rows: Indices) -> Floats:
 
 
 def _of_own_curve(
-    curves: GridCurves, warp: Warp, rows: Indices, points: Indices, scaled: Floats
+    curves: GridCurves, warp: AsinhWarp, rows: Indices, points: Indices, scaled: Floats
 ) -> list[Floats | float]:
     warped, progress = np.arcsinh(scaled), curves.progress[rows[:, None], points].clip(1 / 64, 2)
     spans = np.log(progress[:, :1] / progress)
@@ -95,7 +95,7 @@ def _of_own_curve(
     ]
 
 
-def _of_recent_runs(curves: GridCurves, warp: Warp, point: Indices, own: Floats) -> list[Floats | float]:
+def _of_recent_runs(curves: GridCurves, warp: AsinhWarp, point: Indices, own: Floats) -> list[Floats | float]:
     warped, reached = np.arcsinh(warp.scaled(curves.values[-RECENT:])), curves.reached[-RECENT:]
     has_reached = reached[:, None] >= np.arange(END + 1)
     ordered = np.sort(np.where(has_reached, warped, FARTHEST), axis=0)
@@ -112,7 +112,7 @@ def _of_recent_runs(curves: GridCurves, warp: Warp, point: Indices, own: Floats)
 
 
 def _of_complete_runs(
-    curves: GridCurves, warp: Warp, rows: Indices, points: Indices, scaled: Floats
+    curves: GridCurves, warp: AsinhWarp, rows: Indices, points: Indices, scaled: Floats
 ) -> list[Floats | float]:
     """Say how the complete runs went on from the same point: the best, all, and those that are most alike."""
     complete = np.flatnonzero(curves.is_complete)

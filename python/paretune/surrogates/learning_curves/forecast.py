@@ -6,7 +6,7 @@ import numpy as np
 
 from paretune.kernels.arrays import Floats, Indices
 from paretune.surrogates.learning_curves import network
-from paretune.surrogates.learning_curves.features import Warp, features
+from paretune.surrogates.learning_curves.features import AsinhWarp, features
 from paretune.surrogates.learning_curves.grid import END, GridCurves
 
 # The spread of an end that is known.
@@ -18,7 +18,7 @@ MAX_WARPED = 700.0
 class Forecast(NamedTuple):
     """Each end is logistic once it is warped, with one spread below its median and another above."""
 
-    warp: Warp
+    warp: AsinhWarp
     #: In the metric's own units; infinite for a run that has diverged, and NaN where nothing was reported.
     medians: Floats
     below: Floats
@@ -26,7 +26,7 @@ class Forecast(NamedTuple):
 
     @classmethod
     def of(cls, curves: GridCurves, rows: Indices) -> Self:
-        warp, medians = Warp.of(curves), curves.values[rows, END]
+        warp, medians = AsinhWarp.of(curves), curves.values[rows, END]
         below, above = np.full((2, len(rows)), CERTAIN)
         is_open = (curves.reached[rows] < END) & np.isfinite(medians)
         if not is_open.any():
