@@ -50,7 +50,6 @@ plugins:
             extensions: [griffe_sphinx]
             filters: ["!^_"]
             line_length: 90
-            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_root_heading: true

@@ -3,6 +3,7 @@
 The source is read and never imported, so the site builds without the extension or any optional library.
 """
 
+import json
 from pathlib import Path
 
 import griffe
@@ -44,6 +45,16 @@ DEFAULT_PAGE = "Arrays and kernels"
 RETURNED_TYPES = {"Studies and trials": ["paretune.history.Trials"]}
 # The base classes of these are internal, so their members are shown as the class's own.
 SHOWN_WITH_INHERITED = {"paretune.Study", "paretune.control.StepSizeController"}
+# Users never call the constructors of these, so their arguments are not shown.
+MADE_BY_PARETUNE = {
+    "paretune.Batch",
+    "paretune.MinimizeResult",
+    "paretune.Trial",
+    "paretune.benchmarks.Comparison",
+    "paretune.history.Trials",
+    "paretune.presets.Preset",
+    "paretune.samplers.base.Problem",
+}
 
 
 def path_of(title: str) -> str:
@@ -92,10 +103,15 @@ def _reading_order(name: str) -> tuple[bool, str]:
 
 
 def _page_text(title: str, names: list[str]) -> str:
-    entries = [
-        f"::: {name}\n    options:\n      inherited_members: {name in SHOWN_WITH_INHERITED}" for name in names
-    ]
-    return "\n\n".join([f"# {title}", *entries])
+    return "\n\n".join([f"# {title}", *map(_entry, names)])
+
+
+def _entry(name: str) -> str:
+    options = {
+        "inherited_members": name in SHOWN_WITH_INHERITED,
+        "merge_init_into_class": name not in MADE_BY_PARETUNE,
+    }
+    return f"::: {name}\n    options: {json.dumps(options)}"
 
 
 def _index_table(pages: dict[str, list[str]]) -> str:
