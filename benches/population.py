@@ -2,7 +2,7 @@
 
 By default: the final regret on the analytic tasks of the quality benchmark, as a geometric mean over seeds.
 With --vectorized: the hypervolume of all 100,000 evaluated points on ZDT and DTLZ, and the CPU time outside
-the objective. With --sweep: Auto's result and overhead on either side of each size at which it changes course.
+the objective. With --sweep: Auto's result and overhead on both sides of each size at which it changes course.
 The peers' runs come from the quality benchmark's cache, which --fill completes.
 """
 
@@ -146,7 +146,7 @@ def vectorized_rows(options: argparse.Namespace) -> Iterator[list[object]]:
 
 
 def loss_and_overhead(budget: int, width: int, seed: int) -> tuple[float, float]:
-    """Return the least mean distance from a point, which has kinks, and the CPU time outside the objective."""
+    """Return the least mean distance from a point, a loss with kinks, and the CPU time outside it."""
     centre, least, in_objective = np.random.default_rng(seed).uniform(0.1, 0.9, width), [], []
 
     def function(unit: np.ndarray) -> np.ndarray:

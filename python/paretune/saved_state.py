@@ -9,7 +9,7 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 #: Raise this when the arrays that a sampler saves change their meaning. An older state is then passed over,
 #: and the sampler learns from the study's results instead.
-STATE_FORMAT = 4
+STATE_FORMAT = 5
 
 
 def nested(prefix: str, state: State) -> State:

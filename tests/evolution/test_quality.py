@@ -154,3 +154,12 @@ def test_a_front_among_many_variables_is_reached(seed):
         return np.column_stack([x[:, 0], 1 - x[:, 0]]) + distance[:, None]
 
     assert pt.hypervolume(feasible_losses(continuous(300), wide, 20_000, seed), [1, 1]) > 0.49
+
+
+@seeds
+def test_an_integer_steps_where_the_floats_must_follow(seed):
+    def ridge(x):
+        step = np.floor(x[:, 0].clip(max=0.999) * 50) / 50
+        return 1e4 * np.square(x[:, 1:] - step[:, None]).sum(axis=1) + np.abs(step - 0.3)
+
+    assert feasible_losses([50, *continuous(3)], ridge, 8000, seed, 0.01).min() <= 0.01

@@ -82,11 +82,12 @@ def test_a_seed_repeats_the_search_whatever_f_does_with_its_arrays(f):
             old[:] = np.nan
         return buffer[: len(x)]
 
-    plain, other = (pt.minimize(f, CUBE, evaluations=1000, seed=seed) for seed in (3, 4))
+    plain = pt.minimize(f, CUBE, evaluations=1000, seed=3)
     result = pt.minimize(careless, CUBE, evaluations=1000, seed=3)
     assert_array_equal(result.x, plain.x)
     assert_array_equal(result.f, plain.f)
-    assert not np.array_equal(other.x, plain.x)
+    # Longer searches all end at the optimum.
+    assert not np.array_equal(*(pt.minimize(f, CUBE, evaluations=20, seed=seed).x for seed in (3, 4)))
 
 
 @both

@@ -10,6 +10,8 @@ from paretune.kernels.arrays import Floats
 
 # With no better guess, the first descent starts this close to the middle. Not at it, which may be a saddle.
 FIRST_SPREAD = 0.1
+# With discrete variables, this share of the descents starts next to the best point instead of at random.
+NEIGHBOUR_SHARE = 0.75
 # The search needs a budget of this many gradients.
 MIN_GRADIENTS = 8
 # A descent that ends within this share of the best loss has found nothing new.
@@ -29,7 +31,7 @@ class Multistart(Method):
 
     saved = (
         *("_sqp", "_start", "_violation", "_loss", "_descents", "_futile", "_idle_cost"),
-        *("_has_record", "_has_gained", "_is_polishing"),
+        *("_best", "_has_record", "_has_gained", "_is_polishing"),
     )
 
     def __init__(self, task: Task) -> None:
@@ -40,6 +42,7 @@ class Multistart(Method):
         # The point at which the next descent starts, if not at random.
         self._start = np.empty(0)
         # The best result of any method.
+        self._best = np.empty(0)
         self._violation = self._loss = np.inf
         self._descents = 0
         # The descents that failed or found the record again, and the evaluations since the latest record.
@@ -55,7 +58,7 @@ class Multistart(Method):
 
     def note_record(self, best: Members) -> None:
         if self._is_record(best, 0):
-            self._start = best.genes[0, : self.width - 1].copy()
+            self._start = self._best
             self._has_record = False
 
     @property
@@ -110,16 +113,29 @@ class Multistart(Method):
         result = members.violations.item(row), members.losses.item(row, 0)
         if is_record := result[0] < np.inf and result < (self._violation, self._loss):
             self._violation, self._loss = result
+            self._best = members.genes[row, : self.width - 1].copy()
             self._sqp.record = np.inf if self._violation else self._loss
         return is_record
 
     def _begin(self) -> None:
-        start, rng = self._start, self.task.rng
+        start = self._start
         self._is_polishing = bool(len(start))
         if not len(start):
-            spread = 0.5 if self._descents else FIRST_SPREAD
-            start = rng.uniform(0.5 - spread, 0.5 + spread, self.width - 1)
+            start = self._new_start()
         self._sqp.begin(start)
         self._start = np.empty(0)
         self._descents += 1
         self._has_record = self._has_gained = False
+
+    def _new_start(self) -> Floats:
+        variables, rng = self.task.variables, self.task.rng
+        discrete = np.flatnonzero(variables.is_discrete)
+        if not (len(discrete) and len(self._best)) or rng.random() > NEIGHBOUR_SHARE:
+            spread = 0.5 if self._descents else FIRST_SPREAD
+            return rng.uniform(0.5 - spread, 0.5 + spread, len(variables))
+        # A step of an integer often pays only once the continuous variables have followed it.
+        start = self._best.copy()
+        moved = rng.choice(discrete, rng.integers(1, 3))
+        steps = rng.choice([-1, 1], len(moved)) / variables.levels[moved]
+        start[moved] += np.where(np.abs(start[moved] + steps - 0.5) <= 0.5, steps, -steps)
+        return start
