@@ -54,7 +54,7 @@ class PopulationSampler(Sampler):
         self._constraint_count = constraints.shape[1]
         method = self._updated_method()
         losses = self.problem.final_losses(results)
-        affordable = max(max(MAX_TOLD_VALUES, 2 * results.unit.size) // method.width, method.batch_size)
+        affordable = max(max(MAX_TOLD_VALUES, 2 * results.unit.size) // method.width, self.population or 2)
         if results.genes is None and len(results) > affordable:
             fittest = fitness_order(losses, results.violations, count=affordable)
             results, losses, constraints = results[fittest], losses[fittest], constraints[fittest]
@@ -64,6 +64,7 @@ class PopulationSampler(Sampler):
         elif (is_foreign := np.isnan(genes[:, 0])).any():
             genes = genes.copy()
             genes[is_foreign] = method.encode(results.unit[is_foreign])
+        # The study has counted these results already, and `tell` counts them too.
         self._plan.spent -= len(results)
         method.tell(genes, losses, constraints)
 
