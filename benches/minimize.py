@@ -83,7 +83,7 @@ def bare(f: Problem, population: int, evaluations: int) -> None:
     levels, shares = np.full(f.d, np.inf), [1 / OPERATORS] * OPERATORS
     is_choice = levels < 0
     for seed in range(evaluations // population - 1):
-        children = breed(genes, levels, is_choice, shares, 0.2, population, seed)
+        children = breed(genes, levels, is_choice, shares, 0.3, 0.15, population, seed)
         losses = np.concatenate([f(children[:, :-1]), losses])
         fittest = fitness_order(losses, count=population)
         genes, losses = np.concatenate([children, genes]).take(fittest, 0), losses.take(fittest, 0)

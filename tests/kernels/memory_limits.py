@@ -88,7 +88,7 @@ def populations():
     yield partial(check, fitness.fitness_places, front(ROWS // 2, 2))
     yield partial(check, fitness.leads_over, RNG.random((2, 3)), RNG.random((ROWS, 3)))
     parents, levels = RNG.random((9, 4)), np.full(3, np.inf)
-    yield partial(check, evolution.breed, parents, levels, levels < 0, [1.0], 1.0, ROWS, 0)
+    yield partial(check, evolution.breed, parents, levels, levels < 0, [1.0], 1.0, 0.1, ROWS, 0)
 
 
 def cma():

@@ -303,6 +303,12 @@ def test_bad_arguments_and_results_are_refused_by_name(arguments, message):
         pt.minimize(**{"f": sphere, "bounds": CUBE, "evaluations": 100, **arguments})
 
 
+def test_a_function_of_one_point_is_told_about_the_matrix():
+    with pytest.raises(IndexError) as caught:
+        pt.minimize(lambda x: x[0] ** 2 + x[1] ** 2, CUBE, evaluations=10)
+    assert "variable i is x[:, i]" in caught.value.__notes__[0]
+
+
 def test_too_many_variables_are_refused():
     with pytest.raises(TooLargeError, match="100,000"):
         pt.minimize(sphere, (0, np.ones(100_001)), evaluations=10)

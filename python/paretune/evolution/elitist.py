@@ -9,6 +9,7 @@ from paretune.evolution.task import Task
 from paretune.evolution.variation import Variation
 from paretune.kernels.arrays import Floats
 from paretune.kernels.designs import latin_hypercube
+from paretune.kernels.variation import take_from_both
 from paretune.saved_state import Stateful
 
 # The default population is SIZE_FACTOR * budget ** SIZE_EXPONENT: 16 for 1,000 trials, 250 for 100,000.
@@ -21,6 +22,7 @@ MAX_DEFAULT_GENES = 2_000_000
 BATCH_SURVIVORS = 0.25
 # Breeding starts once this share of a population has been evaluated.
 DESIGN_SHARE = 0.75
+NO_ROWS = np.empty(0, dtype=np.int64)
 
 
 class Population(Stateful):
@@ -39,10 +41,14 @@ class Population(Stateful):
     def admit(self, children: Members, size: int) -> None:
         """Keep the `size` fittest of the parents and the children."""
         # Children stand first and so win ties, which lets the population cross a plateau.
-        everyone = joined([children, self.parents])
+        parents = self.parents if self.parents.size else children.take(NO_ROWS)
+        results = map(np.concatenate, zip(children[1:], parents[1:], strict=True))
+        # Survival reads no genes, and joining wide ones would cost more than the rest of this.
+        everyone = Members(np.empty((children.size + parents.size, 0)), *results)
         fittest = self._survival.select(everyone, size)
         self._variation.credit(self.parents, children, fittest)
-        self.parents = everyone.take(fittest)
+        genes = take_from_both(children.genes, parents.genes, fittest)
+        self.parents = Members(genes, *everyone.take(fittest)[1:])
 
 
 class Elitist(Generational):

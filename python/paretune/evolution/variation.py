@@ -32,8 +32,9 @@ RESET_SHARE = 0.15
 class Variation(Stateful):
     """Simulated binary crossover, then polynomial mutation of `mutations` genes of a child on average."""
 
-    def __init__(self, task: Task, mutations: float) -> None:
+    def __init__(self, task: Task, mutations: float, resets: float = 0.0) -> None:
         self._task = task
+        self._resets = resets
         self._mutations = mutations
 
     def children(self, parents: Floats, count: int) -> Floats:
@@ -41,7 +42,9 @@ class Variation(Stateful):
         variables = self._task.variables
         seed = self._task.rng.bit_generator.random_raw()
         shares = self._shares(len(parents))
-        return breed(parents, variables.levels, variables.is_choice, shares, self._mutations, count, seed)
+        return breed(
+            parents, variables.levels, variables.is_choice, shares, self._mutations, self._resets, count, seed
+        )
 
     def credit(self, parents: Members, children: Members, fittest: Indices) -> None:
         """Take note of the survivors, which are rows of the children followed by the parents."""
@@ -56,19 +59,11 @@ class AdaptiveVariation(Variation):
     saved = ("_gains", "_uses", "_generations")
 
     def __init__(self, task: Task, mutations: float) -> None:
-        super().__init__(task, mutations)
+        super().__init__(task, mutations, RESET_SHARE)
         # By operator, the fading sums of the children's gains and of their number.
         self._gains = np.zeros(1 + OPERATORS)
         self._uses = np.zeros(1 + OPERATORS)
         self._generations = 0
-
-    def children(self, parents: Floats, count: int) -> Floats:
-        children = super().children(parents, count)
-        rng = self._task.rng
-        rows = np.arange(int(RESET_SHARE * count + rng.random()))
-        places, values = rng.random((2, len(rows)))
-        children[rows, (places * (children.shape[1] - 1)).astype(np.intp)] = values
-        return children
 
     def credit(self, parents: Members, children: Members, fittest: Indices) -> None:
         """Reward how far survivors pass their parents: survival alone would favour timid steps."""

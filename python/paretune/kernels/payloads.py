@@ -66,9 +66,8 @@ class Payloads:
         self._taken = {0: (indices, slots)}
         needed = len(slots) + count + max(int(SPARE_SHARE * len(slots)), MIN_SPARE)
         if len(self._store) < needed:
-            store = np.empty((needed + len(slots) // 2, *self._store.shape[1:]), self._store.dtype)
-            store[: len(self._store)] = self._store
-            self._store = store
+            # In place, the system moves a large array's pages and does not copy them. No view of it exists.
+            self._store.resize((needed, *self._store.shape[1:]), refcheck=False)
         is_free = np.ones(len(self._store), dtype=bool)
         is_free[slots] = False
         self._free = is_free.nonzero()[0]

@@ -29,7 +29,14 @@ class Objective:
     def __call__(self, points: Floats) -> tuple[Floats, Floats | None]:
         """Return arrays that the function has no hold on. A loss that is not finite becomes NaN."""
         count = len(points)
-        returned = self._function(points.copy())
+        try:
+            returned = self._function(points.copy())
+        except (IndexError, TypeError, ValueError) as error:
+            if self._widths is None:
+                error.add_note(
+                    f"f gets a matrix with one point a row, here {points.shape}; variable i is x[:, i]"
+                )
+            raise
         if isinstance(returned, tuple):
             losses, constraints, widths = self._read_parts(returned, count)
         else:

@@ -18,7 +18,7 @@ class MinimizeResult:
     """The best that `minimize` has found."""
 
     #: With one objective, the best feasible point, or None if there is none. With several, the points of the
-    #: feasible Pareto front, one a row, in ascending order of their losses.
+    #: feasible Pareto front, one a row, in ascending order of the first loss.
     x: Any
     #: The losses of `x`: a float or None, or else one row per point.
     f: Any
@@ -63,9 +63,9 @@ class Incumbents:
             return self._failure()
         if f.shape[1] == 1:
             return MinimizeResult(x[0], f.item(), True, "found a feasible point", self.evaluations)
-        order = np.lexsort(f.T[::-1])
+        order = f[:, 0].argsort()
         message = f"found a front of {len(f):,} feasible point{'s' * (len(f) > 1)}"
-        return MinimizeResult(x[order], f[order], True, message, self.evaluations)
+        return MinimizeResult(x.take(order, axis=0), f.take(order, axis=0), True, message, self.evaluations)
 
     def _failure(self) -> MinimizeResult:
         x, f = self._no_front or (None, None)

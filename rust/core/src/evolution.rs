@@ -59,6 +59,8 @@ pub struct Recipe<'a> {
     pub shares: &'a [f64],
     /// The mean number of genes of a child that mutate.
     pub mutations: f64,
+    /// The share of the children that have one gene drawn anew.
+    pub resets: f64,
 }
 
 /// Returns `count` children of `parents`, which stand in order of fitness, the best first.
@@ -87,6 +89,23 @@ pub fn breed(parents: Rows, recipe: Recipe, count: usize, seed: u64, runtime: &R
         },
     )?;
     Ok(children)
+}
+
+/// The chosen rows of `first` followed by `second`, without joining the two.
+pub fn take_from_both(first: Rows, second: Rows, chosen: &[i64]) -> Result<Vec<f64>> {
+    let len = (first.len() + second.len()) as i64;
+    if first.width() != second.width() || chosen.iter().any(|row| !(0..len).contains(row)) {
+        return Err(Error::Invalid("the rows to take must exist, and be of one width".into()));
+    }
+    let mut values = Vec::with_capacity(chosen.len() * first.width());
+    for row in chosen.iter().map(|&row| row as usize) {
+        values.extend_from_slice(if row < first.len() {
+            first.row(row)
+        } else {
+            second.row(row - first.len())
+        });
+    }
+    Ok(values)
 }
 
 struct Breeder<'a> {
@@ -124,6 +143,9 @@ impl<'a> Breeder<'a> {
         while gene < child.len() {
             child[gene] = self.mutated(gene, child[gene]);
             gene += 1 + self.skip(rate);
+        }
+        if self.recipe.resets > 0.0 && self.random.random::<f64>() < self.recipe.resets {
+            child[self.random.random_range(0..child.len())] = self.random.random();
         }
         number
     }
