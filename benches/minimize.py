@@ -18,6 +18,7 @@ from paretune.kernels.variation import OPERATORS, breed
 CASES = [
     (2, 10, 100, 20_000),
     (2, 30, 100, 20_000),
+    (2, 10, 400, 100_000),
     (2, 30, 1000, 100_000),
     (2, 1000, 100, 10_000),
     (3, 12, 100, 20_000),
@@ -57,7 +58,7 @@ def ours(f: Problem, population: int, evaluations: int) -> None:
 
 def in_a_study(f: Problem, population: int, evaluations: int) -> None:
     names = [f"f{index}" for index in range(f.m)]
-    sampler = (pt.samplers.ParetoDE if f.m > 1 else pt.samplers.ParetoCMA)(population)
+    sampler = pt.samplers.ParetoDE(population)
     study = pt.Study({f"x{i}": pt.Float(0, 1) for i in range(f.d)}, minimize=names, sampler=sampler, seed=0)
     study.optimize(
         lambda batch: dict(zip(names, f(batch.matrix).T, strict=True)),
@@ -112,12 +113,22 @@ def overhead(search: Callable[..., None], m: int, d: int, population: int, evalu
 
 
 def row(m: int, d: int, population: int, evaluations: int) -> list[object]:
-    budgets = dict.fromkeys([ours, in_a_study, bare], evaluations) | {
-        with_pymoo: PYMOO_GENERATIONS * population
-    }
+    # No sampler with a fixed population is the method that `minimize` uses for one objective.
+    budgets = dict.fromkeys([ours, bare, in_a_study] if m > 1 else [ours, bare], evaluations)
+    budgets[with_pymoo] = PYMOO_GENERATIONS * population
     rounds = [[overhead(search, m, d, population, n) for search, n in budgets.items()] for _ in range(ROUNDS)]
-    mine, _, kernels, peer = times = np.min(rounds, axis=0)
-    return [m, d, population, *map(duration, times), f"{mine / kernels:.1f}x", f"{peer / mine:.0f}x"]
+    times = dict(zip(budgets, np.min(rounds, axis=0), strict=True))
+    shown = [
+        duration(times[search]) if search in times else "" for search in (ours, in_a_study, bare, with_pymoo)
+    ]
+    return [
+        m,
+        d,
+        population,
+        *shown,
+        f"{times[ours] / times[bare]:.1f}x",
+        f"{times[with_pymoo] / times[ours]:.0f}x",
+    ]
 
 
 def long_run(evaluations: int) -> list[object]:

@@ -309,6 +309,13 @@ def test_a_function_of_one_point_is_told_about_the_matrix():
     assert "variable i is x[:, i]" in caught.value.__notes__[0]
 
 
-def test_too_many_variables_are_refused():
+@both
+def test_a_population_past_the_budget_is_cut_to_it(f):
+    assert pt.minimize(f, CUBE, evaluations=50, population=10**10).evaluations == 50
+
+
+def test_sizes_past_the_limits_are_refused():
+    with pytest.raises(TooLargeError, match="population"):
+        pt.minimize(sphere, CUBE, evaluations=10**12, population=10**10)
     with pytest.raises(TooLargeError, match="100,000"):
         pt.minimize(sphere, (0, np.ones(100_001)), evaluations=10)

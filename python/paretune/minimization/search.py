@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paretune.arguments import whole_number
+from paretune.errors import TooLargeError
 from paretune.evolution import Plan, choose_method
 from paretune.kernels.arrays import Floats, as_floats
 from paretune.minimization.box import Box
@@ -14,6 +15,8 @@ from paretune.minimization.objective import Objective
 from paretune.minimization.result import Incumbents, MinimizeResult
 
 MAX_EVALUATIONS = 10**15
+MAX_POPULATION = 10_000_000
+MAX_GENERATION_VALUES = 250_000_000
 # By default a front has at most so many points. Wide ones get fewer, down to a least number.
 FRONT_POINTS = 10_000
 FRONT_VALUES = 1_000_000
@@ -69,7 +72,7 @@ def minimize(
     if starts is not None:
         box.require_inside(starts, "x0")
     if population is not None:
-        population = whole_number(population, "population", 2)
+        population = _checked_population(population, evaluations, len(box.variables))
     if front_size is None:
         front_size = min(FRONT_POINTS, max(FRONT_VALUES // len(box.variables), MIN_FRONT_POINTS))
     if callback is not None and not callable(callback):
@@ -109,6 +112,14 @@ def _start_rows(x0: ArrayLike) -> Floats:
     if starts.ndim != 2 or not starts.size:
         raise ValueError(f"x0 must be one point, or one point a row, not shape {np.shape(x0)}")
     return starts
+
+
+def _checked_population(population: int, evaluations: int, width: int) -> int:
+    size = min(whole_number(population, "population", 2), max(evaluations, 2))
+    most = min(MAX_POPULATION, MAX_GENERATION_VALUES // width)
+    if size > most:
+        raise TooLargeError(f"population is {population:,}; the limit for {width:,} variables is {most:,}")
+    return size
 
 
 def _asks_to_stop(callback: Callable[[MinimizeResult], object], best: Incumbents) -> bool:
