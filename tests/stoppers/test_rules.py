@@ -57,6 +57,7 @@ def test_halving_keeps_a_third_at_each_rung():
         (Halving(eta=2, first_step=5), 30, {5, 10, 20, 30}),
         (Hyperband(max_steps=15), 15, {1, 5, 15}),
         (Hyperband(), 15, {1, 5, 15}),
+        (Hyperband(max_steps=27), 27, {3, 9, 27}),
         (Median(first_step=2, every=10), 20, {2, 12, 20}),
     ],
 )
@@ -83,7 +84,12 @@ def test_hyperband_finds_a_late_bloomer_that_halving_stops():
 
 
 def test_median_stops_the_worse_half_once_enough_have_reported():
-    assert verdicts(Median(first_step=1), [1, 2, 3, 9, 3.5, 2.5, 2.7, 2.9]) == [True] * 4 + [0, 1, 1, 0]
+    assert verdicts(Median(first_step=1, min_trials=5), [1, 2, 3, 9, 3.5, 2.5, 2.7, 2.9]) == [True] * 4 + [
+        0,
+        1,
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("stopper", [Halving(first_step=1), Median(first_step=1, min_trials=1)])

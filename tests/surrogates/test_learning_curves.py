@@ -96,3 +96,21 @@ def test_the_sampler_sees_stopped_trials_as_they_would_have_ended():
     assert results.stopped.sum() > 15
     assert np.abs(losses[:, 0] - truth).mean() < 0.2 * np.abs(results.losses[:, 0] - truth).mean()
     assert np.mean((results.violations == 0) == (truth <= 0.7)) > 0.8
+
+
+def test_a_shortlist_follows_the_trials_without_reading_them_all_again():
+    study = pt.Study({"x": pt.Float(0, 1)}, minimize="loss", sampler=pt.samplers.Random(), seed=0)
+    forecaster, sizes = Forecaster(study.columns, None), []
+
+    def best_two(numbers):
+        sizes.append(len(numbers))
+        return numbers[np.argsort(study.table()["loss"][numbers])[:2]]
+
+    for trials in (20, 25, 30):
+        study.optimize(lambda trial: trial.params["x"], trials=trials)
+        forecaster.catch_up()
+        assert forecaster.shortlist("best", best_two).tolist() == study.table()["loss"].argsort()[:2].tolist()
+    assert sizes == [20, 7, 7]
+    study.discard(study.best())
+    forecaster.catch_up()
+    assert forecaster.shortlist("best", best_two)[0] == study.best().number

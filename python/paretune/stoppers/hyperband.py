@@ -5,10 +5,12 @@ from bisect import bisect_right
 from itertools import accumulate, count
 
 from paretune.arguments import whole_number
-from paretune.stoppers.ranking import REPLAN_FACTOR, RankingStopper
+from paretune.stoppers.ranking import REPLAN_FACTOR, WARM_STEP, RankingStopper
 from paretune.stoppers.rung import RungKey
 
 GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
+# The first two reports say too little to be judged, unless they are at least this share of a run.
+MIN_EARLY_SHARE = 0.05
 
 
 class Hyperband(RankingStopper):
@@ -16,7 +18,8 @@ class Hyperband(RankingStopper):
 
     For runs of R reports and s = s_max = floor(log_η R) down to 0, a bracket takes
     ceil(η^s (s_max + 1)/(s + 1)) of each round's trials, and judges them at floor(R/η^s), ..., floor(R/η).
-    The last bracket stops nothing. Within a bracket, runs are ranked as by `Halving`.
+    The last bracket stops nothing. Within a bracket, runs are ranked as by `Halving`. No run is judged at
+    its first or second report if that is under a twentieth of a run.
 
     Args:
         max_steps: The last step of a whole run. By default it is learned from the trials that complete,
@@ -71,4 +74,5 @@ class Hyperband(RankingStopper):
             self._replan()
 
     def _is_judged(self, key: RungKey) -> bool:
-        return True
+        is_warm = round(key.step / self.interval) >= WARM_STEP
+        return is_warm or key.step >= MIN_EARLY_SHARE * self._planned_steps

@@ -26,7 +26,7 @@ class Median(RankingStopper):
         *,
         first_step: float | None = None,
         every: float | None = None,
-        min_trials: int = 5,
+        min_trials: int = 3,
         max_steps: int | None = None,
     ) -> None:
         self.every = step_argument(every, "every")
