@@ -131,8 +131,8 @@ def plot_curves(study: Reportable, metrics: str | Sequence[str] | None = None) -
     view = _view(study)
     names = [metrics] if isinstance(metrics, str) else metrics
     if names and view.results.curves:
-        reported = {name: None for curve in view.results.curves.values() for row in curve for name in row}
-        for name in set(names):
+        reported = view.results.curves.metrics
+        for name in names:
             if name not in reported:
                 raise ValueError(f"no trial has reported {name!r}; {suggestion(name, reported)}")
     return _figure(view, curves.learning_curves(view, names))
