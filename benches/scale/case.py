@@ -63,7 +63,7 @@ def measure(case: Case, size: int, cut_off: float, clock: Clock) -> str:
 
 
 def _measure_here(case: Case, size: int, folder: str, clock: Clock, sender: Connection) -> None:
-    os.setsid()  # So that a cut-off also ends the processes that the case has started.
+    os.setpgrp()  # So that a cut-off also ends the processes that the case has started.
     os.chdir(folder)
     logging.disable(logging.WARNING)
     call = case.prepare(size)
