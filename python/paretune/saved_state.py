@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+#: A search's state: numeric arrays by name.
 State: TypeAlias = dict[str, NDArray[Any]]
 
 #: Raise this when the arrays that a sampler saves change their meaning. An older state is then passed over,

@@ -151,3 +151,22 @@ def test_sigterm_ends_a_trial_that_cannot_save_at_once_and_counts_no_death(tmp_p
     study = stored(tmp_path / "tune.db")
     study.optimize(loss, trials=1)
     assert study.trials[0].state == "complete"
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_resumable_study_defers_only_the_reports_that_can_be_made_again(tmp_path, monkeypatch, workers):
+    monkeypatch.setattr("paretune.storage.journal.GROUP_SECONDS", 30)
+    path = tmp_path / "tune.db"
+
+    def objective(trial):
+        trial.report_replayable(0.5, 1)
+        deferred = pt.Study.load(path).trials[0].steps
+        trial.report(0.4, step=2)
+        return {"loss": 0.4, "seen": [deferred, pt.Study.load(path).trials[0].steps]}
+
+    # With a stopper, a worker waits until its report has been dealt with.
+    study = pt.Study(
+        {"x": pt.Float(0, 1)}, minimize="loss", stopper=pt.stoppers.Median(), resumable=True, storage=path
+    )
+    study.optimize(objective, trials=1, workers=workers)
+    assert study.trials[0].metrics["seen"] == [[], [1, 2]]

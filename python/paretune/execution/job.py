@@ -83,14 +83,16 @@ class Job:
         has_step = trial.start_step > 0
         guard.can_save |= trial.resumable
 
-        def report(metrics: Any, step: float | None, is_late: bool = False) -> bool:
+        def report(
+            metrics: Any, step: float | None, is_late: bool = False, is_replayable: bool = False
+        ) -> bool:
             nonlocal is_cut_short, has_step
             row = read_metrics(metrics, self.goal)
             if step is None and self.step is not None:
                 step = row.get(self.step)
                 if step is None and not has_step:
                     raise missing_step_error(self.step, row)
-            message = StepReport(row, None if step is None else read_step(step), is_late)
+            message = StepReport(row, None if step is None else read_step(step), is_late, is_replayable)
             trial.metrics = row
             has_step = guard.can_save = True
             # The objective's threads share the channel, and one that outlives the trial must keep off it.

@@ -30,9 +30,11 @@ class StepReport:
     step: float | None = None
     #: It is not to be judged, since the trial has gone past it without waiting for a verdict.
     is_late: bool = False
+    #: The trial can make it again after a kill, so it need not be committed at once.
+    is_replayable: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StepReport, (_packed(self.metrics), self.step, self.is_late)
+        return StepReport, (_packed(self.metrics), self.step, self.is_late, self.is_replayable)
 
 
 @dataclass(slots=True)

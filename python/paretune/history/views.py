@@ -24,7 +24,7 @@ class TrialOwner(Protocol):
     def history(self) -> TrialColumns: ...
     @property
     def resumable(self) -> bool: ...
-    def report(self, number: int, metrics: Any, step: float | None) -> bool: ...
+    def report(self, number: int, metrics: Any, step: float | None, is_replayable: bool = False) -> bool: ...
     def start_step(self, number: int) -> float: ...
     def directory_of(self, number: int) -> Path: ...
     def path_of(self, number: int) -> Path: ...
@@ -139,6 +139,11 @@ class Trial:
         """
         return self.owner.report(self.number, metrics, step)
 
+    # For the frameworks' callbacks, which can make a report again from their checkpoint if a kill loses it.
+    # It may therefore share a commit with the next ones, even in a resumable study.
+    def report_replayable(self, metrics: Any, step: float) -> bool:
+        return self.owner.report(self.number, metrics, step, is_replayable=True)
+
     def detach(self) -> "DetachedTrial":
         """Return a copy that does not hold the study. Pickling does this."""
         return DetachedTrial(
@@ -184,7 +189,7 @@ class DetachedTrial:
     resumable: bool = False
     metric_names: tuple[str, ...] = ()
     #: Carries a report and its step to the study, and brings back whether to go on.
-    channel: Callable[[Any, float | None], bool] | None = field(default=None, repr=False)
+    channel: Callable[..., bool] | None = field(default=None, repr=False)
 
     @property
     def directory(self) -> Path:
@@ -193,9 +198,15 @@ class DetachedTrial:
 
     def report(self, metrics: Any, *, step: float | None = None) -> bool:
         """Record one step's metrics, and return whether to go on. The arguments are as for `Trial.report`."""
+        return self._open_channel()(metrics, step)
+
+    def report_replayable(self, metrics: Any, step: float) -> bool:
+        return self._open_channel()(metrics, step, is_replayable=True)
+
+    def _open_channel(self) -> Callable[..., bool]:
         if self.channel is None:
             raise RuntimeError("this copy of the trial has no way back to its study; report on the original")
-        return self.channel(metrics, step)
+        return self.channel
 
 
 class Trials(Sequence[Trial]):

@@ -111,7 +111,7 @@ class Reporter:
         while first and self.curve[first - 1][0] > self._reported_step:
             first -= 1
         for step, row in self.curve[first:]:
-            self.is_halted |= not self.trial.report(row, step=step)
+            self.is_halted |= not self.trial.report_replayable(row, step)
             self._reported_step = step
 
     def report_kept_model(self, values: Mapping[str, Any]) -> None:

@@ -10,6 +10,7 @@ from paretune.space import Setting
 
 __all__ = ["NAMES", "Preset", "hist_gradient_boosting", "lightgbm", "mlp", "xgboost"]
 
+#: The names of the models that have a preset.
 NAMES = tuple(MODELS)
 
 

@@ -11,10 +11,12 @@ MAX_JUDGED = 4000
 
 
 def suits_log(values: Floats) -> bool:
-    finite = values[np.isfinite(values)]
-    if not len(finite) or finite.min() <= 0:
+    finite = np.sort(values[np.isfinite(values)])
+    if not len(finite) or finite[0] <= 0:
         return False
-    return bool(finite.max() / LOG_SPAN > finite.min() and np.median(finite) < LOG_CROWDING * finite.max())
+    # The first call of `np.median` imports numpy.ma, which takes far longer than `best` itself.
+    median = finite[(len(finite) - 1) // 2] / 2 + finite[len(finite) // 2] / 2
+    return bool(finite[-1] / LOG_SPAN > finite[0] and median < LOG_CROWDING * finite[-1])
 
 
 def judged_rows(count: int) -> Indices:

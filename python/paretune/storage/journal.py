@@ -13,7 +13,7 @@ from paretune.storage import lifecycle
 from paretune.storage.database import StoreGoneError
 from paretune.storage.flush_thread import FlushThread
 from paretune.storage.folders import StudyFolder
-from paretune.storage.groups import GroupSizer
+from paretune.storage.groups import GROUP_SECONDS, GroupSizer
 from paretune.storage.orphans import CHECK_SECONDS, Orphans
 from paretune.storage.replica import ConflictError, Replica
 from paretune.storage.serialization import Arrays
@@ -109,15 +109,21 @@ class Journal:
                 self._commit(may_group=True)
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Like `transaction`, but reports that follow a commit closely share the next one."""
+    def reporting(self, is_replayable: bool = False) -> Iterator[None]:
+        """Like `transaction`, but reports that follow a commit closely share the next one.
+
+        Where trials may not be grouped, that holds only for a report that can be made again after a kill.
+        """
         with self.lock:
-            due = 0.0 if self._sizer is None else self._committed_at + self._sizer.window
+            if self._sizer is not None:
+                due = self._committed_at + self._sizer.window
+            else:
+                due = self._committed_at + GROUP_SECONDS if is_replayable else 0.0
             is_deferred = not self._is_group_open and time() < due
             with nullcontext() if is_deferred else self.transaction():
                 yield
             if is_deferred:
-                self._reports_due = due
+                self._reports_due = 0.0 if self._sizer is None else due
                 self.flush_thread.flush_at(due)
 
     @contextmanager

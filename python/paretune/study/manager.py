@@ -96,7 +96,7 @@ class TrialManager:
             self._preempted.difference_update(own.tolist())
             endings.release(history, own[history.states[own] == RUNNING], is_batch)
 
-    def report(self, number: int, metrics: Any, step: float | None) -> bool:
+    def report(self, number: int, metrics: Any, step: float | None, is_replayable: bool = False) -> bool:
         """Record a step of a running trial, and return whether it should go on."""
         history = self.history
         row = (
@@ -106,7 +106,7 @@ class TrialManager:
         )
         with self._lock:
             if self.store is not None and not self.store.is_deferring():
-                with self.store.reporting():
+                with self.store.reporting(is_replayable):
                     is_recorded = self._record(number, row, step)
             elif step is None and self._counts_steps and number not in history.resumed:
                 if is_recorded := history.state_items[number] == RUNNING:
@@ -119,11 +119,13 @@ class TrialManager:
                 return is_recorded
             return is_recorded and self._may_continue(number, dict(row))
 
-    def report_all(self, reports: Sequence[tuple[int, Any, float | None]]) -> list[bool]:
+    def report_all(
+        self, reports: Sequence[tuple[int, Any, float | None]], are_replayable: bool
+    ) -> list[bool]:
         """Like `report` for each, in one commit."""
         rows = [(number, self._outcomes.report(number, metrics), step) for number, metrics, step in reports]
         with self._lock:
-            with self.journal.reporting():
+            with self.journal.reporting(are_replayable):
                 are_recorded = [self._record(*report) for report in rows]
             pairs = zip(are_recorded, rows, strict=True)
             return [

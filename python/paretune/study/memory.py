@@ -22,7 +22,7 @@ class NoJournal:
     def transaction(self, *, keeps_changes: bool = True, starts: int = 0) -> AbstractContextManager[Any]:
         return self.lock
 
-    def reporting(self) -> AbstractContextManager[Any]:
+    def reporting(self, is_replayable: bool = False) -> AbstractContextManager[Any]:
         return self.lock
 
     def reading(self) -> AbstractContextManager[Any]:

@@ -142,6 +142,7 @@ class _Dispatcher:
             return []
         self._messages = [sent for sent in self._messages if not isinstance(sent[1], StepReport)]
         manager = self._run.manager
+        are_replayable = all(sent.is_replayable for _, sent in reports)
         verdicts: list[bool] = []
         for is_late, group in groupby(reports, lambda report: report[1].is_late):
             rows = [(number, sent.metrics, sent.step) for number, sent in group]
@@ -149,7 +150,7 @@ class _Dispatcher:
                 manager.record_late(rows)
                 verdicts += [number not in manager.history.halted for number, _, _ in rows]
             else:
-                verdicts += manager.report_all(rows)
+                verdicts += manager.report_all(rows, are_replayable)
         return [(number, verdict) for (number, _), verdict in zip(reports, verdicts, strict=True)]
 
     def _retry(self, number: int, loss: Lost | Preempted) -> None:

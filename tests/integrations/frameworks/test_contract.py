@@ -86,7 +86,7 @@ def test_a_pause_at_the_last_step_leaves_nothing_to_train(framework):
 
 
 @pytest.mark.parametrize("step", [1, 2, 4])
-@pytest.mark.parametrize(("owner", "method"), [(Checkpoint, "write"), (pt.Trial, "report")])
+@pytest.mark.parametrize(("owner", "method"), [(Checkpoint, "write"), (pt.Trial, "report_replayable")])
 def test_a_kill_before_a_checkpoint_is_whole_or_before_its_report(
     framework, owner, method, step, monkeypatch
 ):
@@ -111,7 +111,7 @@ def test_a_kill_before_a_checkpoint_is_whole_or_before_its_report(
 
 
 def test_reports_that_a_kill_lost_are_made_again_and_may_pause(framework, monkeypatch):
-    original, trained = pt.Trial.report, []
+    original, trained = pt.Trial.report_replayable, []
 
     def lossy(self, metrics, step):
         if step == 3:
@@ -120,7 +120,7 @@ def test_reports_that_a_kill_lost_are_made_again_and_may_pause(framework, monkey
 
     study = study_of(framework.metric, pause=[2])
     with monkeypatch.context() as patch, pytest.raises(Cut):
-        patch.setattr(pt.Trial, "report", lossy)
+        patch.setattr(pt.Trial, "report_replayable", lossy)
         study.optimize(framework.train, trials=1)
     assert study.trials[0].steps == [1]
     study.optimize(lambda trial: trained.append(framework.train(trial)), trials=1)

@@ -36,9 +36,9 @@ class Results:
         return len(self.numbers)
 
     def __getitem__(self, rows: slice | Indices | Mask) -> "Results":
-        return Results(**{name: column[rows] for name, column in self._columns().items()})
+        return Results(**{name: column[rows] for name, column in self.columns().items()})
 
-    def _columns(self) -> dict[str, NDArray[Any]]:
+    def columns(self) -> dict[str, NDArray[Any]]:
         return {name: column for name, column in vars(self).items() if column is not None}
 
 
@@ -71,13 +71,13 @@ class GrowingResults:
     def append(self, new: Results) -> None:
         end = self._count + len(new)
         if end > len(self._buffer):
-            columns = self.view()._columns().items()
+            columns = self.view().columns().items()
             self._buffer = Results(
                 **{name: np.empty((2 * end, *old.shape[1:]), old.dtype) for name, old in columns}
             )
             for name, old in columns:
                 getattr(self._buffer, name)[: self._count] = old
-        for name, column in self._buffer._columns().items():
+        for name, column in self._buffer.columns().items():
             column[self._count : end] = getattr(new, name)
         self._count = end
 
@@ -86,7 +86,7 @@ class GrowingResults:
         rows = np.flatnonzero(np.isin(self.view().numbers, later.numbers))
         rows = rows[np.argsort(self._buffer.numbers[rows])]
         later = later[np.flatnonzero(np.isin(later.numbers, self._buffer.numbers[rows]))]
-        for name, column in self._buffer._columns().items():
+        for name, column in self._buffer.columns().items():
             column[rows] = getattr(later, name)[np.argsort(later.numbers)]
 
     def view(self) -> Results:

@@ -22,6 +22,7 @@ from paretune.samplers.transfer import Guide, guide_of
 from paretune.space import Cells, Setting, Space
 from paretune.space.region import Region
 
+#: Metrics that a formula gives, by name. Each function takes a trial's params.
 Known: TypeAlias = Mapping[str, Callable[[dict[str, Any]], float]] | None
 
 

@@ -48,7 +48,7 @@ class Sampler(ABC):
         """Return a copy that searches `problem`, from the beginning or from a saved `state()`."""
         sampler = copy.copy(self)
         sampler.problem, sampler.rng = problem, rng
-        sampler._label = repr(self)
+        sampler._label = repr(self)  # noqa: SLF001
         sampler.start()
         if state is not None:
             sampler.restore(state)
