@@ -11,7 +11,7 @@ from scipy.interpolate import RBFInterpolator
 import paretune as pt
 from benches.timing import duration, print_table, race
 
-QUICK = [(200, 6), (200, 37), (1000, 6), (1000, 19), (1000, 37)]
+QUICK = [(200, 6), (200, 37), (1000, 6), (1000, 19), (1000, 37), (1500, 15)]
 LARGE = [(4000, 6), (4000, 37)]
 QUERIES = 2000
 ADDED = 20

@@ -3,8 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from benches.shapes import SHAPES
+from benches.shapes import CLASSIC, PRACTICAL
 
+#: The shapes that can be drawn in any size.
+SHAPES = CLASSIC | {name: shape for name, shape in PRACTICAL.items() if not name.endswith("-run")}
 #: The forms in which users hand over a matrix.
 LAYOUTS = {
     "c": np.ascontiguousarray,

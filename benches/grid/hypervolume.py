@@ -1,5 +1,7 @@
 """Hypervolumes and contributions, and their peers."""
 
+from typing import NamedTuple, Self
+
 import hvwfg
 import moocore
 import numpy as np
@@ -14,9 +16,11 @@ Problem = tuple[np.ndarray, np.ndarray]
 MAX_FRONT = {2: 10**6, 3: 10**6, 4: 10**5, 5: 10**4, 6: 10**3, 7: 10**3, 8: 100, 9: 100, 10: 100}
 #: The same for uniform points and their like, of which few are on the front.
 MAX_CLOUD = {2: 10**6, 3: 10**6, 4: 10**6, 5: 10**6, 6: 10**6, 7: 10**4, 8: 10**3, 9: 10**3, 10: 100}
-FRONTS = ("sphere", "simplex", "inverted")
+CLOUDS = ("uniform", "integers", "sorted", "reversed", "lognormal")
 #: These have one distinct point on the front.
 TRIVIAL = ("chain", "equal")
+#: Fronts of one or two dimensions are easy in more objectives too.
+THIN = ("curve", "powers", "helix", "bent", "surface")
 
 
 def with_reference(points: np.ndarray) -> Problem:
@@ -24,9 +28,9 @@ def with_reference(points: np.ndarray) -> Problem:
 
 
 def is_feasible(cell: Cell) -> bool:
-    return cell.shape in TRIVIAL or cell.n <= (MAX_FRONT if cell.shape in FRONTS else MAX_CLOUD).get(
-        cell.m, 0
-    )
+    if cell.shape in TRIVIAL or (cell.shape.startswith(THIN) and cell.m <= 10 and cell.n <= 500):
+        return True
+    return cell.n <= (MAX_CLOUD if cell.shape in CLOUDS else MAX_FRONT).get(cell.m, 0)
 
 
 def numpy_area(problem: Problem) -> float:
@@ -35,17 +39,28 @@ def numpy_area(problem: Problem) -> float:
     return float(np.diff(x, append=right) @ (top - np.minimum.accumulate(y)))
 
 
-def our_contributions(problem: Problem) -> tuple[np.ndarray, Problem]:
-    return pt.hypervolume_contributions(*problem), problem
+class Contributions(NamedTuple):
+    points: np.ndarray
+    reference: np.ndarray
+    #: moocore's fast default ignores dominated rows, so it gives our result only where there are none.
+    is_front: bool
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> Self:
+        return cls(*with_reference(points), bool(pt.is_nondominated(points).all()))
 
 
-def moocore_contributions(problem: Problem) -> np.ndarray:
-    return moocore.hv_contributions(*problem, ignore_dominated=False)
+def our_contributions(problem: Contributions) -> tuple[np.ndarray, Contributions]:
+    return pt.hypervolume_contributions(problem.points, problem.reference), problem
 
 
-def contributions_agree(ours: tuple[np.ndarray, Problem], theirs: np.ndarray) -> bool:
+def moocore_contributions(problem: Contributions) -> np.ndarray:
+    return moocore.hv_contributions(problem.points, problem.reference, ignore_dominated=problem.is_front)
+
+
+def contributions_agree(ours: tuple[np.ndarray, Contributions], theirs: np.ndarray) -> bool:
     """Peers subtract volumes as large as the whole, and moocore rounds small differences to 0."""
-    contributions, (points, reference) = ours
+    contributions, (points, reference, _) = ours
     rounding = 1e-13 * np.prod(reference - points.min(axis=0))
     return np.allclose(contributions, theirs, rtol=1e-6, atol=max(2e-8, rounding))
 
@@ -69,13 +84,11 @@ KERNELS = [
         "contributions",
         our_contributions,
         [
-            # Its fast default ignores dominated rows, so it gives our result only where there are none.
-            Peer("moocore, front", lambda p: moocore.hv_contributions(*p), lambda c: c.shape in FRONTS),
+            Peer("moocore", moocore_contributions),
             Peer("pygmo", lambda problem: pygmo.hypervolume(problem[0]).contributions(problem[1])),
-            Peer("moocore", moocore_contributions, lambda cell: cell.shape not in FRONTS),
         ],
         agree=contributions_agree,
-        prepare=with_reference,
+        prepare=Contributions.of,
         covers=is_feasible,
     ),
 ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benches.shapes import SHAPES
+from benches.shapes import RUN_LENGTH, SHAPES
 
 #: Small inputs come in enough copies to hold this many points, more than a branch predictor remembers.
 ROTATED_POINTS = 10_000
@@ -18,6 +18,10 @@ class Cell(NamedTuple):
     shape: str
     m: int
     n: int
+
+    def exists(self) -> bool:
+        """Tell whether the shape comes in this size. Recorded runs are short, and have few objectives."""
+        return not self.shape.endswith("-run") or (self.n <= RUN_LENGTH and self.m <= 10)
 
     def draw(self) -> list[np.ndarray]:
         """Return the cell's inputs, the same on every run."""

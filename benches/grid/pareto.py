@@ -10,7 +10,7 @@ import paretune as pt
 from benches.grid.kernel import Kernel, Peer
 
 #: Libraries break ties in their own ways, which changes crowding distances.
-FRONTS_WITHOUT_TIES = ("sphere", "simplex", "inverted")
+FRONTS_WITHOUT_TIES = ("sphere", "simplex", "inverted", "helix", "bent-surface", "solid", "patches")
 
 
 def pygmo_mask(points: np.ndarray) -> np.ndarray:

@@ -7,9 +7,6 @@ from statistics import geometric_mean
 from benches.grid.measure import Outcome
 from benches.timing import duration, print_table
 
-#: From this many points on, a cell should be twice as fast as its peer.
-LARGE = 1000
-
 
 def by_kernel(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
     names = dict.fromkeys(outcome.kernel for outcome in outcomes)
@@ -47,14 +44,14 @@ def print_means(outcomes: Sequence[Outcome]) -> None:
         ),
     )
     print_table(
-        ["Kernel", "Cells", "Geometric mean", "Worst", f"Under 2x from n = {LARGE:,}", "Under 1x", "Cut off"],
+        ["Kernel", "Cells", "Geometric mean", "Worst", "Under 2x", "Under 1x", "Cut off"],
         (
             [
                 name,
                 len(own),
                 mean_ratio(own),
                 f"{min(outcome.ratio for outcome in own):.2f}x",
-                sum(outcome.ratio < 2 and outcome.cell.n >= LARGE for outcome in own),
+                sum(outcome.ratio < 2 for outcome in own),
                 sum(outcome.ratio < 1 for outcome in own),
                 sum(outcome.agreed is None for outcome in own),
             ]

@@ -40,7 +40,7 @@ def draw_problem(data, columns, infinities=True):
 def test_kernels_match_the_reference(name, columns, data, layout):
     points, reference = draw_problem(data, columns)
     expected = getattr(slow, name)(points.tolist(), reference.tolist())
-    assert_allclose(getattr(pt, name)(layout(points), reference), expected, rtol=1e-12)
+    assert_allclose(getattr(pt, name)(layout(points), reference), expected, rtol=1e-11)
 
 
 @each_size

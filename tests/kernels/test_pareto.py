@@ -41,6 +41,17 @@ def test_crowding_matches_the_reference(points, layout):
     np.testing.assert_allclose(pt.crowding_distance(layout(points)), expected, rtol=1e-12)
 
 
+@settings(max_examples=60)
+@given(point_sets(st.integers(2, 70), st.integers(13, 100)), st.booleans())
+def test_many_objectives_match_the_reference(points, weak):
+    # Copies that are a little worse, or worse in all but the middle column, outlast most of the columns.
+    behind = points[::5] + 1
+    behind[::2, points.shape[1] // 2] -= 2
+    rows = np.vstack([points, behind]).tolist()
+    assert pt.pareto_rank(rows).tolist() == reference.pareto_rank(rows)
+    assert pt.is_nondominated(rows, weak=weak).tolist() == reference.is_nondominated(rows, weak)
+
+
 @given(raw_sets)
 def test_any_floats_are_ordinary_values(rows):
     assert pt.pareto_rank(rows).tolist() == reference.pareto_rank(rows)
@@ -124,7 +135,7 @@ class TestInputs:
         [
             (np.empty((3, 0)), "no columns"),
             ([1, 2, 3], "reshape"),
-            (np.zeros((2, 2, 2)), "one row per point"),
+            (np.zeros((2, 2, 2, 2)), "one set of shape"),
             ([[1, 2], [3]], "rectangular"),
             ([["1", "2"]], "real numbers"),
             ([[1j, 2]], "real numbers"),

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import paretune as pt
-from benches.shapes import SHAPES
+from benches.shapes import CLASSIC, SHAPES
 from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.strategies import point_sets
 
@@ -47,7 +47,7 @@ def test_cells_match_brute_force(points):
 
 
 @pytest.mark.parametrize("m", [2, 3, 4, 6])
-@pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape != "chain"])
+@pytest.mark.parametrize("shape", [shape for shape in CLASSIC if shape != "chain"] + ["clusters", "metrics"])
 def test_any_number_of_threads_matches_moocore(shape, m):
     points = SHAPES[shape](np.random.default_rng(m), 20_000, m)
     ranks = moocore.pareto_rank(points)

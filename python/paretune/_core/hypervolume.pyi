@@ -1,9 +1,11 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 __all__ = ["contributions", "estimate", "history", "hypervolume", "select_subset", "undominated_boxes"]
 
-def hypervolume(points: NDArray[np.float64], reference: NDArray[np.float64]) -> float: ...
+def hypervolume(points: NDArray[np.float64], reference: NDArray[np.float64]) -> Any: ...
 def contributions(points: NDArray[np.float64], reference: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def estimate(
     points: NDArray[np.float64], reference: NDArray[np.float64], samples: int, seed: int

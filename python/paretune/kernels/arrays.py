@@ -1,11 +1,12 @@
 """Users' array-likes as the C-ordered float64 arrays that the extension reads."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from paretune._core.stacks import is_float_array
 from paretune.values import as_array, find_rounding_tie
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -13,14 +14,18 @@ Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Maximize: TypeAlias = bool | Sequence[bool] | Mask
 
+_NO_COLUMNS = "points has no columns; give at least one objective"
+
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """Convert real numbers of any dtype and memory order, with no copy where none is needed.
 
     Missing values become NaN. Integers that floats cannot tell apart are refused.
     """
-    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags["CARRAY"]:
+    if is_float_array(values):
         return values
+    if type(values) is float or (type(values) in (list, tuple) and _are_floats(values)):
+        return np.array(values)
     try:
         array = as_array(values)
         if array.dtype.kind not in "fiubO":
@@ -52,8 +57,22 @@ def as_points(points: ArrayLike, maximize: Maximize = False) -> Floats:
             )
         array = array.reshape(0, max(np.size(maximize), 1))
     if not array.shape[1]:
-        raise ValueError("points has no columns; give at least one objective")
+        raise ValueError(_NO_COLUMNS)
     return array if maximize is False else array * signs(maximize, array.shape[1])
+
+
+def as_sets(points: ArrayLike, maximize: Maximize = False) -> Floats:
+    """Do as `as_points` does, but also accept a stack of sets, of shape (k, n, m)."""
+    array = points if is_float_array(points) else as_floats(points, "points")
+    if array.ndim not in (2, 3):
+        if array.ndim > 3:
+            raise ValueError(
+                f"points must be one set of shape (n, m) or a stack of shape (k, n, m), not {array.shape}"
+            )
+        return as_points(array, maximize)
+    if not array.shape[-1]:
+        raise ValueError(_NO_COLUMNS)
+    return array if maximize is False else array * signs(maximize, array.shape[-1])
 
 
 def signs(maximize: Maximize, columns: int) -> Floats:
@@ -66,3 +85,7 @@ def signs(maximize: Maximize, columns: int) -> Floats:
             f"maximize must be one bool, or one for each of the {columns} columns, not {maximize!r}"
         )
     return np.where(flags, -1.0, np.ones(columns))
+
+
+def _are_floats(values: Any) -> bool:
+    return {*map(type, values)} == {float}

@@ -4,7 +4,8 @@ Objectives are (n, m) and minimised. Rows with no violation (0 or less) come fir
 follow by violation alone, so infinity marks a failure, and their objectives may be NaN.
 
 Within a front, the row that adds least is dropped again and again, and those that last longest come first.
-With two objectives a row adds its hypervolume contribution, and with more its lead: see `leads_over`.
+With two objectives a row adds its hypervolume contribution, and with more its shifted distance to its
+nearest neighbour (Li, Yang and Liu, 2014): see `leads_over`.
 """
 
 import numpy as np

@@ -130,7 +130,7 @@ class StudyView:
         """
         with self.reading():
             losses = self.goal.losses(mean_metrics(self.columns), self._front())
-            return volumes.hypervolume(losses, self._reference(reference))
+            return float(volumes.hypervolume(losses, self._reference(reference)))
 
     def hypervolume_history(self, reference: Reference | None = None) -> Floats:
         """Return the hypervolume of the first 1, 2, ... trials, all against one reference.

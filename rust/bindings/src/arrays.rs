@@ -2,8 +2,8 @@
 
 use numpy::npyffi::npy_intp;
 use numpy::{
-    Element, PY_ARRAY_API, PyArray1, PyArray2, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1,
-    PyReadonlyArray2, PyUntypedArrayMethods,
+    Element, PY_ARRAY_API, PyArray1, PyArray2, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods,
+    PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
 };
 use paretune_core::Rows;
 use paretune_core::memory::{self, Vec};
@@ -43,11 +43,19 @@ pub fn matrix<T: Element>(py: Python<'_>, values: Vec<T>, width: usize) -> PyRes
 
 /// As `PyArray2::zeros`, which panics where this raises NumPy's `MemoryError`.
 pub fn zeros(py: Python<'_>, height: usize, width: usize) -> PyResult<Bound<'_, PyArray2<f64>>> {
-    let mut shape = [height as npy_intp, width as npy_intp];
-    // SAFETY: NumPy reads two sizes and takes over the dtype. It returns a new array of those, or null with an error set.
+    Ok(zeros_of_shape::<f64>(py, &[height, width])?.into_any().cast_into()?)
+}
+
+/// As [`zeros`], with any element and number of axes.
+pub fn zeros_of_shape<'py, T: Element>(
+    py: Python<'py>,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+    let (axes, sizes) = (shape.len() as i32, shape.as_ptr().cast::<npy_intp>().cast_mut());
+    // SAFETY: NumPy only reads the sizes, and takes over the dtype. It returns a new array of those, or null with an
+    // error set.
     unsafe {
-        let array =
-            PY_ARRAY_API.PyArray_Zeros(py, 2, shape.as_mut_ptr(), f64::get_dtype(py).into_dtype_ptr(), 0);
+        let array = PY_ARRAY_API.PyArray_Zeros(py, axes, sizes, T::get_dtype(py).into_dtype_ptr(), 0);
         Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
     }
 }

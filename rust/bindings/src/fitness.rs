@@ -2,7 +2,7 @@
 
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use paretune_core::Rows;
-use paretune_core::fitness::{self, Room};
+use paretune_core::fitness::{self, Diversity};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -62,10 +62,10 @@ fn order<'py>(
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let py = objectives.py();
     let (objectives, violations) = results(&objectives, &violations)?;
-    let room = if crowding { Room::Crowding } else { Room::Thinning };
+    let diversity = if crowding { Diversity::Crowding } else { Diversity::Thinning };
     let steps = objectives.values().len() * STEPS_PER_OBJECTIVE;
     let order = call(py, steps, |runtime| {
-        let order = fitness::order(objectives, violations, room, wanted, runtime)?;
+        let order = fitness::order(objectives, violations, diversity, wanted, runtime)?;
         Ok(order.into_iter().map(|row| row as i64).collect())
     })?;
     vector(py, order)
@@ -74,7 +74,9 @@ fn order<'py>(
 #[pyfunction]
 fn leads<'py>(points: PyReadonlyArray2<'py, f64>, old: usize) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (py, points) = (points.py(), rows(&points, "points")?);
-    let leads = call(py, points.values().len() * STEPS_PER_OBJECTIVE, |_| Ok(fitness::leads(points, old)))?;
+    let leads = call(py, points.values().len() * STEPS_PER_OBJECTIVE, |_| {
+        Ok(fitness::shifted_distances(points, old))
+    })?;
     vector(py, leads)
 }
 

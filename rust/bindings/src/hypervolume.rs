@@ -1,16 +1,54 @@
 //! Bindings of the hypervolume kernels.
 
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
-use paretune_core::{Result, Rows, Runtime, hypervolume as kernels};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use paretune_core::hypervolume::{self as kernels, Workspace};
+use paretune_core::memory::Vec;
+use paretune_core::{Result, Rows, Runtime, Stack};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{matrix, rows, vector};
 use crate::call::call;
+use crate::stacks::{Array, fill, per_row, stack, values_of};
 
 type Points<'py> = PyReadonlyArray2<'py, f64>;
 type Reference<'py> = PyReadonlyArray1<'py, f64>;
 type Column<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 type Corners<'py> = Bound<'py, PyArray2<f64>>;
+
+/// About the nanoseconds of so many hypervolumes. Their boxes can grow with the rows to the power of half the columns.
+fn steps(volumes: usize, len: usize, width: usize) -> usize {
+    let boxes = len.saturating_pow(width as u32 / 2).max(len);
+    boxes.saturating_mul(10 * width).saturating_mul(volumes)
+}
+
+/// Sets of points, with one reference for them all or one for each.
+#[derive(Clone, Copy)]
+struct Problems<'a> {
+    sets: Stack<'a>,
+    references: &'a [f64],
+    is_shared: bool,
+}
+
+impl<'a> Problems<'a> {
+    fn new(points: &'a Array<'_>, reference: &'a Array<'_>) -> PyResult<Self> {
+        let (sets, is_shared) = (stack(points)?, reference.ndim() == 1);
+        if !is_shared && reference.shape() != [sets.sets(), sets.rows().width()] {
+            return Err(PyValueError::new_err("reference must have one row per set"));
+        }
+        Ok(Self { sets, references: values_of(reference)?, is_shared })
+    }
+
+    fn reference(&self, set: usize) -> &'a [f64] {
+        let width = self.sets.rows().width();
+        if self.is_shared { self.references } else { &self.references[set * width..][..width] }
+    }
+
+    fn steps(&self, repeats: usize) -> usize {
+        steps(repeats.saturating_mul(self.sets.sets()), self.sets.rows_per_set(), self.sets.rows().width())
+    }
+}
 
 /// Runs a kernel that takes about `repeats` times as long as a hypervolume.
 fn run<T: Send>(
@@ -20,20 +58,50 @@ fn run<T: Send>(
     kernel: impl FnOnce(Rows, &[f64], &Runtime) -> Result<T> + Send,
 ) -> PyResult<T> {
     let (py, points, reference) = (points.py(), rows(points, "points")?, reference.as_slice()?);
-    // The number of boxes can grow with the number of rows to the power of half the columns.
-    let boxes = points.len().saturating_pow(points.width() as u32 / 2).max(points.len());
-    let steps = boxes.saturating_mul(10 * points.width()).saturating_mul(repeats);
-    call(py, steps, |runtime| kernel(points, reference, runtime))
+    call(py, steps(repeats, points.len(), points.width()), |runtime| kernel(points, reference, runtime))
+}
+
+/// Runs a kernel that gives one volume a row on each set.
+fn for_each_set<'py>(
+    points: &Array<'py>,
+    reference: &Array<'py>,
+    kernel: fn(Rows, &[f64], &Runtime) -> Result<Vec<f64>>,
+) -> PyResult<Array<'py>> {
+    let problems = Problems::new(points, reference)?;
+    fill(points.py(), per_row(points), problems.steps(2), |volumes, runtime| {
+        problems.sets.for_each_part(volumes, runtime, |part, volumes| {
+            part.for_each_set(volumes, |index, set, volumes| {
+                volumes.copy_from_slice(&kernel(set, problems.reference(index), runtime)?);
+                Ok(())
+            })
+        })
+    })
+}
+
+/// A float for a matrix, and an array for a stack.
+#[pyfunction]
+fn hypervolume<'py>(points: &Array<'py>, reference: &Array<'py>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, problems) = (points.py(), Problems::new(points, reference)?);
+    let solve_all = |volumes: &mut [f64], runtime: &Runtime| {
+        problems.sets.for_each_part(volumes, runtime, |part, volumes| {
+            let mut workspace = Workspace::default();
+            part.for_each_set(volumes, |index, set, volume| {
+                volume[0] = workspace.hypervolume(set, problems.reference(index), runtime)?;
+                Ok(())
+            })
+        })
+    };
+    if points.ndim() == 3 {
+        return Ok(fill(py, &[problems.sets.sets()], problems.steps(1), solve_all)?.into_any());
+    }
+    let mut volume = [0.0];
+    call(py, problems.steps(1), |runtime| solve_all(&mut volume, runtime))?;
+    volume[0].into_bound_py_any(py)
 }
 
 #[pyfunction]
-fn hypervolume(points: Points, reference: Reference) -> PyResult<f64> {
-    run(&points, &reference, 1, kernels::hypervolume)
-}
-
-#[pyfunction]
-fn contributions<'py>(points: Points<'py>, reference: Reference) -> Column<'py, f64> {
-    vector(points.py(), run(&points, &reference, 2, kernels::contributions)?)
+fn contributions<'py>(points: &Array<'py>, reference: &Array<'py>) -> PyResult<Array<'py>> {
+    for_each_set(points, reference, kernels::contributions)
 }
 
 #[pyfunction]
@@ -45,8 +113,8 @@ fn estimate(points: Points, reference: Reference, samples: usize, seed: u64) -> 
 }
 
 #[pyfunction]
-fn history<'py>(points: Points<'py>, reference: Reference) -> Column<'py, f64> {
-    vector(points.py(), run(&points, &reference, 2, kernels::history)?)
+fn history<'py>(points: &Array<'py>, reference: &Array<'py>) -> PyResult<Array<'py>> {
+    for_each_set(points, reference, kernels::history)
 }
 
 #[pyfunction]

@@ -14,6 +14,7 @@ mod metrics;
 mod pareto;
 mod rbf;
 mod space;
+mod stacks;
 mod table;
 mod threads;
 
@@ -38,6 +39,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("pareto", pareto::register),
     ("rbf", rbf::register),
     ("space", space::register),
+    ("stacks", stacks::register),
     ("table", table::register),
     ("threads", threads::register),
 ];

@@ -1,46 +1,43 @@
 //! Bindings of the Pareto kernels.
 
-use numpy::{Element, PyArray1, PyReadonlyArray2};
-use paretune_core::memory::Vec;
-use paretune_core::{Result, Rows, Runtime, pareto};
+use numpy::Element;
+use paretune_core::{Result, Runtime, Stack, pareto};
 use pyo3::prelude::*;
 
-use crate::arrays::{rows, vector};
-use crate::call::call;
+use crate::stacks::{Array, fill, per_row, stack};
 
 /// About the nanoseconds that these kernels spend on a value.
 const STEPS_PER_VALUE: usize = 10;
 
-type Column<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
-
 /// Runs a kernel that gives one result a row.
-fn per_row<'py, T: Element>(
-    points: PyReadonlyArray2<'py, f64>,
-    kernel: impl FnOnce(Rows, &Runtime) -> Result<Vec<T>> + Send,
-) -> Column<'py, T> {
-    let (py, points) = (points.py(), rows(&points, "points")?);
-    let results = call(py, points.values().len() * STEPS_PER_VALUE, |runtime| kernel(points, runtime))?;
-    vector(py, results)
+fn run<'py, T: Element>(
+    points: &Array<'py>,
+    kernel: impl FnOnce(Stack, &mut [T], &Runtime) -> Result<()> + Send,
+) -> PyResult<Array<'py, T>> {
+    let sets = stack(points)?;
+    let steps = sets.rows().values().len() * STEPS_PER_VALUE;
+    fill(points.py(), per_row(points), steps, |results, runtime| kernel(sets, results, runtime))
 }
 
 #[pyfunction]
-fn rank(points: PyReadonlyArray2<'_, f64>) -> Column<'_, i64> {
-    per_row(points, |points, runtime| {
-        points.require_no_nan("points")?;
-        Ok(pareto::rank(points, runtime)?.into_iter().map(i64::from).collect())
-    })
+fn rank<'py>(points: &Array<'py>) -> PyResult<Array<'py, i64>> {
+    run(points, pareto::rank_each)
 }
 
 #[pyfunction]
-fn nondominated(points: PyReadonlyArray2<'_, f64>, weak: bool) -> Column<'_, bool> {
-    per_row(points, |points, runtime| pareto::nondominated(points, weak, runtime))
+fn nondominated<'py>(points: &Array<'py>, weak: bool) -> PyResult<Array<'py, bool>> {
+    run(points, |sets, mask, runtime| pareto::nondominated_in_each(sets, weak, mask, runtime))
 }
 
 #[pyfunction]
-fn crowding(points: PyReadonlyArray2<'_, f64>) -> Column<'_, f64> {
-    per_row(points, |points, runtime| {
-        points.require_no_nan("points")?;
-        pareto::crowding(points, runtime)
+fn crowding<'py>(points: &Array<'py>) -> PyResult<Array<'py>> {
+    run(points, |sets, distances, runtime| {
+        sets.for_each_part(distances, runtime, |part, distances| {
+            part.for_each_set(distances, |_, set, distances| {
+                set.require_no_nan("points")?;
+                pareto::crowding_into(set, distances, runtime)
+            })
+        })
     })
 }
 

@@ -21,8 +21,10 @@ pub mod rows;
 pub mod runtime;
 pub mod simd;
 pub mod space;
+pub mod stack;
 pub mod table;
 
 pub use error::{Error, Result};
 pub use rows::Rows;
 pub use runtime::Runtime;
+pub use stack::Stack;

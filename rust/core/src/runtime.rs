@@ -20,6 +20,8 @@ pub struct Runtime<'a> {
     threads: usize,
     interrupt: Option<Interrupt<'a>>,
     stopped: AtomicBool,
+    /// Set while threads are at work, so that their jobs start no more.
+    is_threaded: AtomicBool,
 }
 
 struct Interrupt<'a> {
@@ -31,7 +33,12 @@ struct Interrupt<'a> {
 impl<'a> Runtime<'a> {
     /// Up to `threads` threads, and no interruption.
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), interrupt: None, stopped: AtomicBool::new(false) }
+        Self {
+            threads: threads.max(1),
+            interrupt: None,
+            stopped: AtomicBool::new(false),
+            is_threaded: AtomicBool::new(false),
+        }
     }
 
     /// Polls `is_requested` now and then, on the calling thread only: signals reach no other.
@@ -87,8 +94,9 @@ impl<'a> Runtime<'a> {
                 *queue = Err(error);
             }
         };
-        if threads > 1 {
+        if threads > 1 && !self.is_threaded.swap(true, Ordering::Relaxed) {
             self.on_threads(threads, &drain);
+            self.is_threaded.store(false, Ordering::Relaxed);
         } else {
             drain();
         }

@@ -8,7 +8,7 @@ mod bounded;
 
 use crate::box_tree::BoxTree;
 use crate::memory::Vec;
-use crate::order::{break_ties, key, sorted_by_key};
+use crate::order::{key, lexsort};
 use crate::{Error, Result, Rows, Runtime, pareto};
 
 const MAX_MEMBERS: usize = 1_000_000_000;
@@ -64,14 +64,14 @@ impl Members {
         }
         let rows = Rows::new(&self.values, width);
         let mut is_kept = pareto::nondominated(rows, false, runtime)?;
-        drop_repeats(rows, &mut is_kept);
+        drop_repeats(rows, &mut is_kept, runtime)?;
         self.retain(&is_kept, width);
         Ok(())
     }
 }
 
 /// Clears each kept row that equals an earlier kept one.
-fn drop_repeats(rows: Rows, is_kept: &mut [bool]) {
+fn drop_repeats(rows: Rows, is_kept: &mut [bool], runtime: &Runtime) -> Result<()> {
     const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
     let hash = |row: usize| {
         rows.row(row).iter().fold(0_u64, |hash, &value| (hash.rotate_left(26) ^ key(value)).wrapping_mul(MIX))
@@ -88,12 +88,13 @@ fn drop_repeats(rows: Rows, is_kept: &mut [bool]) {
         *once |= 1 << (bucket % 64);
     }
     let is_shared = |&(_, bucket): &(u32, usize)| words[bucket / 64][1] >> (bucket % 64) & 1 == 1;
-    let shared: Vec<usize> = buckets.into_iter().filter(is_shared).map(|(row, _)| row as usize).collect();
-    let mut sorted = sorted_by_key(shared.len(), |index| shared[index], |&row| key(rows.row(row)[0]));
-    break_ties(&mut sorted, rows.width(), |&row, column| key(rows.row(row)[column]));
-    for pair in sorted.windows(2).filter(|pair| rows.row(pair[0]) == rows.row(pair[1])) {
-        is_kept[pair[1]] = false;
+    let shared: Vec<u32> = buckets.into_iter().filter(is_shared).map(|(row, _)| row).collect();
+    let value = |index: usize, column: usize| rows.row(shared[index] as usize)[column];
+    let sorted = lexsort(&rows.column_of(0, &shared), rows.width(), value, runtime)?;
+    for (&index, _) in sorted.rows.iter().zip(&sorted.is_repeat).filter(|(_, is_repeat)| **is_repeat) {
+        is_kept[shared[index as usize] as usize] = false;
     }
+    Ok(())
 }
 
 #[derive(Clone, Debug)]

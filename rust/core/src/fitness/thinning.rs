@@ -1,121 +1,98 @@
 //! The order within a front in which to drop its points, so that those left cover it best.
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::PeekMut;
-
-use super::leads::{MAX_RIVALS, Rivals, unit_scaled};
+use super::scaling::unit_scaled;
+use super::shifted::{self, MAX_RIVALS};
 use crate::memory::Vec;
-use crate::{Result, Rows, Runtime, simd};
+use crate::order::argsort;
+use crate::{Result, Rows, Runtime};
 
-/// See [`bound_trade_offs`].
+/// See [`with_bounded_trade_offs`].
 const TRADE_OFF: f64 = 0.15;
 
-/// For each row of a front, the share of the rows that are dropped before it.
+/// For each row of a front, a grade below the number of rows. The higher it is, the sooner the row is dropped.
 ///
-/// The rows are distinct and in lexicographic order. Two objectives drop the least hypervolume
-/// contribution first, as SMS-EMOA does (Beume, Naujoks and Emmerich, 2007). More drop the least
-/// lead. That is quadratic, so a large front is thinned as interleaved samples.
-pub fn lifetimes(front: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
+/// The rows are distinct and in lexicographic order. Two objectives drop the least hypervolume contribution
+/// first, as SMS-EMOA does (Beume, Naujoks and Emmerich, 2007), in O(n log n). More drop the least
+/// [shifted distance](shifted). That is quadratic, so a large front is thinned as interleaved samples.
+pub fn grades(front: Rows, runtime: &Runtime) -> Result<Vec<u32>> {
     let (len, width) = (front.len(), front.width());
     if len <= 2 {
-        return Ok(Vec::filled(1.0, len));
+        return Ok(Vec::filled(0, len));
     }
-    let mut scaled = unit_scaled(front);
+    let scaled = unit_scaled(front);
     if width == 2 {
-        return Ok(by_area(Rows::new(&scaled, width)));
+        return Ok(by_area(scaled.as_chunks().0));
     }
-    bound_trade_offs(&mut scaled, width);
     let scaled = Rows::new(&scaled, width);
     let samples = len.div_ceil(MAX_RIVALS);
-    let mut shares = Vec::filled(Vec::new(), samples);
-    runtime.for_each(
-        samples / 2,
-        shares.iter_mut().enumerate(),
-        || (),
-        |(), (sample, shares)| {
-            let rows: Vec<&[f64]> = scaled.iter().skip(sample).step_by(samples).collect();
-            *shares = simd::vectorised(
-                #[inline(always)]
-                || by_lead(&rows),
-            );
-            Ok(())
-        },
-    )?;
-    Ok((0..len).map(|row| shares[row % samples][row / samples]).collect())
+    let mut outlasted = Vec::filled(Vec::new(), samples);
+    let thin = |_: &mut (), (sample, outlasted): (usize, &mut Vec<u32>)| {
+        let rows = scaled.iter().skip(sample).step_by(samples);
+        *outlasted = shifted::thin(&with_bounded_trade_offs(rows, width), width);
+        Ok(())
+    };
+    runtime.for_each(samples / 2, outlasted.iter_mut().enumerate(), || (), thin)?;
+    let mut grades = Vec::filled(0, len);
+    for (sample, outlasted) in outlasted.iter().enumerate() {
+        for (grade, count) in grades[sample..].iter_mut().step_by(samples).zip(outlasted) {
+            *grade = outlasted.len() as u32 - 1 - count;
+        }
+    }
+    Ok(grades)
+}
+
+/// A point's neighbours, and the area that it alone dominates between them.
+#[derive(Clone, Copy)]
+struct Link {
+    left: u32,
+    right: u32,
+    area: f64,
 }
 
 /// The two ends stay to the last.
-fn by_area(front: Rows) -> Vec<f64> {
-    let len = front.len();
-    let mut neighbours: Vec<(usize, usize)> = (0..len).map(|row| (row.wrapping_sub(1), row + 1)).collect();
-    let measure = |row: usize, (left, right): (usize, usize)| {
-        let area = (front.row(right)[0] - front.row(row)[0]) * (front.row(left)[1] - front.row(row)[1]);
-        entry((area as f32).to_bits(), row)
+///
+/// Areas only grow, so a point with a smaller one than both its neighbours goes before them, and with that very
+/// area. One walk thus finds the area with which each point goes, and a sort by those gives the order.
+fn by_area(front: &[[f64; 2]]) -> Vec<u32> {
+    let last = front.len() - 1;
+    let link = |left: usize, row: usize, right: usize| {
+        let area = if row == 0 || row == last {
+            f64::INFINITY
+        } else {
+            (front[right][0] - front[row][0]) * (front[left][1] - front[row][1])
+        };
+        Link { left: left as u32, right: right as u32, area }
     };
-    let mut queue = Vec::from_iter((1..len - 1).map(|row| measure(row, neighbours[row]))).into_heap();
-    let mut shares = Vec::filled(1.0, len);
-    let mut dropped = 0.0;
-    // Areas only grow, so an entry that is out of date can be measured again when it comes up.
-    while let Some(mut least) = queue.peek_mut() {
-        let row = least.0 as u32 as usize;
-        let (left, right) = neighbours[row];
-        let present = measure(row, (left, right));
-        if present != *least {
-            *least = present;
+    let mut links: Vec<Link> = (0..=last).map(|row| link(row.saturating_sub(1), row, row + 1)).collect();
+    let (mut dropped, mut areas) = (Vec::with_capacity(last), Vec::with_capacity(last));
+    // The areas up to this row descend.
+    let mut row = 1;
+    while row != last {
+        let (left, right) = (links[row].left as usize, links[row].right as usize);
+        if links[row].area > links[right].area {
+            row = right;
             continue;
         }
-        PeekMut::pop(least);
-        (neighbours[left].1, neighbours[right].0) = (right, left);
-        shares[row] = dropped / len as f64;
-        dropped += 1.0;
+        dropped.push(row);
+        areas.push(links[row].area);
+        let before_left = links[left].left as usize;
+        links[left] = link(before_left, left, right);
+        links[right] = link(left, right, links[right].right as usize);
+        row = if before_left == 0 { links[0].right as usize } else { before_left };
     }
-    shares
+    let mut grades = Vec::filled(0, front.len());
+    (1..).zip(argsort(&areas).iter().rev()).for_each(|(grade, &turn)| grades[dropped[turn as usize]] = grade);
+    grades
 }
 
-/// A row and its worth in one integer, which a heap compares without a branch.
-#[inline(always)]
-fn entry(worth: u32, row: usize) -> Reverse<u64> {
-    Reverse(u64::from(worth) << 32 | row as u64)
-}
-
-/// Adds to each row a little of its mean, so that a tiny lead at a vast cost is none (α-dominance, Ikeda,
+/// Adds to each row a little of its mean, so that a tiny gain at a vast cost is none (α-dominance, Ikeda,
 /// Kita and Kobayashi, 2001). Such rows would otherwise fill a population, since nothing dominates them.
-fn bound_trade_offs(values: &mut [f64], width: usize) {
-    for row in values.chunks_exact_mut(width) {
-        let toll = TRADE_OFF * row.iter().sum::<f64>() / width as f64;
-        row.iter_mut().for_each(|value| *value += toll);
+fn with_bounded_trade_offs<'a>(rows: impl ExactSizeIterator<Item = &'a [f64]>, width: usize) -> Vec<f32> {
+    let mut values = Vec::filled(0.0, rows.len() * width);
+    let share = TRADE_OFF / width as f64;
+    for (bounded, row) in values.chunks_exact_mut(width).zip(rows) {
+        let penalty = share * row.iter().sum::<f64>();
+        bounded.iter_mut().zip(row).for_each(|(slot, value)| *slot = (value + penalty) as f32);
     }
-}
-
-#[inline(always)]
-fn by_lead(points: &[&[f64]]) -> Vec<f64> {
-    let len = points.len();
-    let mut rivals = Rivals::new(points, points[0].len());
-    let mut shares = Vec::filled(1.0, len);
-    let mut nearest = Vec::zeros(len);
-    let mut entries = Vec::with_capacity(len);
-    for (row, point) in points.iter().enumerate() {
-        let lead;
-        (lead, nearest[row]) = rivals.nearest_other(row, point);
-        entries.push(entry(lead, row));
-    }
-    let mut queue = entries.into_heap();
-    let mut dropped = 0;
-    while dropped + 1 < len
-        && let Some(mut least) = queue.peek_mut()
-    {
-        let row = least.0 as u32 as usize;
-        // Leads only grow, so one whose rival is gone can be measured again when it comes up.
-        if shares[nearest[row]] < 1.0 {
-            let lead;
-            (lead, nearest[row]) = rivals.nearest_other(row, points[row]);
-            *least = entry(lead, row);
-            continue;
-        }
-        PeekMut::pop(least);
-        rivals.remove(row);
-        shares[row] = dropped as f64 / len as f64;
-        dropped += 1;
-    }
-    shares
+    values
 }

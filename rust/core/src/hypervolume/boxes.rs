@@ -13,7 +13,8 @@ const BOUNDS_PER_BOX: f64 = 4.0;
 /// `reference`. None of them is flat.
 pub fn undominated_boxes(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<(Vec<f64>, Vec<f64>)> {
     check(points, reference)?;
-    let rows = candidates::by_last_column(points, &candidates::covering(points, reference, runtime)?, 1);
+    let rows =
+        candidates::by_last_column(points, &candidates::covering(points, reference, runtime)?, 1, runtime)?;
     let sorted = candidates::gather(points, &rows);
     let (sorted, floor) =
         (Rows::new(&sorted, points.width()), Vec::filled(f64::NEG_INFINITY, points.width()));

@@ -2,13 +2,15 @@
 
 use super::{box_volume, by_width, covers, is_under, known_or, pivot};
 use crate::memory::Vec;
-use crate::order::{break_ties, key, sorted_by_key};
+use crate::order::{Lexsorted, lexsort};
 use crate::{Result, Rows, Runtime, pareto};
 
 /// Past this many rows, the exact filter would cost more than it saves, or put off a refusal.
 const MAX_FILTERED: usize = pivot::MAX_BOXES;
-/// Fewer rows are not worth the filter.
+/// Fewer rows are not worth the filter before a sweep.
 const MIN_FILTERED: usize = 128;
+/// So many leading rows tell whether neighbouring rows often cover each other.
+const LEADING_ROWS: usize = 8;
 /// Rows that are culled on their own first, within the cache.
 const BLOCK_LEN: usize = 1 << 15;
 
@@ -18,8 +20,9 @@ pub fn covering(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<Ve
     let has_dominated = rows.len() < points.len();
     by_width!(points.width(), thin(points, reference, &mut rows, false));
     // Up to three columns, a sweep is as fast as the filter. With many, the filter costs next to nothing.
-    let pays = points.width() >= pivot::MIN_WIDTH || (points.width() > 3 && has_dominated);
-    if pays && (MIN_FILTERED..=MAX_FILTERED).contains(&rows.len()) {
+    let pays = points.width() >= pivot::MIN_WIDTH
+        || (points.width() > 3 && has_dominated && rows.len() >= MIN_FILTERED);
+    if pays && rows.len() <= MAX_FILTERED {
         keep_nondominated(points, &mut rows, runtime)?;
     }
     Ok(rows)
@@ -70,17 +73,29 @@ fn cull_twice(points: Rows, reference: &[f64]) -> Vec<u32> {
     rows
 }
 
-/// Drops the rows that are not under the reference, or that the row before (or `twice`, both) covers.
+/// Drops the rows that are not under the reference and, if that is common, those that the row before (or `twice`, both) covers.
 #[inline(always)]
 fn thin<const WIDTH: usize>(points: Rows, reference: &[f64], rows: &mut Vec<u32>, twice: bool) {
     let width = known_or::<WIDTH>(points.width());
     let reference = &reference[..width];
+    if rows.len() == points.len() {
+        let all = || points.values().chunks_exact(width);
+        let mut is_any_outside = false;
+        for point in all() {
+            is_any_outside |= !is_under(point, reference);
+        }
+        let covered = all().zip(all().skip(1)).take(LEADING_ROWS).filter(|(a, b)| covers(a, b)).count();
+        if !is_any_outside && 2 * covered <= LEADING_ROWS {
+            return;
+        }
+    }
+    let rows_in_place = &mut rows[..];
     let (mut previous, mut before_previous, mut kept) = (reference, reference, 0);
-    for position in 0..rows.len() {
-        let row = rows[position];
+    for position in 0..rows_in_place.len() {
+        let row = rows_in_place[position];
         let point = &points.values()[row as usize * width..][..width];
         let is_covered = covers(previous, point) & (!twice || covers(before_previous, point));
-        rows[kept] = row;
+        rows_in_place[kept] = row;
         kept += usize::from(is_under(point, reference) & !is_covered);
         (before_previous, previous) = (previous, point);
     }
@@ -110,17 +125,7 @@ fn not_covered_by_best_so_far<const WIDTH: usize>(points: Rows, reference: &[f64
 }
 
 pub fn gather(points: Rows, rows: &[u32]) -> Vec<f64> {
-    by_width!(points.width(), gather_rows(points, rows))
-}
-
-#[inline(always)]
-fn gather_rows<const WIDTH: usize>(points: Rows, rows: &[u32]) -> Vec<f64> {
-    let width = known_or::<WIDTH>(points.width());
-    let mut values = Vec::with_capacity(rows.len() * width);
-    for &row in rows {
-        values.extend_from_slice(&points.values()[row as usize * width..][..width]);
-    }
-    values
+    points.take(rows.iter().map(|&row| row as usize))
 }
 
 /// The edges of the box from each of `rows` to the reference.
@@ -133,16 +138,18 @@ pub fn edges(points: Rows, rows: &[u32], reference: &[f64]) -> Vec<f64> {
 /// `rows` sorted by their columns from the last, with at most so many `copies` of equal ones.
 ///
 /// A row thus follows those that dominate it.
-pub fn by_last_column(points: Rows, rows: &[u32], copies: usize) -> Vec<u32> {
+pub fn by_last_column(points: Rows, rows: &[u32], copies: usize, runtime: &Runtime) -> Result<Vec<u32>> {
     let last = points.width() - 1;
-    let key_of = |row: u32, column: usize| key(points.row(row as usize)[last - column]);
-    let mut order = sorted_by_key(rows.len(), |index| (key_of(rows[index], 0), rows[index]), |item| item.0);
-    break_ties(&mut order, points.width(), |&(first, row), column| match column {
-        0 => first,
-        _ => key_of(row, column),
-    });
-    let equal = order.chunk_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize));
-    let mut sorted = Vec::with_capacity(rows.len());
-    equal.for_each(|run| sorted.extend(run.iter().take(copies).map(|item| item.1)));
-    sorted
+    let value = |index: usize, column: usize| points.row(rows[index] as usize)[last - column];
+    let Lexsorted { rows: mut order, is_repeat } =
+        lexsort(&points.column_of(last, rows), points.width(), value, runtime)?;
+    if !is_repeat.is_empty() {
+        let (mut flags, mut seen) = (is_repeat.iter(), 0);
+        order.retain(|_| {
+            seen = if flags.next() == Some(&true) { seen + 1 } else { 1 };
+            seen <= copies
+        });
+    }
+    order.iter_mut().for_each(|index| *index = rows[*index as usize]);
+    Ok(order)
 }

@@ -1,21 +1,30 @@
 //! The hypervolume: how much of the space below a reference point a set of points dominates.
 //!
-//! The exact kernels add up disjoint parts and never subtract one large volume from another, so a small
-//! result keeps its precision. Every public function checks its input, and chooses the algorithm.
+//! For n points in m columns, it takes O(n log n) up to three columns ([`staircase`]; Beume and others, 2009),
+//! and beyond that O(n^⌊m/2⌋) boxes ([`sweep`]) or, in many columns, a recursion around [`pivot`]s. Curves and
+//! surfaces cost far less: see [`nested`], [`curve`] and [`degenerate`].
+//!
+//! The exact kernels never subtract a volume that is much larger than their result, so a small result keeps
+//! its precision. Every public function checks its input, and chooses the algorithm.
 
 mod boxes;
 mod candidates;
 mod contributions;
+mod curve;
+mod degenerate;
 mod estimate;
 mod exclusive;
+mod few;
 mod history;
 mod kd_tree;
 mod limits;
+mod nested;
 mod pivot;
 mod staircase;
 mod strips;
 mod subset;
 mod sweep;
+mod trends;
 
 pub use boxes::undominated_boxes;
 pub use contributions::contributions;
@@ -23,40 +32,88 @@ pub use estimate::{Estimate, estimate};
 pub use history::history;
 pub use subset::select_subset;
 
+use self::few::Few;
+use self::limits::ROWS_PER_CHECK;
 use self::sweep::{Scope, Sweep};
 use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
 /// The volume that the points dominate below `reference`.
 pub fn hypervolume(points: Rows, reference: &[f64], runtime: &Runtime) -> Result<f64> {
-    check(points, reference)?;
-    let rows = candidates::covering(points, reference, runtime)?;
-    match (&rows[..], reference) {
-        ([], _) => Ok(0.0),
-        (&[row], _) => Ok(box_volume(points.row(row as usize), reference)),
-        (_, &[x]) => Ok(rows.iter().map(|&row| x - points.values()[row as usize]).fold(0.0, f64::max)),
-        (_, &[x, y]) => Ok(staircase::area(points, &rows, [x, y])),
-        (_, &[x, y, z]) => staircase::volume(points, &rows, [x, y, z], runtime),
-        _ if points.width() >= pivot::MIN_WIDTH && rows.len() <= pivot::MAX_BOXES => {
-            let edges = candidates::edges(points, &rows, reference);
-            if edges.contains(&f64::INFINITY) {
-                return Ok(f64::INFINITY);
+    Workspace::default().hypervolume(points, reference, runtime)
+}
+
+/// Memory that the hypervolume of one small set leaves to the next.
+#[derive(Default)]
+pub struct Workspace(Few);
+
+impl Workspace {
+    /// The same as [`hypervolume`].
+    #[inline]
+    pub fn hypervolume(&mut self, points: Rows, reference: &[f64], runtime: &Runtime) -> Result<f64> {
+        check(points, reference)?;
+        match self.0.volume(points, reference) {
+            Some(volume) => Ok(volume),
+            None => {
+                volume_of_rows(points, &candidates::covering(points, reference, runtime)?, reference, runtime)
             }
-            pivot::union_volume(Rows::new(&edges, points.width()), runtime)
         }
-        _ => swept_volume(points, &rows, reference, runtime),
     }
 }
 
-/// In order of the last column, what a point is first to cover in the others reaches up to the reference.
-fn swept_volume(points: Rows, rows: &[u32], reference: &[f64], runtime: &Runtime) -> Result<f64> {
-    let sorted = candidates::gather(points, &candidates::by_last_column(points, rows, 1));
-    let sorted = Rows::new(&sorted, points.width());
-    let last = points.width() - 1;
-    let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Scope::Covered, runtime)?;
-    sweep.volume(|taker| reference[last] - sorted.row(taker)[last], runtime)
+/// The hypervolume of `rows`, which are under the reference.
+fn volume_of_rows(points: Rows, rows: &[u32], reference: &[f64], runtime: &Runtime) -> Result<f64> {
+    match (rows, reference) {
+        ([], _) => return Ok(0.0),
+        (&[row], _) => return Ok(box_volume(points.row(row as usize), reference)),
+        (_, &[x]) => {
+            return Ok(rows.iter().map(|&row| x - points.values()[row as usize]).fold(0.0, f64::max));
+        }
+        (_, &[x, y]) => return Ok(staircase::area(points, rows, [x, y])),
+        (_, &[x, y, z]) => return staircase::volume(points, rows, [x, y, z], runtime),
+        _ => {}
+    }
+    let trends = trends::trends(points, rows);
+    if let Some((merged, width)) = nested::merge(points, rows, &trends, reference, runtime)? {
+        let all: Vec<u32> = (0..rows.len() as u32).collect();
+        return volume_of_rows(Rows::new(&merged, width), &all, &Vec::filled(0.0, width), runtime);
+    }
+    if let Some(along) = trends::column_along_curve(&trends)
+        && let Some(volume) = curve::volume(points, rows, along, reference, runtime)?
+    {
+        return Ok(volume);
+    }
+    let sweep = |most_bounds| swept_volume(points, rows, reference, most_bounds, runtime);
+    if rows.len() > pivot::MAX_BOXES {
+        return sweep(None);
+    }
+    if let Some(volume) = degenerate::swept_if_faster(points, rows, reference, 1, runtime, sweep)? {
+        return Ok(volume);
+    }
+    let edges = candidates::edges(points, rows, reference);
+    if edges.contains(&f64::INFINITY) {
+        return Ok(f64::INFINITY);
+    }
+    pivot::union_volume(Rows::new(&edges, points.width()), runtime)
 }
 
+/// In order of the last column, what a point is first to cover in the others reaches up to the reference.
+fn swept_volume(
+    points: Rows,
+    rows: &[u32],
+    reference: &[f64],
+    most_bounds: Option<usize>,
+    runtime: &Runtime,
+) -> Result<f64> {
+    let rows = candidates::by_last_column(points, rows, 1, runtime)?;
+    let (sorted, last) = (candidates::gather(points, &rows), points.width() - 1);
+    let sorted = Rows::new(&sorted, points.width());
+    let heights: Vec<f64> = sorted.iter().map(|point| reference[last] - point[last]).collect();
+    let sweep = Sweep::new(sorted, &least_corner(sorted), &reference[..last], Scope::Covered, runtime)?;
+    sweep.limited_to(most_bounds).volume(|taker| heights[taker], runtime)
+}
+
+#[inline]
 fn check(points: Rows, reference: &[f64]) -> Result<()> {
     if reference.len() != points.width() {
         let (given, needed) = (reference.len(), points.width());

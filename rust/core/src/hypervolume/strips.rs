@@ -6,22 +6,18 @@
 use super::limits::ROWS_PER_CHECK;
 use super::measure;
 use crate::memory::Vec;
-use crate::order::{BitTree, key, sorted_by_key, value};
+use crate::order::{BitTree, argsort, sorted_by_value};
 use crate::{Result, Rows, Runtime};
 
 /// Writes the contribution of each of `rows`, in two columns, over the zeros of `areas`.
 pub fn areas(points: Rows, rows: &[u32], [right, top]: [f64; 2], areas: &mut [f64]) {
     let points = points.values().as_chunks::<2>().0;
-    let item = |index: usize| {
-        let [x, y] = points[rows[index] as usize];
-        (key(x), y, rows[index])
-    };
-    let sorted = sorted_by_key(rows.len(), item, |item| item.0);
+    let item = move |index: usize| (points[rows[index] as usize], rows[index]);
     let (mut owner, mut area, mut left, mut low, mut high) = (rows[0], 0.0, right, top, top);
-    for &(x, y, row) in &sorted {
+    for ([x, y], row) in sorted_by_value(rows.len(), item, |item| item.0[0]) {
         if y < high {
-            area += measure((value(x) - left) * (high - low));
-            (left, high) = (value(x), y);
+            area += measure((x - left) * (high - low));
+            (left, high) = (x, y);
             if y < low {
                 areas[owner as usize] = area;
                 (owner, area, low, high) = (row, 0.0, y, low);
@@ -34,8 +30,7 @@ pub fn areas(points: Rows, rows: &[u32], [right, top]: [f64; 2], areas: &mut [f6
 /// From `x` to the next strip, and from height `since` on, `owner` alone covers `low..high`.
 #[derive(Clone, Copy)]
 struct Strip {
-    /// The key of x.
-    x: u64,
+    x: f64,
     low: f64,
     high: f64,
     since: f64,
@@ -51,23 +46,24 @@ pub fn volumes(
     volumes: &mut [f64],
     runtime: &Runtime,
 ) -> Result<()> {
+    let order = argsort(&points.column_of(0, rows));
     let (points, len) = (points.values().as_chunks::<3>().0, rows.len());
-    let item = |index: usize| (key(points[rows[index] as usize][0]), rows[index]);
     // A point's strip has its rank in x, and holds its coordinates until the sweep reaches it.
     let mut strips = Vec::with_capacity(len + 2);
-    strips.extend(sorted_by_key(len, item, |item| item.0).into_iter().map(|(x, owner)| {
-        let [_, low, since] = points[owner as usize];
+    strips.extend(order.iter().map(|&index| {
+        let owner = rows[index as usize];
+        let [x, low, since] = points[owner as usize];
         Strip { x, low, high: top, since, owner, next: 0 }
     }));
     runtime.check()?;
-    let order = sorted_by_key(len, |rank| (key(strips[rank].since), rank), |item| item.0);
-    let left_end = Strip { x: 0, low: top, high: top, since: ceiling, owner: rows[0], next: len as u32 };
-    strips.extend([Strip { x: key(right), high: f64::NEG_INFINITY, ..left_end }, left_end]);
+    let order = argsort(&strips.iter().map(|strip| strip.since).collect::<Vec<_>>());
+    let left_end = Strip { x: 0.0, low: top, high: top, since: ceiling, owner: rows[0], next: len as u32 };
+    strips.extend([Strip { x: right, high: f64::NEG_INFINITY, ..left_end }, left_end]);
 
     let mut starts = BitTree::new(len);
     for block in order.chunks(ROWS_PER_CHECK) {
         runtime.check()?;
-        block.iter().for_each(|&(_, rank)| insert(&mut strips, &mut starts, rank, volumes));
+        block.iter().for_each(|&rank| insert(&mut strips, &mut starts, rank as usize, volumes));
     }
     let mut open = strips[len + 1].next as usize;
     while open != len {
@@ -110,6 +106,6 @@ fn insert(strips: &mut [Strip], starts: &mut BitTree, rank: usize, volumes: &mut
 
 #[inline(always)]
 fn close(strip: &Strip, strips: &[Strip], z: f64, volumes: &mut [f64]) {
-    let width = value(strips[strip.next as usize].x) - value(strip.x);
+    let width = strips[strip.next as usize].x - strip.x;
     volumes[strip.owner as usize] += measure(width * (strip.high - strip.low) * (z - strip.since));
 }

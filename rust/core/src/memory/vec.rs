@@ -180,6 +180,12 @@ impl<T: Clone> Vec<T> {
     }
 }
 
+impl<T, const N: usize> Vec<[T; N]> {
+    pub fn into_flattened(self) -> Vec<T> {
+        Vec(self.0.into_flattened())
+    }
+}
+
 impl<T> Extend<T> for Vec<T> {
     #[inline]
     fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {

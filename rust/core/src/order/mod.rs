@@ -1,11 +1,13 @@
 //! Sorting and ordered sets for the sweeps.
 
-use crate::memory::Vec;
-
 mod bit_tree;
+mod bitonic;
+mod codes;
+mod indices;
 mod sort;
 
 pub use bit_tree::BitTree;
+pub use indices::{Lexsorted, argsort, lexsort, sorted_by_value};
 pub use sort::{sort_by_key, sorted_by_key};
 
 const SIGN: u64 = 1 << 63;
@@ -23,25 +25,22 @@ pub fn value(key: u64) -> f64 {
     f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN))
 }
 
-/// Orders each run of equal `key(item, 0)` by `key(item, 1)`, and so on through `columns` keys, stably.
-///
-/// After a sort by the first key, this makes the order lexicographic.
-pub fn break_ties<T: Copy>(items: &mut [T], columns: usize, key: impl Fn(&T, usize) -> u64) {
-    // Runs wait on a stack, since recursion would go as deep as there are columns.
-    let mut pending = Vec::new();
-    let mut next = (columns > 1).then_some((items, 1));
-    while let Some((sorted, column)) = next {
-        for run in sorted.chunk_by_mut(|a, b| key(a, column - 1) == key(b, column - 1)) {
-            if run.len() > 1 {
-                sort_by_key(run, |item| key(item, column));
-                if column + 1 < columns {
-                    pending.push((run, column + 1));
-                }
-            }
-        }
-        next = pending.pop();
+/// A value that starts a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
+/// For each of 512 places, the bit set of it and the later places. The last set is empty.
+pub static FROM: Aligned<[[u64; 8]; 513]> = {
+    let mut sets = [[0; 8]; 513];
+    let mut place = 512;
+    while place > 0 {
+        place -= 1;
+        sets[place] = sets[place + 1];
+        sets[place][place / 64] |= 1 << (place % 64);
     }
-}
+    Aligned(sets)
+};
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]
@@ -65,13 +64,6 @@ mod tests {
                 prop_assert_eq!(Some(key(a).cmp(&key(b))), a.partial_cmp(&b));
                 prop_assert_eq!(value(key(a)), a);
             }
-        }
-
-        #[test]
-        fn broken_ties_are_lexicographic(mut rows in prop::collection::vec(prop::array::uniform3(0..4u64), 0..300)) {
-            sort_by_key(&mut rows, |row| row[0]);
-            break_ties(&mut rows, 3, |row, column| row[column]);
-            prop_assert!(rows.is_sorted());
         }
     }
 }

@@ -1,16 +1,18 @@
-//! A stable distribution sort that moves the payload with the key.
+//! A stable sort that moves the payload with the key.
 //!
-//! Each level spreads the items over buckets, evenly either in the floats that the keys stand for or in
-//! the keys themselves. The second is about logarithmic in the floats, which suits heavy tails; a sample
-//! decides. Crowded buckets get a level of their own, and insertion finishes the rest.
+//! Floats that fit the cache are sorted by their [codes](super::codes). More of them, and other keys, are first
+//! spread over buckets, evenly either in the floats that the keys stand for or in the keys themselves. The
+//! second is about logarithmic in the floats, which suits heavy tails; a sample decides. Crowded buckets and
+//! runs of equal codes get a level of their own, and insertion finishes the rest.
 
+use super::codes::{self, NearOrder};
 use super::value;
 use crate::memory::{self, Vec};
 
 /// Up to this many items are sorted by insertion.
-const MAX_INSERTED: usize = 20;
+pub const MAX_INSERTED: usize = 12;
 /// Up to this many items fit the cache, and get a bucket each and some to spare.
-const MAX_CACHED: usize = 1 << 14;
+const MAX_CACHED: usize = codes::MAX_LEN;
 const BUCKETS_PER_CACHED_ITEM: usize = 2;
 /// More items are first cut into parts of about this size, but into no more than memory can stream to.
 const PART_LEN: usize = 1 << 10;
@@ -24,7 +26,7 @@ const SAMPLES: usize = 16;
 /// This spares [`sort_by_key`]'s copy of the items, but calls `item` a few times for each index.
 pub fn sorted_by_key<T: Copy>(len: usize, item: impl Fn(usize) -> T, key: impl Fn(&T) -> u64) -> Vec<T> {
     let key_at = |index| key(&item(index));
-    if len <= MAX_CACHED || (1..len).all(|index| key_at(index - 1) <= key_at(index)) {
+    if len <= MAX_INSERTED || (1..len).all(|index| key_at(index - 1) <= key_at(index)) {
         let mut items: Vec<T> = (0..len).map(&item).collect();
         sort_by_key(&mut items, key);
         return items;
@@ -32,8 +34,13 @@ pub fn sorted_by_key<T: Copy>(len: usize, item: impl Fn(usize) -> T, key: impl F
     if (1..len).all(|index| key_at(index - 1) > key_at(index)) {
         return (0..len).rev().map(item).collect();
     }
+    let mut sorter = Sorter::new(&key);
+    if let Some(order) = near_order(len, key_at) {
+        let mut items: Vec<T> = order.indices.iter().map(|&index| item(index as usize)).collect();
+        order.unsorted.into_iter().for_each(|run| sorter.sort(&mut items[run], 1));
+        return items;
+    }
     let mut items = Vec::filled(item(0), len);
-    let mut sorter = Sorter { key: &key, copy: Vec::new(), ends: Vec::new() };
     distribute(&mut items, &item, &key, &mut sorter.ends);
     sorter.finish_buckets(&mut items, 0, 0);
     items
@@ -45,7 +52,7 @@ pub fn sort_by_key<T: Copy>(items: &mut [T], key: impl Fn(&T) -> u64) {
     if items.len() <= MAX_INSERTED {
         insertion_sort(items, &key);
     } else {
-        Sorter { key: &key, copy: Vec::new(), ends: Vec::new() }.sort(items, 0);
+        Sorter::new(&key).sort(items, 0);
     }
 }
 
@@ -56,9 +63,16 @@ struct Sorter<'a, T, Key> {
     ends: Vec<u32>,
 }
 
-impl<T: Copy, Key: Fn(&T) -> u64> Sorter<'_, T, Key> {
+impl<'a, T: Copy, Key: Fn(&T) -> u64> Sorter<'a, T, Key> {
+    fn new(key: &'a Key) -> Self {
+        Self { key, copy: Vec::new(), ends: Vec::new() }
+    }
+
     fn sort(&mut self, items: &mut [T], level: usize) {
         let key = self.key;
+        if items.len() <= MAX_INSERTED {
+            return insertion_sort(items, key);
+        }
         if items.is_sorted_by_key(key) {
             return;
         }
@@ -71,7 +85,12 @@ impl<T: Copy, Key: Fn(&T) -> u64> Sorter<'_, T, Key> {
         }
         self.copy.clear();
         self.copy.extend_from_slice(items);
-        let (copy, first_bucket) = (&self.copy[..items.len()], self.ends.len());
+        let copy = &self.copy[..items.len()];
+        if let Some(order) = near_order(copy.len(), |index| key(&copy[index])) {
+            items.iter_mut().zip(order.indices).for_each(|(item, index)| *item = copy[index as usize]);
+            return order.unsorted.into_iter().for_each(|run| self.sort(&mut items[run], level + 1));
+        }
+        let first_bucket = self.ends.len();
         distribute(items, &|index| copy[index], key, &mut self.ends);
         self.finish_buckets(items, first_bucket, level);
     }
@@ -91,6 +110,21 @@ impl<T: Copy, Key: Fn(&T) -> u64> Sorter<'_, T, Key> {
         insertion_sort(&mut items[done..], self.key);
         self.ends.truncate(first_bucket);
     }
+}
+
+/// Small integers stand for NaN, so they have no such order.
+fn near_order(len: usize, key: impl Fn(usize) -> u64) -> Option<NearOrder> {
+    if len > MAX_CACHED || value(key(0)).is_nan() {
+        return None;
+    }
+    let mut values = Vec::filled(0.0, len);
+    let mut has_negative_zero = false;
+    for (index, slot) in values.iter_mut().enumerate() {
+        *slot = value(key(index));
+        // It would tie with zero, whose key differs.
+        has_negative_zero |= slot.to_bits() == (-0.0f64).to_bits();
+    }
+    if has_negative_zero { None } else { codes::near_order(&values) }
 }
 
 /// Fills `out` with the items, bucket after bucket, and appends the buckets' ends to `ends`.
@@ -202,6 +236,10 @@ mod tests {
             let mut expected = items.clone();
             expected.sort();
             prop_assert!(sorted_by_key(len, |i| items[i], |item| item.0) == expected);
+            let values: Vec<f64> = items.iter().map(|item| value(item.0)).collect();
+            if !values.iter().any(|value| value.is_nan() || *value == 0.0) {
+                prop_assert!(crate::order::argsort(&values).iter().zip(&expected).all(|(&a, b)| a as usize == b.1));
+            }
             sort_by_key(&mut items, |item| item.0);
             prop_assert!(items == expected);
         }

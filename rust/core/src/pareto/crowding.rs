@@ -11,12 +11,19 @@ use crate::{Result, Rows, Runtime};
 /// A column's first and last rows get infinity, ties standing in row order, and so do the ends of its
 /// finite values. A constant column adds nothing. One or two rows are all ends.
 pub fn crowding(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
+    let mut distances = Vec::zeros(points.len());
+    crowding_into(points, &mut distances, runtime)?;
+    Ok(distances)
+}
+
+/// As [`crowding`], into one slot a row. The slots start as 0.
+pub fn crowding_into(points: Rows, distances: &mut [f64], runtime: &Runtime) -> Result<()> {
     require_within_limit(points)?;
     let len = points.len();
     if len <= 2 {
-        return Ok(Vec::filled(f64::INFINITY, len));
+        distances.fill(f64::INFINITY);
+        return Ok(());
     }
-    let mut distances = Vec::zeros(len);
     for column in 0..points.width() {
         runtime.check()?;
         let sorted = sorted_by_key(len, |row| (key(points.row(row)[column]), row), |entry| entry.0);
@@ -42,5 +49,5 @@ pub fn crowding(points: Rows, runtime: &Runtime) -> Result<Vec<f64>> {
             }
         }
     }
-    Ok(distances)
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Fronts within a few hundred points, once it is known which beats which.
+//! Fronts within a few hundred points, once it is known which dominates which.
 
 use std::ops::Range;
 
@@ -14,6 +14,11 @@ pub struct Fronts {
 }
 
 impl Fronts {
+    /// The points `0..len`, all in front 0.
+    pub fn single(len: usize) -> Self {
+        Self { points: (0..len as u32).collect(), runs: Vec::from([(0, 0..len as u32)]) }
+    }
+
     /// Each point, with its front.
     pub fn iter(&self) -> impl Iterator<Item = (usize, u32)> {
         self.runs.iter().flat_map(|(front, run)| {
@@ -24,12 +29,12 @@ impl Fronts {
 
 /// Takes off one front after another, through `last_front`.
 ///
-/// Points beat only later ones, and `beaten[point]` tells which; its earlier bits are ignored. `floors` holds
-/// every point, in groups that outside points have pushed to a front, highest first. A point joins the
-/// contest at its floor. Until then it holds nobody back: whatever it beats has a floor at least as high.
+/// Points dominate only later ones, and `dominated[point]` tells which; its earlier bits are ignored. `floors` holds
+/// every point, in groups that outside points have pushed to a front, highest first. A point enters
+/// the peeling at its floor. Until then it holds nobody back: whatever it dominates has a floor at least as high.
 #[inline(always)]
-pub fn peel(beaten: &[Set], floors: &[(u32, Set)], last_front: u32) -> Fronts {
-    let (mut points, mut runs) = (Vec::with_capacity(beaten.len()), Vec::with_capacity(floors.len() + 16));
+pub fn peel(dominated: &[Set], floors: &[(u32, Set)], last_front: u32) -> Fronts {
+    let (mut points, mut runs) = (Vec::with_capacity(dominated.len()), Vec::with_capacity(floors.len() + 16));
     let mut floors = floors.iter().rev().peekable();
     let (mut open, mut front) = (Set::EMPTY, 0);
     while front <= last_front {
@@ -41,7 +46,7 @@ pub fn peel(beaten: &[Set], floors: &[(u32, Set)], last_front: u32) -> Fronts {
             front = *floor;
             continue;
         }
-        // A point that is not yet beaten when its turn comes is in this front.
+        // A point that is not yet dominated when its turn comes is in this front.
         let (start, mut behind) = (points.len() as u32, Set::EMPTY);
         for word in 0..WORDS {
             let mut candidates = open.0[word] & !behind.0[word];
@@ -49,8 +54,8 @@ pub fn peel(beaten: &[Set], floors: &[(u32, Set)], last_front: u32) -> Fronts {
                 let point = 64 * word + candidates.trailing_zeros() as usize;
                 points.push(point as u32);
                 open.0[word] &= !(1 << (point % 64));
-                behind = behind | beaten[point];
-                candidates &= (candidates - 1) & !beaten[point].0[word];
+                behind = behind | dominated[point];
+                candidates &= (candidates - 1) & !dominated[point].0[word];
             }
         }
         runs.push((front, start..points.len() as u32));

@@ -1,13 +1,13 @@
 //! Columns as permutations: where each position stands in a column's order.
 //!
-//! No two places in a column are equal, and ties are broken so that one row beats another exactly when its
+//! No two places in a column are equal, and ties are broken so that one row dominates another exactly when its
 //! position and all its places are less.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::lexical::Lexical;
-use super::{Beats, ROWS_PER_THREAD};
+use super::{Dominance, ROWS_PER_THREAD};
 use crate::memory::Vec;
 use crate::order::{key, sorted_by_key};
 use crate::{Result, Runtime};
@@ -29,7 +29,7 @@ pub fn places(order: &Lexical, columns: Range<usize>, runtime: &Runtime) -> Resu
         let (range, column) = (job / keys.len(), job % keys.len());
         let keys = &keys[column][..];
         let (below, mut members) = members(keys, range, ranges);
-        if order.beats() == Beats::InEveryColumn {
+        if order.dominance() == Dominance::Strict {
             members.reverse();
         }
         let entry = |index: usize| (keys[members[index] as usize], members[index]);

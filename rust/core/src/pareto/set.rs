@@ -3,6 +3,8 @@
 use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, Not};
 
+use crate::order::FROM;
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Set(pub [u64; WORDS]);
@@ -19,16 +21,16 @@ impl Set {
         Self(from_fn(|word| !u64::MAX.unbounded_shl(len.saturating_sub(64 * word) as u32)))
     }
 
+    /// All the points after `point`.
+    #[inline(always)]
+    pub fn after(point: usize) -> Self {
+        Self(FROM.0[point % Self::CAPACITY + 1])
+    }
+
     #[inline(always)]
     pub fn only(point: usize) -> Self {
-        // Reading a window of a table keeps the set in registers, where writing one word would not.
-        static ONE_WORD: [u64; 2 * WORDS] = {
-            let mut words = [0; 2 * WORDS];
-            words[WORDS] = 1;
-            words
-        };
-        let window = &ONE_WORD[WORDS - point / 64 % WORDS..][..WORDS];
-        Self(from_fn(|word| window[word] << (point % 64)))
+        // Reading a table keeps the set in registers, where writing one word would not.
+        Self(FROM.0[point % Self::CAPACITY]) & !Self::after(point)
     }
 
     #[inline(always)]

@@ -31,7 +31,7 @@ proptest! {
 
     #[test]
     fn results_meet_their_definitions(
-        len in prop_oneof![0..70usize, pairs::MAX_ROWS - 2..pairs::MAX_ROWS + 30, 0..2500usize],
+        len in prop_oneof![0..70usize, bitsets::MAX_ROWS - 2..bitsets::MAX_ROWS + 30, 0..2500usize],
         width in 1..12usize,
         noise in prop::sample::select(vec![0.0, 0.05, 1.0]),
         levels in prop::sample::select(vec![1.0, 4.0, 100.0, 1e12]),

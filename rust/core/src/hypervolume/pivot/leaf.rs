@@ -13,11 +13,12 @@ pub const MAX_BOXES: usize = 9;
 const INNER: usize = 4;
 const LANES: usize = 1 << INNER;
 
-/// For each inner box and subset: 0 if the box is in it, and otherwise 1, which no edge exceeds.
+/// For each inner box and subset: 0 if the box is in it, and otherwise infinity, which no edge exceeds.
 const ABSENT: [[f64; LANES]; INNER] = {
     let (mut absent, mut place) = ([[0.0; LANES]; INNER], 0);
     while place < INNER * LANES {
-        absent[place / LANES][place % LANES] = (!(place % LANES) >> (place / LANES) & 1) as f64;
+        absent[place / LANES][place % LANES] =
+            if (place % LANES) >> (place / LANES) & 1 == 1 { 0.0 } else { f64::INFINITY };
         place += 1;
     }
     absent
@@ -35,7 +36,7 @@ impl Leaf {
     pub fn volume(&mut self, boxes: &[Quad], width: usize) -> f64 {
         if self.inner.len() != width {
             self.inner.resize(width, [0.0; LANES]);
-            self.outer = Vec::filled([1.0; 4], width.div_ceil(4) << (MAX_BOXES - INNER));
+            self.outer = Vec::filled([f64::INFINITY; 4], width.div_ceil(4) << (MAX_BOXES - INNER));
         }
         arch().dispatch(Union { leaf: self, boxes })
     }
@@ -56,7 +57,7 @@ impl WithSimd for Union<'_> {
         let (inner_boxes, outer_boxes) = self.boxes.split_at(self.boxes.len().min(INNER * quads));
         let inner_edges = inner_boxes.as_flattened();
         for (column, common) in inner.iter_mut().enumerate() {
-            let mut least = [1.0; LANES];
+            let mut least = [f64::INFINITY; LANES];
             for (index, absent) in ABSENT.iter().enumerate() {
                 // A box that is missing has no volume.
                 let edge =

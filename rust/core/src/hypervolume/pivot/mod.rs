@@ -3,7 +3,7 @@
 //! Seen from the reference, each point is a box with one corner at the origin. What lies outside the
 //! largest, the *pivot*, falls into one part per column: beyond the pivot in that column, and within it in
 //! the columns before. Each part is a smaller problem of the same kind, down to a few boxes, which go by
-//! inclusion and exclusion.
+//! inclusion and exclusion. This is the scheme of QHV-II (Jaszkiewicz, 2018). Its time is exponential at worst.
 
 mod leaf;
 mod split;
@@ -11,8 +11,9 @@ mod split;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use self::leaf::Leaf;
+pub use self::leaf::{Leaf, MAX_BOXES as MAX_LEAF_BOXES, lesser};
 use self::split::Split;
+pub use self::split::volume as box_volume;
 use super::greatest_corner;
 use super::limits::{Work, require_little_work, too_much_work};
 use crate::memory::Vec;
@@ -28,7 +29,7 @@ const MAX_DEPTH: usize = 1 << 10;
 const JOBS: usize = 128;
 const MAX_JOB_QUADS: usize = 1 << 22;
 /// A part of at most so many boxes is not worth a job, and needs no forecast.
-const MAX_QUICK_BOXES: usize = 24;
+pub const MAX_QUICK_BOXES: usize = 24;
 /// Edges split between two looks at Ctrl-C.
 const QUADS_PER_CHECK: usize = 1 << 12;
 /// The random descents of a forecast.
@@ -37,7 +38,7 @@ const DESCENTS: usize = 2;
 const MIN_SUBTRACTED_SHARE: f64 = 1.0 / 128.0;
 
 /// Four edges. A box is a row of these, padded with unit edges.
-type Quad = [f64; 4];
+pub type Quad = [f64; 4];
 
 /// The volume of the union of boxes, whose `edges` are finite and above 0.
 pub fn union_volume(edges: Rows, runtime: &Runtime) -> Result<f64> {
@@ -91,7 +92,8 @@ impl Solver {
         Ok(scaled(self.free(&in_units_of(frame, edges), edges.width(), runtime)?, frame))
     }
 
-    fn covered(&mut self, boxes: &[Quad], width: usize, runtime: &Runtime) -> Result<f64> {
+    /// The volume of the union of `boxes`.
+    pub fn covered(&mut self, boxes: &[Quad], width: usize, runtime: &Runtime) -> Result<f64> {
         if boxes.len() <= leaf::MAX_BOXES * width.div_ceil(4) {
             return Ok(self.leaf.volume(boxes, width));
         }
@@ -148,7 +150,7 @@ pub fn forecast_free_volume(edges: Rows, seed: u64, runtime: &Runtime) -> Result
 }
 
 /// Knuth's estimate of a tree's work: a random descent, in which each part stands for those passed over.
-fn forecast(boxes: &[Quad], width: usize, is_framed: bool, seed: u64, runtime: &Runtime) -> Result<Work> {
+pub fn forecast(boxes: &[Quad], width: usize, is_framed: bool, seed: u64, runtime: &Runtime) -> Result<Work> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let (quads, mut split, mut work) = (width.div_ceil(4), Split::default(), 0.0);
     let count = |boxes: &[Quad]| (boxes.len() / quads).saturating_sub(usize::from(is_framed));

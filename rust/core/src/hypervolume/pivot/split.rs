@@ -9,7 +9,7 @@ use crate::simd::vectorised;
 #[derive(Default)]
 pub struct Split {
     pivot: Vec<Quad>,
-    /// The pivot's edge in the columns that are done, and 1 in the others.
+    /// The pivot's edge in the columns that are done, and infinity in the others.
     cap: Vec<Quad>,
     /// For each part to come, the next one last: its number of boxes in the high half, and its column.
     pending: Vec<u64>,
@@ -39,7 +39,7 @@ impl Split {
         let quads = width.div_ceil(4);
         self.pivot.resize(quads, [0.0; 4]);
         self.cap.clear();
-        self.cap.resize(quads, [1.0; 4]);
+        self.cap.resize(quads, [f64::INFINITY; 4]);
         self.members.resize(self.members.len().max(boxes.len() / quads), 0);
         let volume = by_quads!(quads, self.choose_pivot(boxes, is_framed));
         // The fullest parts come last, where the most columns are clipped and most boxes hide in others.

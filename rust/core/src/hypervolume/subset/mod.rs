@@ -1,7 +1,8 @@
 //! Greedy selection by hypervolume, with lazy updates.
 //!
 //! What a point adds only shrinks as others are chosen, so its last known gain is an upper bound. Only the
-//! point at the top of a heap of such bounds needs a fresh look.
+//! point at the top of a heap of such bounds needs an update (Minoux, 1978). The result has at least 1 − 1/e of the
+//! best volume (Nemhauser, Wolsey and Fisher, 1978), and takes at most k n exclusive volumes.
 
 mod plane;
 
@@ -15,12 +16,12 @@ use crate::memory::Vec;
 use crate::order::key;
 use crate::{Result, Rows, Runtime};
 
-/// Fresh looks between two looks at Ctrl-C.
-const LOOKS_PER_CHECK: usize = 16;
+/// Updates of a gain between two checks for Ctrl-C.
+const UPDATES_PER_CHECK: usize = 16;
 
 /// Ordered by gain, then by the earlier row.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Bid {
+struct Candidate {
     gain: u64,
     row: Reverse<u32>,
     slot: u32,
@@ -55,26 +56,26 @@ pub fn select_subset(points: Rows, count: usize, reference: &[f64], runtime: &Ru
 
 /// Reveals the chosen points in `tree`, and stops early once no point adds anything.
 fn choose(mut tree: KdTree, count: usize, reference: &[f64], runtime: &Runtime) -> Result<Vec<u32>> {
-    let first_bid = |slot: usize| {
+    let candidate = |slot: usize| {
         let gain = key(box_volume(tree.point::<0>(slot), reference));
-        Bid { gain, row: Reverse(tree.row(slot)), slot: slot as u32, round: 0 }
+        Candidate { gain, row: Reverse(tree.row(slot)), slot: slot as u32, round: 0 }
     };
-    let mut bids = Vec::from_iter((0..tree.len()).map(first_bid)).into_heap();
-    let (mut chosen, mut around, mut looks) = (Vec::new(), Neighbourhood::default(), 0usize);
+    let mut candidates = Vec::from_iter((0..tree.len()).map(candidate)).into_heap();
+    let (mut chosen, mut around, mut updates) = (Vec::new(), Neighbourhood::default(), 0usize);
     while chosen.len() < count
-        && let Some(mut bid) = bids.peek_mut()
-        && bid.gain > key(0.0)
+        && let Some(mut best) = candidates.peek_mut()
+        && best.gain > key(0.0)
     {
-        let (slot, round) = (bid.slot as usize, chosen.len() as u32);
-        if bid.round == round {
-            chosen.push(PeekMut::pop(bid).row.0);
+        let (slot, round) = (best.slot as usize, chosen.len() as u32);
+        if best.round == round {
+            chosen.push(PeekMut::pop(best).row.0);
             tree.reveal(slot);
             continue;
         }
-        bid.gain = key(around.exclusive_volume(&tree, slot, Rivals::All, reference, runtime)?);
-        bid.round = round;
-        looks += 1;
-        if looks.is_multiple_of(LOOKS_PER_CHECK) {
+        best.gain = key(around.exclusive_volume(&tree, slot, Rivals::All, reference, runtime)?);
+        best.round = round;
+        updates += 1;
+        if updates.is_multiple_of(UPDATES_PER_CHECK) {
             runtime.check()?;
         }
     }

@@ -25,9 +25,9 @@ pub struct Axis {
 impl Axis {
     /// Indexes the points at these distinct `places`, which run from `low` to `high`.
     ///
-    /// `beaten[point]` loses every point that is not above it.
+    /// `dominated[point]` loses every point that is not above it.
     #[inline(always)]
-    pub fn build(&mut self, places: &[u32], low: u32, high: u32, beaten: &mut [Set]) {
+    pub fn build(&mut self, places: &[u32], low: u32, high: u32, dominated: &mut [Set]) {
         (self.low, self.end) = (low, high - low + 1);
         self.stretches.clear();
         self.stretches.resize(self.end as usize / 64 + 1, Stretch::default());
@@ -51,7 +51,7 @@ impl Axis {
             let point = usize::from(point);
             above = above & !Set::only(point);
             *all_but = above;
-            beaten[point] = beaten[point] & above;
+            dominated[point] = dominated[point] & above;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Which cells can beat which, judged by their bounding boxes.
+//! Which cells can dominate which, judged by their bounding boxes.
 
 use super::Cell;
 use crate::memory::Vec;

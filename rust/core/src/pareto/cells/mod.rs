@@ -2,7 +2,7 @@
 //!
 //! Planes cut the points into cells of a few hundred. A cell is ranked after the cells whose boxes reach
 //! below it. For each column it keeps the set of its points above any place, so a rival point meets the whole
-//! cell in one AND per column, as in merge non-dominated sorting (arXiv:1809.06106). Cells that cannot beat
+//! cell in one AND per column, as in merge non-dominated sorting (arXiv:1809.06106). Cells that cannot dominate
 //! each other are ranked on different threads. Memory is linear.
 
 mod axis;

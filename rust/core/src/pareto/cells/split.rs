@@ -9,7 +9,7 @@ const MIN_SIDE: usize = 5;
 
 /// Reorders `positions` into parts of at most `max_len`, and returns them.
 ///
-/// No point is beaten from a later part, and each part keeps the order of its positions.
+/// No point is dominated from a later part, and each part keeps the order of its positions.
 pub fn split<'a>(
     positions: &'a mut [u32],
     columns: &[Vec<u32>],
