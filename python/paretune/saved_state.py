@@ -10,7 +10,7 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 #: Raise this when the arrays that a sampler saves change their meaning. An older state is then passed over,
 #: and the sampler learns from the study's results instead.
-STATE_FORMAT = 5
+STATE_FORMAT = 6
 
 
 def nested(prefix: str, state: State) -> State:

@@ -11,6 +11,7 @@ import pytest
 
 import paretune as pt
 from paretune.samplers import Sampler
+from paretune.samplers.population import AutoPopulation
 from tests.samplers.stop_odd import StopOdd
 
 exported = [getattr(pt.samplers, name) for name in pt.samplers.__all__]
@@ -23,6 +24,8 @@ BLIND = {"Random", "Grid", "Expanding"}
 OWN_RANGES = {"Grid", "Expanding"}
 # These learn little in so few trials, so it takes many seeds to tell them from chance.
 POPULATIONS = {"NSGA2", "ParetoCMA", "ParetoDE"}
+# This one solves such small problems early and then explores on purpose. tests/evolution judges its search.
+RESTARTING = {"AutoPopulation"}
 
 MIXED = {
     "lr": pt.Float(1e-4, 0.1, log=True),
@@ -35,12 +38,12 @@ PLANE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 
 
 def having(wanted):
-    chosen = [kind for kind in CLASSES if wanted(kind.__name__)]
+    chosen = [kind for kind in [*CLASSES, AutoPopulation] if wanted(kind.__name__)]
     return pytest.mark.parametrize("kind", chosen, ids=lambda kind: kind.__name__)
 
 
 every = having(lambda name: True)
-adaptive = having(lambda name: name not in BLIND)
+adaptive = having(lambda name: name not in BLIND | RESTARTING)
 bounded = having(lambda name: name not in OWN_RANGES)
 
 

@@ -20,6 +20,10 @@ RIDGE = 1e-10
 # The model earns generations as its recent rank correlation with new trials rises from this to 1.
 MIN_CORRELATION = 0.75
 MAX_GENERATIONS = 10
+# A model that ranks worse than this rests for some generations, in proportion to its number of coefficients.
+POOR_CORRELATION = 0.6
+REST_GENERATIONS = 8
+COSTLY_SIZE = 250
 # The mean may move this many times the length of a typical step before the model must be fitted again.
 TRUST_RADIUS = 1.5
 
@@ -34,6 +38,7 @@ class QuadraticSurrogate:
             "genes": np.empty((0, width)),
             "losses": np.empty(0),
             "correlation": np.array(0.0),
+            "rest": np.array(0),
         }
 
     def state(self) -> State:
@@ -51,9 +56,15 @@ class QuadraticSurrogate:
             ranks = np.array([self._predict(genes), losses]).argsort().argsort()
             spearman = 1 - 6 * np.square(ranks[0] - ranks[1]).mean() / (len(losses) ** 2 - 1)
             arrays["correlation"] = np.array((arrays["correlation"] + spearman) / 2)
+            if spearman < POOR_CORRELATION:
+                arrays["rest"] = np.array(REST_GENERATIONS * (len(arrays["coefficients"]) // COSTLY_SIZE))
         kept = int(MAX_ROWS * (1 + 2 * genes.shape[1] + len(self._pairs[0])))
         arrays["genes"] = np.concatenate([arrays["genes"], genes])[-kept:]
         arrays["losses"] = np.concatenate([arrays["losses"], losses])[-kept:]
+        if arrays["rest"] > 0:
+            arrays["rest"] = np.array(arrays["rest"] - 1)
+            arrays.pop("coefficients", None)
+            return
         with np.errstate(all="ignore"):
             if self._fit(search):
                 self._run_on_model(search)

@@ -59,22 +59,11 @@ class SQP(Stateful):
     A row of genes is a point and a serial number. A row of values is the loss and the constraints.
     """
 
-    saved = (
-        *(
-            "_stage",
-            "_serial",
-            "_drawn",
-            "_drawn_at",
-            "_told",
-            "_values",
-            "_points",
-            "_offsets",
-            "_point",
-            "_value",
-        ),
-        *("_model", "_slopes", "_step", "_curvature", "_multipliers", "_penalties", "_is_consistent"),
-        *("_lengths", "_merits", "_best", "_rounds", "_is_central", "_move", "_pace", "iterations"),
-    )
+    _STAGE = ("_stage", "_serial", "_drawn", "_drawn_at", "_told", "_values", "_points", "_offsets")
+    _DESCENT = ("_point", "_value", "_model", "_slopes", "_is_central", "_move", "_pace")
+    _STEP = ("_step", "_curvature", "_multipliers", "_penalties", "_is_consistent")
+    _LINE = ("_lengths", "_merits", "_best", "_rounds")
+    saved = ("record", "iterations", *_STAGE, *_DESCENT, *_STEP, *_LINE)
 
     def __init__(self, task: Task) -> None:
         self._task = task

@@ -109,8 +109,8 @@ class LagrangianSurvival(Survival):
             losses = losses * np.nan_to_num(spreads[0] / spreads, nan=1, posinf=1)
         mean = members._replace(losses=losses.mean(axis=1, keepdims=True))
         self._lagrangian.update(mean)
-        priced = losses - mean.losses + self._lagrangian.values(mean)[:, None]
-        is_priced = np.isfinite(priced).all(axis=1)
+        priced = losses - mean.losses + self._lagrangian.values(mean).reshape(-1, 1)
+        is_priced = np.asarray(np.isfinite(priced).all(axis=1))
         return self._fittest(
             np.where(is_priced[:, None], priced, np.fmin(losses, np.inf)),
             np.where(is_priced, 0, members.violations),
