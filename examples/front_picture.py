@@ -1,6 +1,6 @@
 """Tune a small network on digits, and draw its front of accuracy against size.
 
-`python examples/front_picture.py docs/front.svg` makes the README's picture, which needs kaleido and
+`python examples/front_picture.py docs/front.svg` makes the manual's picture, which needs kaleido and
 Chrome or Chromium. Without a path, it writes front.html.
 """
 
