@@ -40,7 +40,7 @@ def run(kernels: Sequence[Kernel], mode: Mode) -> Iterator[Outcome]:
     for kernel in kernels:
         # Some peers compile on their first call, which the forked children then inherit.
         for peer, m in itertools.product(kernel.peers, mode.widths):
-            if not mode.is_stacked and peer.covers(tiny := Cell("sphere", m, 8)):
+            if not mode.is_stacked and kernel.covers(tiny := Cell("sphere", m, 8)) and peer.covers(tiny):
                 peer.run(kernel.prepare(tiny.draw()[0]))
     for shape, m in itertools.product(mode.shapes, mode.widths):
         peers = {kernel.name: list(kernel.peers) for kernel in kernels}
