@@ -7,8 +7,8 @@ use super::{pivot, swept_volume};
 use crate::memory::Vec;
 use crate::{Error, Result, Rows, Runtime};
 
-/// A sweep is first tried on a few evenly spaced rows. A small set does not repay that.
-const MIN_ROWS: usize = 48;
+/// A sweep is first tried on a few evenly spaced rows. Little work does not repay that.
+const MIN_WALKED_ROWS: usize = 64;
 const TRIAL_ROWS: usize = 32;
 /// The whole may have so many times the bounds a point that the trial may.
 const SLACK: usize = 12;
@@ -28,13 +28,14 @@ pub fn swept_if_faster<T>(
     if width < pivot::MIN_WIDTH {
         return sweep(None).map(Some);
     }
-    if rows.len() < MIN_ROWS {
+    if rows.len() * walks < MIN_WALKED_ROWS {
         return Ok(None);
     }
     // A curve along which half of the columns rise has about this many.
     let bounds_per_point = width * (width / 4).max(2);
-    let sample: Vec<u32> = (0..TRIAL_ROWS).map(|index| rows[index * rows.len() / TRIAL_ROWS]).collect();
-    let outcome = swept_volume(points, &sample, reference, Some(TRIAL_ROWS * bounds_per_point), runtime)
+    let tried = TRIAL_ROWS.min(rows.len());
+    let sample: Vec<u32> = (0..tried).map(|index| rows[index * rows.len() / tried]).collect();
+    let outcome = swept_volume(points, &sample, reference, Some(tried * bounds_per_point), runtime)
         .and_then(|_| sweep(Some(SLACK * walks * rows.len() * bounds_per_point)));
     match outcome {
         Err(Error::TooLarge(_)) => Ok(None),

@@ -1,8 +1,8 @@
-//! The crowding distance of NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002).
+//! The crowding distance of NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002), in O(m n log n).
 
 use super::require_within_limit;
 use crate::memory::Vec;
-use crate::order::{key, sorted_by_key, value};
+use crate::order::sorted_by_value;
 use crate::{Result, Rows, Runtime};
 
 /// For each row, the sum over the columns of the gap between its two neighbours, as a share of the
@@ -24,14 +24,15 @@ pub fn crowding_into(points: Rows, distances: &mut [f64], runtime: &Runtime) -> 
         distances.fill(f64::INFINITY);
         return Ok(());
     }
+    let mut sorted = Vec::new();
     for column in 0..points.width() {
         runtime.check()?;
-        let sorted = sorted_by_key(len, |row| (key(points.row(row)[column]), row), |entry| entry.0);
+        sort_column(points, column, &mut sorted);
         if sorted[0].0 == sorted[len - 1].0 {
             continue;
         }
-        let start = sorted.partition_point(|entry| entry.0 == key(f64::NEG_INFINITY));
-        let end = sorted.partition_point(|entry| entry.0 < key(f64::INFINITY));
+        let start = sorted.iter().take_while(|entry| entry.0 == f64::NEG_INFINITY).count();
+        let end = len - sorted.iter().rev().take_while(|entry| entry.0 == f64::INFINITY).count();
         let finite = &sorted[start..end];
         for &(_, row) in [sorted.first(), sorted.last(), finite.first(), finite.last()].into_iter().flatten()
         {
@@ -41,8 +42,8 @@ pub fn crowding_into(points: Rows, distances: &mut [f64], runtime: &Runtime) -> 
             && low < high
         {
             // Halving keeps the widest ranges from overflowing.
-            let scale = if (value(high) - value(low)).is_finite() { 1.0 } else { 0.5 };
-            let gap = |below, above| scale * value(above) - scale * value(below);
+            let scale = if (high - low).is_finite() { 1.0 } else { 0.5 };
+            let gap = |below: f64, above: f64| scale * above - scale * below;
             let range = gap(low, high);
             for around in finite.windows(3) {
                 distances[around[1].1] += gap(around[0].0, around[2].0) / range;
@@ -50,4 +51,20 @@ pub fn crowding_into(points: Rows, distances: &mut [f64], runtime: &Runtime) -> 
         }
     }
     Ok(())
+}
+
+/// Replaces the values and rows of the column before with those of `column`, ascending.
+///
+/// On a front of two objectives, or along a curve, the order of the column before serves again, or its reverse.
+fn sort_column(points: Rows, column: usize, sorted: &mut Vec<(f64, usize)>) {
+    let (values, width) = (&points.values()[column..], points.width());
+    let rises = |a: &(f64, usize), b: &(f64, usize)| values[a.1 * width] < values[b.1 * width];
+    if sorted.len() > 1 && rises(&sorted[1], &sorted[0]) {
+        sorted.reverse();
+    }
+    if sorted.is_empty() || !sorted.is_sorted_by(rises) {
+        *sorted = sorted_by_value(points.len(), move |row| (values[row * width], row), |entry| entry.0);
+    } else {
+        sorted.iter_mut().for_each(|entry| entry.0 = values[entry.1 * width]);
+    }
 }
