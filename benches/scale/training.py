@@ -76,20 +76,29 @@ def named_steps(size):
     return partial(study.optimize, step_metric, trials=size + MORE, progress=False)
 
 
-def boosting(has_callback, _):
-    """The data are tiny, so that a round's time is mostly the callbacks'."""
+def boosting(study_options, _):
+    """The data are tiny, so that a round's time is mostly the callback's. Without options there is none."""
     import lightgbm
 
     from paretune.integrations.lightgbm import TrialCallback
 
     features = np.random.default_rng(0).random((100, 2))
     data = lightgbm.Dataset(features, features.sum(axis=1))
-    trial = pt.Study({"rate": pt.Float(0.01, 0.1)}, minimize="l2", sampler=pt.samplers.Random()).ask()
-    callbacks = [TrialCallback(trial)] * has_callback
+    callbacks = []
+    if study_options is not None:
+        study = pt.Study(
+            {"rate": pt.Float(0.01, 0.1)}, minimize="l2", sampler=pt.samplers.Random(), **study_options
+        )
+        callbacks.append(TrialCallback(study.ask()))
+        assert callbacks[0].checkpoint is None
     return partial(lightgbm.train, {"verbose": -1}, data, ROUNDS, [data], ["valid"], callbacks=callbacks)
 
 
 BOOSTING = [
-    Case(f"{ROUNDS:,} rounds of LightGBM {words} `TrialCallback`", partial(boosting, words == "with"), [100])
-    for words in ("without", "with")
+    Case(f"{ROUNDS:,} rounds of LightGBM, {name}", partial(boosting, options), [100])
+    for name, options in {
+        "alone": None,
+        "with `TrialCallback`": {},
+        "with `TrialCallback`, stored and resumable": {"storage": "study.db", "resumable": True},
+    }.items()
 ]
