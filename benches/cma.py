@@ -122,6 +122,10 @@ def rosenbrock(x: np.ndarray) -> np.ndarray:
     return (100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (1 - x[:, :-1]) ** 2).sum(axis=1)
 
 
+CASES = [(function, d) for function in (sphere, ellipsoid, rosenbrock) for d in (10, 37)]
+DIAGONAL_CASES = [(sphere, 30), (sphere, 300), (ellipsoid, 30)]
+
+
 def evaluations(
     function: Callable[[np.ndarray], np.ndarray], d: int, diagonal: bool, seed: int, is_ours: bool
 ) -> float:
@@ -162,9 +166,8 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     diagonal = options.diagonal
     if options.evaluations:
-        functions = (sphere, ellipsoid) if diagonal else (sphere, ellipsoid, rosenbrock)
-        widths = (30, 300) if diagonal else (10, 37)
-        rows = (evaluation_counts(f, d, diagonal, options.evaluations) for f in functions for d in widths)
+        cases = DIAGONAL_CASES if diagonal else CASES
+        rows = (evaluation_counts(function, d, diagonal, options.evaluations) for function, d in cases)
         print_table(["function", "d", "paretune", "cma", "ratio of medians"], rows)
     else:
         sizes = DIAGONAL_SIZES if diagonal else SIZES
