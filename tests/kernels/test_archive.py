@@ -121,6 +121,7 @@ def test_a_later_payload_may_need_a_wider_dtype():
         assert archive.payload.tolist() == first + second
 
 
+@pytest.mark.slow
 def test_payloads_of_dropped_points_are_freed():
     archive = pt.Archive()
     tracemalloc.start()
