@@ -166,6 +166,7 @@ def test_the_start_is_evaluated_first_and_exactly(x0):
     assert_array_equal(result.x, starts[-1])
 
 
+@pytest.mark.slow
 def test_the_search_begins_near_the_start():
     def two_wells(x):
         return np.minimum(((x - 8) ** 2).sum(axis=1), 1 + 0.1 * ((x + 2) ** 2).sum(axis=1))
