@@ -111,6 +111,7 @@ nav:
       - IGD and epsilon: kernels/indicators.md
       - RBF interpolation: kernels/rbf.md
       - CMA-ES: kernels/cma.md
+      - Kernel speed: kernels/speed.md
   - Reference:
       - All names: reference.md
   - The project:
