@@ -24,7 +24,7 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     """
     if is_float_array(values):
         return values
-    if type(values) is float or (type(values) in (list, tuple) and _are_floats(values)):
+    if _are_floats(values):
         return np.array(values)
     try:
         array = as_array(values)
@@ -88,4 +88,5 @@ def signs(maximize: Maximize, columns: int) -> Floats:
 
 
 def _are_floats(values: Any) -> bool:
-    return {*map(type, values)} == {float}
+    """Tell whether this is one plain float or a flat sequence of them, as a reference point often is."""
+    return type(values) is float or (type(values) in (list, tuple) and {*map(type, values)} == {float})
