@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from benches.control.sweeps import best_scale, one_run, prodigy, tuned
-from benches.control.tasks import TASKS
+from benches.control.sweeps import best_scale, one_run, prodigy, schedules_of, tuned
 from benches.timing import print_table
 from paretune.control import Policy
 
@@ -26,13 +25,12 @@ def show_others(families: list[str], seeds: int) -> None:
 
 def _row(task, seeds):
     policy = Policy.shipped("adam", "timed")
-    seeds = 1 if TASKS[task].pretrained else seeds  # Their runs take many times as long.
-    schedules = [tuned(task, "adam", schedule, seeds) for schedule in ("cosine", "linear")]
-    best = min(errors.mean() for errors in schedules)
+    schedules = {schedule: tuned(task, "adam", schedule, seeds) for schedule in schedules_of(task)}
+    best = min(errors.mean() for errors in schedules.values())
     ours = [one_run(task, policy, seeds, scale) for scale in (1.0, best_scale(task, policy))]
     return [
         task,
-        *map(_cell, schedules),
+        *(_cell(schedules[name]) if name in schedules else "" for name in ("cosine", "linear")),
         *(cell for errors in ours for cell in (_cell(errors), f"{errors.mean() / best:.2f}")),
     ]
 

@@ -56,7 +56,7 @@ def warped_mnist(side=14):
 
 
 @cache
-def letters(side=16):
+def letters(side=16, strength=0.22):
     """The 26 capitals in the DejaVu fonts that come with Matplotlib, warped."""
     from matplotlib import get_data_path
     from PIL import Image, ImageDraw, ImageFont
@@ -72,7 +72,9 @@ def letters(side=16):
                 images.append(np.asarray(image) / np.float32(255))
     labels = torch.arange(len(images)) % 26
     generator = torch.Generator().manual_seed(0)
-    return split(*warped(torch.tensor(np.stack(images))[:, None], labels, 70, side, 0.22, generator), 4000)
+    return split(
+        *warped(torch.tensor(np.stack(images))[:, None], labels, 70, side, strength, generator), 4000
+    )
 
 
 @cache

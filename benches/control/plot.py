@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benches.control.sweeps import SCALES, controlled, tried_powers
+from benches.control.sweeps import SCALES, controlled, schedules_of, tried_powers
 from benches.control.tasks import UNSEEN
 from paretune.control import Policy
 
@@ -33,7 +33,8 @@ def _draw_panel(panel, task):
     panel.axhline(ours[0], color="#d55e00", label="controller, one run")
     panel.axhline(min(ours), color="#d55e00", linestyle=":", label="controller, best of three scales")
     everything = list(ours)
-    for schedule, (label, colour) in SCHEDULES.items():
+    for schedule in schedules_of(task):
+        label, colour = SCHEDULES[schedule]
         powers, errors = zip(*sorted(tried_powers(task, "adam", schedule).items()), strict=True)
         panel.plot(
             [10**power for power in powers],

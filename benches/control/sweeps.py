@@ -27,6 +27,11 @@ def prodigy(task: str, seed: int) -> float:
     return runs.prodigy(TASKS[task], seed)
 
 
+def schedules_of(task: str) -> tuple[str, ...]:
+    """Return the schedules to beat. Pretrained networks are slow to run, and get only the usual one."""
+    return ("linear",) if TASKS[task].pretrained else ("cosine", "linear")
+
+
 def tried_powers(task: str, family: str, schedule: str) -> dict[float, float]:
     """Return the first seed's errors at half powers of ten, up to a worse one on each side of the best."""
     best = USUAL_POWERS[family] - TASKS[task].pretrained
