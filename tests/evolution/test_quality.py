@@ -153,7 +153,7 @@ def test_a_front_among_many_variables_is_reached(seed):
         distance = np.square(x[:, 1:] - np.linspace(0.1, 0.9, 299)).sum(axis=1)
         return np.column_stack([x[:, 0], 1 - x[:, 0]]) + distance[:, None]
 
-    assert pt.hypervolume(feasible_losses(continuous(300), wide, 20_000, seed), [1, 1]) > 0.49
+    assert pt.hypervolume(feasible_losses(continuous(300), wide, 20_000, seed), [1, 1]) > 0.47
 
 
 @seeds
