@@ -14,7 +14,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--kind", nargs="+", choices=KINDS, default=["timed", "open"], help="the policies to train"
     )
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--workers", type=int, default=1, help="the processes that train a policy")
     parser.add_argument("--plot", type=Path, help="where to draw the error against the peak rate")
     parser.add_argument("--fresh", action="store_true", help="forget the cached runs")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from benches.control.sweeps import best_scale, one_run, prodigy, schedules_of, tuned
+from benches.control.tasks import TASKS
 from benches.timing import print_table
 from paretune.control import Policy
 
@@ -25,6 +26,7 @@ def show_others(families: list[str], seeds: int) -> None:
 
 def _row(task, seeds):
     policy = Policy.shipped("adam", "timed")
+    seeds = 1 if TASKS[task].pretrained else seeds  # Their runs take many times as long.
     schedules = {schedule: tuned(task, "adam", schedule, seeds) for schedule in schedules_of(task)}
     best = min(errors.mean() for errors in schedules.values())
     ours = [one_run(task, policy, seeds, scale) for scale in (1.0, best_scale(task, policy))]
