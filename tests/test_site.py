@@ -17,6 +17,8 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PYTHON_BLOCK = re.compile(r"^```(?:python|py)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# These lack an underscore only because other packages of paretune use them.
+INTERNAL_MEMBERS = {"paretune.Trial.owner", "paretune.Trial.report_replayable"}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,7 @@ def test_the_reference_has_every_member_of_a_study_a_trial_and_a_batch(documente
         for name in dir(kind)
         if not name.startswith("_")
     ]
-    assert [member for member in members if member not in documented] == []
+    assert set(members) - documented == INTERNAL_MEMBERS
 
 
 def test_no_page_loads_anything_from_another_host(site):
