@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, RandomizedSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import paretune as pt
 from paretune.errors import NoResultError
@@ -55,13 +55,18 @@ def dial(space=TENTHS, model=None, **options):
     return ParetoSearchCV(model or Dial(), space, **options).fit(X, Y)
 
 
-@parametrize_with_checks(
-    [
-        ParetoSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, n_iter=2, cv=2, error_score="raise"),
-        ParetoSearchCV(
-            LogisticRegression(), {"C": stats.loguniform(0.1, 1)}, n_iter=2, cv=2, error_score="raise"
-        ),
-    ]
+CHECKED_SEARCHES = [
+    ParetoSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, n_iter=2, cv=2, error_score="raise"),
+    ParetoSearchCV(
+        LogisticRegression(), {"C": stats.loguniform(0.1, 1)}, n_iter=2, cv=2, error_score="raise"
+    ),
+]
+
+
+# `parametrize_with_checks` would put the distribution's address into the tests' names.
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [pair for search in CHECKED_SEARCHES for pair in estimator_checks_generator(search)],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimator_checks(estimator, check):

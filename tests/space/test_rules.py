@@ -99,7 +99,7 @@ def test_any_name_can_be_written():
         ("lr * width == 1", "never meet an equation"),
         (lambda params: False, "<lambda>"),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: "function" if callable(value) else str(value)[:30],
 )
 def test_bad_rules_are_refused_before_anything_is_stored(rule, message, tmp_path):
     with pytest.raises(ValueError, match=message):
