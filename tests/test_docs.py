@@ -12,6 +12,8 @@ import pytest
 
 import paretune as pt
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -41,7 +43,6 @@ def run(program, folder):
     return finished.stdout
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", PROGRAMS, ids=name_of)
 def test_the_code_runs(path, tmp_path):
     text = path.read_text("utf-8")
@@ -51,7 +52,6 @@ def test_the_code_runs(path, tmp_path):
     run("program.py", tmp_path)
 
 
-@pytest.mark.slow
 def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path):
     def finished_trials():
         trials = pt.Study.load(tmp_path / "network.db").trials
@@ -73,7 +73,6 @@ def test_the_network_example_survives_a_kill_and_uses_the_test_set_once(tmp_path
     assert run(NETWORK, tmp_path) == output
 
 
-@pytest.mark.slow
 def test_the_first_search_of_a_program_runs(tmp_path):
     page = (ROOT / "docs" / "programs.md").read_text("utf-8")
     config, program = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("toml", "py"))

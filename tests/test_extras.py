@@ -10,7 +10,7 @@ import pytest
 from paretune.extras import REQUIREMENTS, needs_extra
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
-FOR_CONTRIBUTORS = {"bench", "lint", "test"}
+FOR_CONTRIBUTORS = {"bench", "docs", "lint", "test"}
 
 WITHOUT_EXTRAS = """
 import sys
@@ -59,6 +59,7 @@ def test_a_library_that_is_too_old_gets_the_same_remedy():
         from math import newer_function  # noqa: F401
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extra", "code"),
     [

@@ -6,6 +6,7 @@ import pytest
 import paretune as pt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["benchmarks", "control", "integrations", "report", "samplers", "stoppers", "storage", "tables"]
 )

@@ -11,6 +11,7 @@ from benches.prior.models import estimator
 every = pytest.mark.parametrize("name", pt.presets.NAMES)
 
 
+@pytest.mark.slow
 @every
 def test_a_preset_tunes_its_real_model_and_starts_with_its_defaults(name):
     pytest.importorskip(name if name in ("xgboost", "lightgbm") else "sklearn")
@@ -37,6 +38,7 @@ def test_the_data_is_small_and_has_nothing_that_was_set_aside(name):
     assert len(files("paretune.presets").joinpath(f"{name}.json").read_bytes()) < 500_000 / 4
 
 
+@pytest.mark.slow
 def test_it_can_be_narrowed_added_to_and_prefixed(tmp_path):
     changes = {"max_depth": pt.Int(2, 4), "n_estimators": pt.Ordinal([20, 80]), "subsample": None}
     preset = pt.presets.xgboost("model__", **changes, gamma=pt.Float(0, 1)) | {
@@ -64,6 +66,7 @@ def test_defaults_that_break_a_rule_are_no_baseline():
     assert study.ask().params["num_leaves"] < 51 and study.baseline is None
 
 
+@pytest.mark.slow
 def test_a_cost_among_the_objectives_draws_the_first_trials_to_small_models():
     def leaves(**goal):
         study = pt.Study(pt.presets.lightgbm(), maximize="auc", seed=0, **goal)

@@ -48,6 +48,7 @@ def test_a_resumed_run_pays_for_its_new_steps_and_a_repeat_for_none():
     assert run.values.tolist() == [[1.3, 0.6]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 4])
 def test_our_study_spends_the_budget(workers):
     search = Search(TOY, MODES["epochs"], 0, workers)
@@ -67,6 +68,7 @@ def test_half_the_cost_is_a_saving_of_two():
     assert score.savings(fast, slow) == [2, 2, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [family for family in FAMILIES if not family.startswith("rbv2")])
 def test_models_learn_and_pausing_changes_nothing(family, monkeypatch, tmp_path):
     task = next(task for task in TASKS if task.family == family)

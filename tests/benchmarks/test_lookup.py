@@ -81,6 +81,7 @@ def test_the_published_tables_need_only_their_objectives(public_data, corpus, ro
     assert lookup.pareto_rows.tolist() == np.flatnonzero(pt.tables.read_table(path)["pareto"]).tolist()
 
 
+@pytest.mark.slow
 def test_our_random_search_meets_the_exact_expectations(public_data):
     lookup = LookupTable(public_data("hpo_nmt") / "zh-en.csv", maximize="dev_bleu", minimize="dev_gpu_time")
     table = compare(lookup, [Random()], seeds=200, trials=None).table(tolerance=0.5)

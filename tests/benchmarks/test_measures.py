@@ -30,6 +30,7 @@ def test_the_authors_example_runs_get_the_authors_scores(public_data):
     assert runs.std(axis=0) == pytest.approx([27.8498, 9.4677, 0.2045, 11.6502, 10.2538, 0.3571], abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", RANDOM)
 def test_random_orders_meet_their_exact_expectations(public_data, corpus):
     rng = np.random.default_rng(0)

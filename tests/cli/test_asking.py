@@ -13,6 +13,7 @@ from tests.execution.checkpoints import InTurns
 SPACE = '\nminimize = "loss"\n[space]\nx = { type = "float", low = 0, high = 1 }'
 
 
+@pytest.mark.slow
 def test_separate_processes_ask_and_tell_up_to_the_total(paretune):
     Path("t.toml").write_text("trials = 3\nseed = 0" + SPACE)
     command = [sys.executable, "-m", "paretune", "ask", "t.toml", "--format", "json"]
@@ -45,6 +46,7 @@ def test_steps_are_judged_and_a_paused_trial_comes_back(paretune, monkeypatch):
     assert pt.Study.load("t.db").best().steps == [5, 10, 15]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [("0 los=1", "loss"), ("0", "loss"), ("7 loss=1", "no trial 7"), ("0 --log none.log", "none.log")],
@@ -69,6 +71,7 @@ def test_settings_stay_text_in_a_shell(paretune):
     assert subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout == text + "0"
 
 
+@pytest.mark.slow
 def test_once_runs_one_trial_within_the_total(paretune):
     project("say(loss=x)", "workers = 4", high=1)
     for count in (1, 2, 2):

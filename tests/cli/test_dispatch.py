@@ -8,6 +8,7 @@ import paretune as pt
 from paretune.cli.dispatch import COMMANDS, load_command
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(paretune, name):
     summary = load_command(name).__doc__.splitlines()[0][:40]
@@ -15,6 +16,7 @@ def test_every_command_has_help(paretune, name):
     assert summary in paretune(f"{name} --help").out
 
 
+@pytest.mark.slow
 def test_a_command_loads_only_what_it_needs(tmp_path):
     table = tmp_path / "trials.csv"
     table.write_text("a,b\n1,2\n2,1\n")
@@ -45,6 +47,7 @@ def test_the_version(paretune):
     assert paretune("--version").out.strip() == pt.__version__
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{i},{-i}\n" for i in range(30_000)))
     command = [sys.executable, "-m", "paretune", "front", tmp_path / "t.csv", "--minimize", "a", "b"]
@@ -54,6 +57,7 @@ def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.slow
 def test_the_demo_stores_resumes_and_reports(paretune):
     pytest.importorskip("sklearn")
     pytest.importorskip("plotly")

@@ -70,6 +70,7 @@ def test_nothing_is_deleted_without_consent(paretune, monkeypatch, command, left
         assert len(list(Path().glob("**/model"))) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -45,6 +45,7 @@ def test_a_regular_expression_picks_the_number(pattern):
     assert read("train loss=0.2 val loss=0.6", pattern) == 0.6
 
 
+@pytest.mark.slow
 def test_an_argparse_script_runs_unchanged(paretune):
     Path("train.py").write_text(
         "import argparse\nparser = argparse.ArgumentParser()\n"
@@ -66,6 +67,7 @@ def test_an_argparse_script_runs_unchanged(paretune):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -99,6 +101,7 @@ def test_a_growing_file_gives_each_row_once(tmp_path, monkeypatch):
     assert (after("4,0.6\n"), bool(reader.unreadable)) == ([], True)
 
 
+@pytest.mark.slow
 def test_a_stopper_follows_a_log(paretune):
     project(
         "for epoch in range(3): print(f'loss={x}', file=sys.stderr)\ntime.sleep(60 * x)",
@@ -110,6 +113,7 @@ def test_a_stopper_follows_a_log(paretune):
     assert [(t.state, len(t.curve)) for t in trials().values()] == [("complete", 3), ("stopped", 1)]
 
 
+@pytest.mark.slow
 def test_the_hydra_recipe_runs(paretune):
     pytest.importorskip("hydra")
     recipe = DOCS.read_text("utf-8").partition("## Hydra")[2].partition("```toml\n")[2].partition("```")[0]

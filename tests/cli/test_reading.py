@@ -60,6 +60,7 @@ def test_text_cannot_steer_the_terminal(paretune):
     assert paretune("front t.csv --minimize loss").out.splitlines()[1].startswith(r"\x1b[2J[red]a\nb")
 
 
+@pytest.mark.slow
 def test_limits_apply_to_any_column(paretune, results):
     rows = paretune(f"best results.csv --metric BLEU {GOAL} --at-most layers=3 ms=15 --format json").rows
     assert [row["model"] for row in rows] == ["small"]

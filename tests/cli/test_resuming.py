@@ -15,7 +15,7 @@ from tests.cli.programs import project, trials
 from tests.execution.checkpoints import InTurns
 from tests.waiting import wait_until
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")]
 
 # It runs two epochs past each tenth before it heeds SIGTERM, and keeps only its latest checkpoint.
 RUNS_AHEAD = """

@@ -10,6 +10,8 @@ import pytest
 import paretune as pt
 from tests.cli.programs import project, trials
 
+pytestmark = pytest.mark.slow
+
 
 def eventually(condition):
     deadline = time.monotonic() + 30

@@ -95,6 +95,7 @@ def test_numbers_that_are_not_finite_are_steps():
     assert read(OLDER + b'{"loss": Infinity}') == {"loss": math.inf}
 
 
+@pytest.mark.slow
 @given(name=st.text(min_size=1), extras=st.dictionaries(st.text(), st.text()), data=st.data())
 def test_output_that_ends_anywhere_gives_the_newest_step_or_none(name, extras, data):
     older, newest = (json.dumps(extras | {name: value}).encode() for value in (0.9, 0.2))

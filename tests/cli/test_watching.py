@@ -31,6 +31,7 @@ def new_study(storage="tune.db", **options):
     return pt.Study(space, minimize="loss", storage=storage, sampler=pt.samplers.Random(), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limits", "budget", "left"),
     [
@@ -66,6 +67,7 @@ def test_status_shows_the_budget_the_time_left_and_the_running_trial(
     assert paretune("status tune.db --format json").rows[0]["spent"] == 10
 
 
+@pytest.mark.slow
 def test_the_trial_of_a_killed_search_is_lost(paretune):
     with subprocess.Popen(
         [sys.executable, "-c", SEARCH], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -127,6 +129,7 @@ def test_watch_prints_each_change_until_ctrl_c(paretune, monkeypatch):
     assert "holds no paretune study. Trying again." in told
 
 
+@pytest.mark.slow
 def test_the_dashboard_serves_on_loopback_until_ctrl_c(paretune):
     new_study()
     command = [sys.executable, "-m", "paretune", "dashboard", "tune.db", "--port", "0"]

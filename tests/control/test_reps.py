@@ -85,6 +85,7 @@ def test_rewards():
 START = Policy("adam", {"even_rate": 1, "bias": 0})
 
 
+@pytest.mark.slow
 def test_training_gives_the_same_policy_in_parallel(tmp_path):
     def task(policy, seed):
         (tmp_path / str(os.getpid())).touch()

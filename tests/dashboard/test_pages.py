@@ -36,6 +36,7 @@ def no_part_lags(monkeypatch):
     monkeypatch.setattr(page, "LAG_FACTOR", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 @pytest.mark.filterwarnings("error")
 def test_every_shape_of_study_has_every_page(name, storage):
@@ -66,6 +67,7 @@ def test_the_overview_agrees_with_the_study(storage):
     assert "Note: Rerun on the new data" in visitor.text("front-section")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "at_most", "at_least"),
     [
@@ -91,6 +93,7 @@ def test_limits_move_the_pick_as_they_move_best(metric, at_most, at_least, stora
     assert "the nearest is trial" in visitor.text("front-section")
 
 
+@pytest.mark.slow
 def test_an_open_page_follows_every_amendment(storage):
     study, visitor = tuned(storage), Visitor(storage)
     address = {"sort": "metric.memory", "order": "ascending"}
@@ -142,6 +145,7 @@ def test_a_study_that_is_deleted_and_made_anew_is_read_anew(storage):
     assert visitor.visit().numbers() == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "holds"),
     [
@@ -173,6 +177,7 @@ def test_a_number_copied_from_the_table_finds_its_trial(storage):
     assert visitor.visit(filter=f"lr = {visitor.rows()[0]['lr']}").numbers() == [19]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -279,6 +284,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(JSON, JSON)
 def test_a_patch_turns_one_value_into_the_other(old, new):
     assert patched(old, patch_between(old, new)) == new

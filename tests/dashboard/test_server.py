@@ -12,6 +12,8 @@ import paretune as pt
 from paretune.dashboard import live, server
 from tests.dashboard.visitor import tuned
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = b"<html><script>alert(1)</script></html>"
 
 

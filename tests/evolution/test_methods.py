@@ -5,6 +5,8 @@ import pytest
 
 from tests.evolution.searching import continuous, evaluated, feasible_losses, method_for
 
+pytestmark = pytest.mark.slow
+
 
 def bowl(x):
     return np.square(x - 0.3) @ np.arange(1, x.shape[1] + 1)
@@ -83,7 +85,6 @@ def test_late_and_lost_results_do_not_stall_the_search(function):
 
 
 @every
-@pytest.mark.slow
 def test_the_state_does_not_grow_with_the_evaluations(function):
     method, sizes = method_for(continuous(3), function, 10**6, 0, population=200), []
     for _ in range(3):

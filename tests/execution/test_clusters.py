@@ -15,6 +15,8 @@ import paretune as pt
 from paretune.errors import WorkerError
 from tests.execution.checkpoints import assert_pauses_as_in_one_process
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = "127.0.0.1"
 ON_LOOPBACK = {
     "host": LOOPBACK,

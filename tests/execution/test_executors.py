@@ -74,6 +74,7 @@ def test_workers_bounds_the_trials_in_flight():
     assert (max(in_flight), len(in_flight)) == (2, 10)
 
 
+@pytest.mark.slow
 def test_a_closure_reaches_a_process_once_and_curves_come_back(processes):
     data, sizes = np.ones(100_000), []
 

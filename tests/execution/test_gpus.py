@@ -76,6 +76,7 @@ def test_a_card_that_the_machine_lacks_is_refused(monkeypatch, tmp_path, vendor)
         read_gpus([0, 1])
 
 
+@pytest.mark.slow
 def test_any_error_replaces_a_worker_that_has_a_gpu():
     def objective(trial):
         if trial.number == 1:
@@ -88,6 +89,7 @@ def test_any_error_replaces_a_worker_that_has_a_gpu():
     assert before != after
 
 
+@pytest.mark.slow
 def test_the_cache_is_released_before_the_result_and_a_swallowed_fault_replaces_the_worker(tmp_path):
     def objective(trial):
         def synchronize():
@@ -118,6 +120,7 @@ class Driver:
         self.cuDevicePrimaryCtxRetain = lambda _, device: self.retained.append(device.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [0, CUDA_ERROR_ASSERT])
 def test_the_driver_tells_of_a_broken_context_whichever_library_broke_it(monkeypatch, status):
     driver, cupy = Driver(status), Mock()

@@ -19,7 +19,7 @@ from paretune.execution.local import MAX_FAILED_STARTS
 from paretune.study.parallel import MAX_ATTEMPTS
 from tests.waiting import wait_until
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")]
 
 # Far longer than any of these tests takes, also on a loaded machine.
 FOR_EVER = 600

@@ -13,6 +13,8 @@ import paretune as pt
 from paretune.errors import MetricError, WorkerError
 from paretune.execution.environment import OPENMP_VARIABLES, environments
 
+pytestmark = pytest.mark.slow
+
 SPACE = {"x": pt.Float(0, 1)}
 
 

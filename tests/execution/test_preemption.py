@@ -16,7 +16,7 @@ from paretune.errors import MetricError
 from tests.execution.checkpoints import assert_pauses_as_in_one_process
 from tests.waiting import wait_until
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")]
 
 IN_A_WORKER = {"trial_timeout": 600}
 SCRIPT = """

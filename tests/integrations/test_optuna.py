@@ -76,6 +76,7 @@ def test_a_sampler_keeps_its_state_from_trial_to_trial():
     assert run(bowl, 250, pt.samplers.ParetoCMA()).best_value < 1e-4
 
 
+@pytest.mark.slow
 def test_the_default_beats_optunas_with_half_the_trials():
     theirs = [optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)) for seed in range(3)]
     for study in theirs:
@@ -222,6 +223,7 @@ def test_a_small_grid_is_covered_without_repeats_and_the_study_goes_on(n_jobs):
     assert len(study.trials) == 23
 
 
+@pytest.mark.slow
 def test_two_processes_with_one_seed_share_a_study(tmp_path):
     spies, options = (
         [Spy(), Spy()],

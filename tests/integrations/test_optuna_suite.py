@@ -8,6 +8,7 @@ suite = pytest.importorskip("optuna.testing.pytest_samplers")
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 
 
+@pytest.mark.slow
 class TestOptunasOwnSuite(
     suite.BasicSamplerTestCase, suite.RelativeSamplerTestCase, suite.MultiObjectiveSamplerTestCase
 ):

@@ -64,6 +64,7 @@ CHECKED_SEARCHES = [
 
 
 # `parametrize_with_checks` would put the distribution's address into the tests' names.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "check"),
     [pair for search in CHECKED_SEARCHES for pair in estimator_checks_generator(search)],
@@ -80,6 +81,7 @@ def test_it_takes_every_argument_of_randomized_search_with_the_same_default():
     assert {name: ours[name] for name in theirs} == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"scoring": "f1"}, {"scoring": ["accuracy", "f1"], "refit": "f1", "return_train_score": True}],
@@ -123,6 +125,7 @@ def test_distributions_lists_and_settings_mix():
     assert clone(search).fit(X, Y).cv_results_["params"] == tried
 
 
+@pytest.mark.slow
 def test_a_list_of_dicts_searches_over_estimators(tmp_path):
     space = [
         {"model": [TREE], "model__max_depth": [1, 2]},
@@ -135,6 +138,7 @@ def test_a_list_of_dicts_searches_over_estimators(tmp_path):
     assert "LogisticRegression()" in search.report(tmp_path / "search.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_it_beats_random_search_with_half_the_candidates():
     space = {"x": stats.uniform(0, 1), "y": stats.norm(0, 1)}
     ours, random = [], []
@@ -253,6 +257,7 @@ def test_groups_and_weights_are_passed_on_with_and_without_routing():
     assert weighted == score(Ridge(), GridSearchCV, sample_weight=weights) != score(Ridge())
 
 
+@pytest.mark.slow
 def test_it_runs_in_parallel_nests_and_pickles():
     options = {"scoring": ["f1", "precision"], "n_iter": 4, "cv": 3, "random_state": 0}
     search = ParetoSearchCV(TREE, {"max_depth": pt.Int(1, 9)}, n_jobs=2, **options).fit(X, Y)

@@ -38,6 +38,7 @@ def searched(distributions, n_iter=8, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distributions", [PLAIN, BRANCHES])
 @pytest.mark.parametrize(
     "rule", ["rate > 0.01 and depth % 2 == 1", lambda own: own["rate"] > 0.01 and own.get("depth", 1) % 2]
@@ -68,6 +69,7 @@ def test_it_learns_from_a_fitted_search_also_when_cloned(distributions):
     assert search.best_score_ > -0.3 and list(search.trust_) == ["learn_from[0]"]
 
 
+@pytest.mark.slow
 def test_a_preset_tunes_a_step_of_a_pipeline():
     preset = pt.presets.hist_gradient_boosting("model__", max_iter=pt.Int(5, 10)) | {
         "model__max_depth": [3, None]

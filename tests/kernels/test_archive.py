@@ -41,6 +41,7 @@ def test_additions_match_the_reference(points, sizes, layout):
     assert len(archive) == len(plain.members)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gain", [0, 0.003, 0.3])
 @pytest.mark.parametrize("m", [2, 3, 6])
 def test_small_batches_into_a_large_front_match_the_filter(m, gain):

@@ -50,6 +50,7 @@ def assert_follows(search, plain):
     assert_allclose(search.covariance, plain.covariance, atol=1e-8 * scale)
 
 
+@pytest.mark.slow
 @both_shapes
 @settings(max_examples=60)
 @given(st.integers(1, 12), st.integers(2, 24), st.integers(1, 3), st.booleans(), st.integers(0, 99))
@@ -228,6 +229,7 @@ def test_the_floor_holds_one_coordinate_open(diagonal):
     assert search.ask(5000)[:, 1].std() > 0.09
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "reason", "diagonal"),
     [

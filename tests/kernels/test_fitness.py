@@ -44,6 +44,7 @@ def assert_thinned(front, places):
         left.pop()
 
 
+@pytest.mark.slow
 @given(generations())
 def test_places_go_by_violation_then_front_then_thinning(generation):
     rows, misses = generation
@@ -58,12 +59,14 @@ def test_places_go_by_violation_then_front_then_thinning(generation):
             assert_thinned(list(by_point), list(by_point.values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [2, 3, 10])
 def test_a_whole_front_is_thinned_greedily(width):
     front = sphere_front(50, width)
     assert_thinned(front.tolist(), fitness_places(front))
 
 
+@pytest.mark.slow
 @given(generations(), st.booleans())
 def test_the_order_puts_repeats_last_in_their_front(generation, crowding):
     rows, misses = generation

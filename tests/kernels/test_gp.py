@@ -31,6 +31,7 @@ def arguments(count, rng):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "queries"), [(2, 1), (10, 130), (100, 5)])
 def test_predictions_equal_the_definition(count, queries):
     rng = np.random.default_rng(count)
@@ -71,6 +72,7 @@ def test_equal_points_without_noise_are_singular():
     assert predictor(**given | {"noise": np.full(30, 1e-30)}) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factors", [[None], [2.0], [0.5, None, 3.0]], ids=str)
 @pytest.mark.parametrize("spread", [0.0, 1e-5, 0.3, 2.0])
 def test_expected_hypervolume_improvement_equals_its_integral(factors, spread):

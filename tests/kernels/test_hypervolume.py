@@ -33,6 +33,7 @@ def draw_problem(data, columns, infinities=True):
     return points, reference
 
 
+@pytest.mark.slow
 @each_size
 @pytest.mark.parametrize("name", ["hypervolume", "hypervolume_contributions", "hypervolume_history"])
 @settings(max_examples=50)
@@ -43,6 +44,7 @@ def test_kernels_match_the_reference(name, columns, data, layout):
     assert_allclose(getattr(pt, name)(layout(points), reference), expected, rtol=1e-11)
 
 
+@pytest.mark.slow
 @each_size
 @settings(max_examples=25)
 @given(data=st.data(), k=st.integers(0, 6))
@@ -61,6 +63,7 @@ def test_a_tie_in_a_subset_goes_to_the_earlier_row(m):
     assert pt.select_subset(points, 40, 4).tolist() == slow.select_subset(points.tolist(), 40, [4] * m)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", list(SIZES)[:5], ids=str)
 @settings(max_examples=30)
 @given(data=st.data())
@@ -118,6 +121,7 @@ def test_heavy_tails_keep_their_precision(m):
     assert_allclose(pt.hypervolume_contributions(points, reference), expected, rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_hundreds_of_columns():
     points = np.random.default_rng(0).random((11, 200)) / 20
     rows, reference = points.tolist(), [1] * 200
@@ -177,6 +181,7 @@ def test_a_bad_k_is_refused(k):
         pt.select_subset([(1, 1)], k, 2)
 
 
+@pytest.mark.slow
 def test_the_public_volumes(public_data):
     cases = moocore_suite.cases(public_data("moocore_testsuite"), "hypervolume")
     assert len(cases) == 23

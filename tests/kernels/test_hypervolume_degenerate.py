@@ -18,6 +18,7 @@ def problem(shape, n, m):
     return points, 1.1 * points.max(axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "n", "m"),
     [(shape, *size) for shape in THIN for size in [(25, 4), (20, 6), (12, 12)]]

@@ -22,6 +22,7 @@ def test_it_is_near_the_reference(points, layout, margin):
     assert standard_error <= 0.02 * exact
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "n", "m", "reference"),
     [

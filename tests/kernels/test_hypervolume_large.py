@@ -21,6 +21,8 @@ from paretune.kernels.hypervolume import undominated_boxes
 from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.strategies import point_sets
 
+pytestmark = pytest.mark.slow
+
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs fork and signals")
 
 #: The most rows for each number of columns, past every size at which a search changes.

@@ -26,6 +26,7 @@ def pairs_of_sets(draw):
     return points, targets, draw(st.lists(st.booleans(), min_size=points.shape[1], max_size=points.shape[1]))
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(pairs_of_sets(), layouts)
 def test_indicators_match_the_reference(sets, layout):
@@ -55,6 +56,7 @@ def test_large_sets_match_all_pairs(points, shape):
     assert pt.epsilon_indicator(points, targets) == gaps.max(0).min(1).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("maximize", [False, True])
 @pytest.mark.parametrize("m", [2, 3])
 def test_epsilon_of_close_fronts_matches_all_pairs(m, maximize):

@@ -8,6 +8,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs an enforced limit on memory")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "group", ["pareto", "hypervolume", "populations", "cma", "rbf", "settings", "gaussian_process", "tables"]
 )

@@ -21,12 +21,14 @@ raw_sets = st.integers(1, 5).flatmap(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(small_sets, layouts)
 def test_ranks_match_the_reference(points, layout):
     assert pt.pareto_rank(layout(points)).tolist() == reference.pareto_rank(points.tolist())
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(small_sets, layouts, st.booleans())
 def test_the_filter_matches_the_reference(points, layout, weak):
@@ -34,6 +36,7 @@ def test_the_filter_matches_the_reference(points, layout, weak):
     assert pt.is_nondominated(layout(points), weak=weak).tolist() == expected
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(small_sets, layouts)
 def test_crowding_matches_the_reference(points, layout):
@@ -41,6 +44,7 @@ def test_crowding_matches_the_reference(points, layout):
     np.testing.assert_allclose(pt.crowding_distance(layout(points)), expected, rtol=1e-12)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(point_sets(st.integers(2, 70), st.integers(13, 100)), st.booleans())
 def test_many_objectives_match_the_reference(points, weak):
@@ -60,6 +64,7 @@ def test_any_floats_are_ordinary_values(rows):
     assert (pt.crowding_distance(rows) >= 0).all()
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(point_sets(st.integers(600, 1100), st.integers(3, 6)))
 def test_ranks_across_cells_match_the_reference(points):

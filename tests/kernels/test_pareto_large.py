@@ -16,6 +16,8 @@ from benches.shapes import CLASSIC, SHAPES
 from tests.kernels.ctrl_c import seconds_until_interrupted
 from tests.strategies import point_sets
 
+pytestmark = pytest.mark.slow
+
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs fork and signals")
 
 

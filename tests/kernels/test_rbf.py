@@ -49,6 +49,7 @@ def lattice_data(draw):
     return x, y, draw(arrays(np.float64, (5, d), elements=st.floats(-4, 4)))
 
 
+@pytest.mark.slow
 @given(lattice_data(), st.integers(1, 14), st.integers(1, 4))
 def test_it_equals_the_reference_however_the_points_arrive(data, first, step):
     x, y, queries = data
@@ -274,6 +275,7 @@ def test_results_depend_on_neither_threads_nor_the_other_queries():
     assert model.predict(queries[1234]) == results[0][0][1234]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
 @pytest.mark.parametrize("work", ["add", "predict"])
 def test_ctrl_c_is_prompt_and_leaves_the_model_whole(work):
@@ -296,6 +298,7 @@ def run(script, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("simd", ["off", "avx2"])
 def test_every_instruction_set_agrees(simd):
     script = """

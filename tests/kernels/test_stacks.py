@@ -21,6 +21,7 @@ def stacks(draw, most_rows):
     return np.stack(draw(st.lists(point_sets(rows, columns), min_size=1, max_size=4)))
 
 
+@pytest.mark.slow
 @given(stacks(40), st.booleans())
 def test_fronts_match_the_reference(stack, weak):
     sets = stack.tolist()
@@ -39,6 +40,7 @@ def test_small_sets_side_by_side_match_the_reference(n, k, m, weak, data):
     assert pt.is_nondominated(stack, weak=weak).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", VOLUMES)
 @settings(max_examples=30)
 @given(stack=stacks(11), is_shared=st.booleans())

@@ -22,6 +22,7 @@ def test_a_bad_count_is_refused(count):
         pt.set_num_threads(count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "shown"), [("3", "3"), ("many", "PARETUNE_NUM_THREADS must be")])
 def test_the_environment_sets_the_count(setting, shown):
     run = subprocess.run(

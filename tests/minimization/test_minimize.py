@@ -90,6 +90,7 @@ def test_a_seed_repeats_the_search_whatever_f_does_with_its_arrays(f):
     assert not np.array_equal(*(pt.minimize(f, CUBE, evaluations=20, seed=seed).x for seed in (3, 4)))
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_losses_that_are_not_finite_never_win(f, bad):
@@ -114,6 +115,7 @@ def test_every_point_of_the_result_is_feasible(f):
     assert np.atleast_2d(result.f)[0, 0] < 4.25 + 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tolerance", [1e-4, [0.1]])
 def test_an_equality_holds_within_its_tolerance(tolerance):
     result = pt.minimize(

@@ -15,6 +15,7 @@ def traces(figure, name, mode="markers"):
     return [trace for trace in figure.data if trace.name == name and trace.mode == mode]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 @pytest.mark.filterwarnings("error")
 def test_every_figure_of_every_study_passes_plotlys_validation(name):

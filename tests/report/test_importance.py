@@ -19,6 +19,7 @@ def test_a_sum_is_shared_by_variance():
     assert found == pytest.approx({"a": 0.8, "b": 0.2, "c": 0, "kind": 0, "id": 0}, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "most"), [(40, 0.1), (1000, 0.02)])
 def test_noise_gives_no_setting_any_credit(count, most):
     largest = [max(shares(lambda noise, **_: noise, count, seed).values()) for seed in range(7)]
@@ -30,6 +31,7 @@ def test_settings_that_matter_only_together_are_found():
     assert min(found["a"], found["b"]) > 0.2 > 0.03 > found["c"]
 
 
+@pytest.mark.slow
 def test_a_choice_needs_no_order():
     def loss(kind, c, **_):
         return np.isin(kind, ["p", "r"]) + 0.01 * c

@@ -49,6 +49,7 @@ def written(tmp_path):
     return lambda study: Page(report.write(study, tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 @pytest.mark.filterwarnings("error")
 def test_every_shape_of_study_gets_one_page_that_fetches_nothing(name, written):
@@ -113,6 +114,7 @@ def test_the_final_score_is_among_the_events(written):
     assert f"Final score: trial {study.best().number}, score = 0.75" in written(study).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objectives", [2, 3, 6])
 def test_a_large_study_is_thinned_and_keeps_its_pick_and_its_ends(objectives, written, tmp_path):
     study = sphere(objectives, 20_000)
@@ -123,6 +125,7 @@ def test_a_large_study_is_thinned_and_keeps_its_pick_and_its_ends(objectives, wr
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
 
 
+@pytest.mark.slow
 def test_long_texts_cannot_make_the_page_too_large(written, tmp_path):
     columns = {f"note {index}": [f"{'<' * 150}{row}" for row in range(800)] for index in range(12)}
     shown = written(report.from_table({"loss": np.arange(800.0), **columns}, minimize="loss"))
@@ -163,6 +166,7 @@ def test_a_tables_other_columns_may_hold_anything(written):
     assert first[3:] == ["1970-01-01", "[1, 0]", "", "1" + "0" * 198 + "…", "9007199254740993", "∞"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["curves", "awkward"])
 def test_an_exported_table_keeps_its_states(name, written):
     study = STUDIES[name]()
@@ -170,6 +174,7 @@ def test_an_exported_table_keeps_its_states(name, written):
     assert [row[:4] for row in exported.rows[1:]] == [row[:4] for row in written(study).rows[1:]]
 
 
+@pytest.mark.slow
 def test_the_published_front_of_a_real_table(public_data, written):
     table = report.from_table(
         public_data("hpo_nmt") / "so-en.csv", maximize="dev_bleu", minimize="dev_gpu_time"

@@ -4,6 +4,7 @@ import pytest
 from paretune import report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [15, 20])
 def test_a_late_trial_that_empties_a_large_front_gets_an_estimate(tmp_path, width):
     losses = np.vstack([np.random.default_rng(0).random((300, width)) + 1, np.zeros(width)])

@@ -21,6 +21,7 @@ def posterior_of(processes, front, reference):
     return Posterior(processes, [], np.array(front), np.array(reference), NO_FORMULAS, 0, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("log_offset", [-2.0, 0.0, 14.0])
 def test_expected_improvement_equals_a_simulation_in_the_objectives_units(log_offset):
     unit, query, rng = points(8, 0), points(1, 1), np.random.default_rng(0)

@@ -63,6 +63,7 @@ def test_a_huge_space_never_meets_the_model():
     assert choices(study) == [(0, False)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objectives", [["loss"], ["loss", "x"]])
 def test_a_resume_is_exact_across_the_handover(short_opening, tmp_path, objectives):
     def run(ends, **options):
@@ -86,6 +87,7 @@ def test_known_limits_hold_before_and_after_the_handover(short_opening):
     assert study.best().metrics["loss"] < 0.09
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

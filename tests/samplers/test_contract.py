@@ -14,6 +14,8 @@ from paretune.samplers import Sampler
 from paretune.samplers.population import AutoPopulation
 from tests.samplers.stop_odd import StopOdd
 
+pytestmark = pytest.mark.slow
+
 exported = [getattr(pt.samplers, name) for name in pt.samplers.__all__]
 CLASSES = [
     kind for kind in exported if inspect.isclass(kind) and issubclass(kind, Sampler) and kind is not Sampler

@@ -8,6 +8,7 @@ LOSSES = [[0, 5e-324, 1e-323], [0, 5e-324, 5e-324, 1, 1e308], [1e308, -1e308, np
 SAMPLERS = ["GP", "PPE", "HORD", "OPAL", "ParetoCMA", "ParetoDE", "Grid", "Expanding", "Scalarized"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", SAMPLERS)
 @pytest.mark.parametrize("values", LOSSES)

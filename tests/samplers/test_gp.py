@@ -12,6 +12,8 @@ from paretune.samplers.base.observed import Results
 from paretune.samplers.bayesian import model_fitter
 from paretune.samplers.bayesian.working_set import working_set
 
+pytestmark = pytest.mark.slow
+
 both = pytest.mark.parametrize("kind", [GP, PPE])
 
 
@@ -57,7 +59,6 @@ def share_at_ends(studies, names):
     "effect", [lambda x: 0, lambda x: x, lambda x: 4 * (x - 0.3) ** 2], ids=["nothing", "slope", "bowl"]
 )
 @pytest.mark.parametrize("objectives", [["loss"], ["loss", "cost"]], ids=len)
-@pytest.mark.slow
 def test_settings_that_noise_hides_keep_away_from_their_ends(effect, objectives):
     def objective(trial):
         x0, x1, x2, _ = trial.params.values()
@@ -143,7 +144,6 @@ def test_a_known_cost_is_used_and_never_passed(kind):
     assert np.median([study.hypervolume([2, 1]) for study in studies]) > 0.4  # of 0.5
 
 
-@pytest.mark.slow
 def test_a_small_feasible_region_is_found_and_searched():
     def objective(trial):
         return {"loss": trial.params["x0"], "distance": bowl(trial) ** 0.5}
@@ -163,7 +163,6 @@ def test_crashes_that_no_setting_explains_do_not_mislead():
     assert usual_best(cube(3), lambda trial: np.nan if trial.seed % 4 == 0 else bowl(trial), 50) < 1e-3
 
 
-@pytest.mark.slow
 def test_a_failing_region_beside_the_optimum_is_avoided():
     studies = searches(cube(3), lambda t: np.nan if t.params["x0"] < 0.4 else bowl(t), 60)
     assert np.median([best_loss(study) for study in studies]) < 0.015
@@ -178,7 +177,6 @@ def test_a_batch_spreads_over_the_front():
     assert np.median([np.diff(np.sort(batch.params["x0"])).min() for batch in batches]) > 0.02
 
 
-@pytest.mark.slow
 def test_stopped_trials_guide_the_search():
     def objective(trial):
         for epoch in range(1, 10):
@@ -190,7 +188,6 @@ def test_stopped_trials_guide_the_search():
 
 
 @pytest.mark.parametrize("stopper", [pt.stoppers.Halving, pt.stoppers.Auto])
-@pytest.mark.slow
 def test_stopped_trials_are_not_proposed_again(stopper):
     def objective(trial):
         # The best settings to end with are the slowest to start, so that they are stopped.
@@ -210,7 +207,6 @@ def test_stopped_trials_are_not_proposed_again(stopper):
     assert np.median([near_copies(study) for study in studies]) < 0.15
 
 
-@pytest.mark.slow
 def test_many_objectives_beat_random_search():
     names = [f"f{index}" for index in range(7)]
 
@@ -231,7 +227,6 @@ def test_a_large_import_is_learned_from():
     assert best_loss(study) < 1e-4
 
 
-@pytest.mark.slow
 def test_a_resume_is_exact_past_the_working_set(monkeypatch, tmp_path):
     monkeypatch.setattr(model_fitter, "MAX_POINTS", 16)
 

@@ -132,6 +132,7 @@ def test_running_trials_are_kept_at_a_distance():
     assert np.median(np.sort(cdist(*[points_of(study)[12:]] * 2))[:, 1]) > 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow_up", [1e12, np.inf])
 def test_one_blow_up_does_not_hurt(blow_up):
     def objective(trial):
@@ -140,6 +141,7 @@ def test_one_blow_up_does_not_hurt(blow_up):
     assert np.median([searched(4, objective, 50, seed).best().metrics["loss"] for seed in range(7)]) < 1.001
 
 
+@pytest.mark.slow
 def test_crashes_by_chance_do_not_stall_it():
     def flaky(trial):
         return np.nan if trial.number % 5 == 4 else bowl(trial)
@@ -147,6 +149,7 @@ def test_crashes_by_chance_do_not_stall_it():
     assert np.median([searched(5, flaky, 70, seed).best().metrics["loss"] for seed in range(7)]) < 1.008
 
 
+@pytest.mark.slow
 def test_it_fails_less_and_less():
     def objective(trial):
         return x if (x := trial.params["x0"]) >= 0.3 else np.nan
@@ -179,6 +182,7 @@ def test_it_covers_a_concave_front():
     assert study.hypervolume({"a": 1, "b": 1}) > 0.85 / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objectives", [["loss"], ["loss", "first"]])
 def test_a_local_subset_keeps_searching_and_resumes_exactly(monkeypatch, objectives):
     monkeypatch.setattr(hord, "MAX_FITTED", 30)

@@ -44,6 +44,7 @@ def test_bad_arguments_are_named(build, message):
         build()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objectives", [["error"], ["error", "cost"]])
 def test_no_trial_breaks_a_known_limit(objectives):
     sampler = OPAL(known={"cost": cost})
@@ -52,6 +53,7 @@ def test_no_trial_breaks_a_known_limit(objectives):
     assert all(trial.metrics["cost"] == cost(trial.params) <= 30_000 for trial in study.trials)
 
 
+@pytest.mark.slow
 def test_a_known_cost_puts_many_trials_on_the_front():
     def front_size(seed):
         study = pt.Study(SPACE, minimize=["error", "cost"], sampler=OPAL(known={"cost": cost}), seed=seed)
@@ -70,6 +72,7 @@ def test_when_every_objective_is_known_each_step_extends_the_front():
     assert all(pt.is_nondominated(values[: n + 1])[n] for n in range(10, 30))
 
 
+@pytest.mark.slow
 def test_it_fails_less_and_less():
     failed = np.zeros(60)
     for seed in range(3):

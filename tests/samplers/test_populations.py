@@ -103,6 +103,7 @@ def test_every_result_of_many_asks_is_used(kind):
     assert len({next_point(changed) for changed in range(16)}) == 16
 
 
+@pytest.mark.slow
 def test_restarts_find_the_better_basin():
     def two_basins(x):
         return np.minimum(((x - 0.4) ** 2).sum(axis=1) + 0.01, 3 * ((x - 0.9) ** 2).sum(axis=1))
@@ -162,6 +163,7 @@ def test_many_objectives_converge_where_crowding_does_not():
     assert np.median(ours) < min(0.02, np.median(crowded) / 3)
 
 
+@pytest.mark.slow
 @every
 def test_large_populations_improve_alike_on_any_number_of_threads(kind):
     before, runs = pt.get_num_threads(), []
@@ -188,6 +190,7 @@ def test_a_vectorised_objective_gets_whole_generations(kind):
     assert sizes == [50, 50, 50, 20]
 
 
+@pytest.mark.slow
 @every
 def test_asynchronous_workers_lose_little(kind):
     def best(workers):
@@ -233,6 +236,7 @@ def tilted_valley(x):
     return np.sqrt(((x - 0.6) @ rotation) ** 2 @ np.logspace(0, 4, 6)) ** 1.8
 
 
+@pytest.mark.slow
 def test_the_surrogate_saves_trials_on_a_smooth_loss():
     def typical_best(sampler):
         return np.median(
@@ -279,6 +283,7 @@ def test_a_checkpoint_keeps_the_surrogate():
     assert run(True) == run(False)
 
 
+@pytest.mark.slow
 def test_a_flood_of_results_over_a_wide_choice_starts_cma_at_the_best_in_bounded_memory():
     rng, space = np.random.default_rng(0), {"x": pt.Float(0, 1), "word": pt.Choice(range(500))}
     x, words = rng.random(200_000), rng.integers(500, size=200_000)

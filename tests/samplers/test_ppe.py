@@ -52,6 +52,7 @@ def test_bad_input_is_named(arguments, message):
         ppe_score(*arguments)
 
 
+@pytest.mark.slow
 def test_it_finds_more_of_a_tables_front_than_random_search():
     x, y = np.random.default_rng(0).random((2, 300))
     on_front = set(x[pt.is_nondominated(np.column_stack([x, 1 - x + y]))])

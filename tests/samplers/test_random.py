@@ -7,6 +7,7 @@ from paretune.samplers import Random
 PLANE = {"x": pt.Float(0, 1), "y": pt.Float(0, 1)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["sobol", "latin"])
 def test_designs_put_one_point_in_every_stratum(design, tmp_path):
     def interrupt(study, trial):

@@ -23,6 +23,7 @@ def test_only_chebyshev_reaches_the_inside_of_a_concave_front(method, is_inside)
     assert (0.2 < np.median(study.table()["x"][-40:]) < 0.9) == is_inside
 
 
+@pytest.mark.slow
 def test_changing_weights_cover_the_front():
     volumes = [search(600, seed).hypervolume({"a": 1, "b": 1000}) for seed in range(9)]
     assert np.median(volumes) > 290  # The whole front has 333, and fixed weights find 240.

@@ -80,6 +80,7 @@ def test_any_name_can_be_written():
     assert found == [own["model.depth"] < own["lambda"] + own["a-b"] for own in params]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
@@ -113,6 +114,7 @@ def test_what_is_no_rule_is_refused(require):
         pt.Study(SPACE, minimize="loss", require=require)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLERS, ids=lambda kind: kind.__name__)
 def test_no_sampler_proposes_a_violation(kind):
     space = {name: SPACE[name] for name in ("width", "heads", "lr")}
@@ -124,6 +126,7 @@ def test_no_sampler_proposes_a_violation(kind):
     assert (table["width"] % table["heads"] == 0).all() and (table["lr"] * table["width"] < 2).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["max(a, b, c, d) < 0.1", lambda params: max(params.values()) < 0.1])
 def test_a_rare_region_is_covered_evenly(rule):
     study = pt.Study(CUBE, minimize="loss", require=rule, sampler=pt.samplers.Random(), seed=0)
@@ -134,6 +137,7 @@ def test_a_rare_region_is_covered_evenly(rule):
     )
 
 
+@pytest.mark.slow
 def test_rules_that_are_rare_only_together_are_met():
     names = [f"x{index}" for index in range(12)]
     study = pt.Study(dict.fromkeys(names, CUBE["a"]), minimize="loss", require=" < ".join(names), seed=0)
@@ -141,6 +145,7 @@ def test_rules_that_are_rare_only_together_are_met():
     assert all(list(own.params.values()) == sorted(own.params.values()) for own in study.trials)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sampler", "trials"), [(pt.samplers.GP(), 30), (pt.samplers.ParetoCMA(), 500)])
 def test_an_optimum_on_the_border_of_a_rare_region_is_found(sampler, trials):
     losses = []
@@ -151,6 +156,7 @@ def test_an_optimum_on_the_border_of_a_rare_region_is_found(sampler, trials):
     assert 0 <= np.median(losses) < 0.02
 
 
+@pytest.mark.slow
 def test_a_finite_space_ends_after_exactly_the_allowed_settings():
     study = pt.Study(dict.fromkeys("ab", pt.Int(1, 1000)), minimize="loss", require="a * b == 36")
     study.optimize(lambda trial: trial.params["a"])
@@ -168,6 +174,7 @@ def test_candidates_and_hand_picked_settings_are_held_to_the_rules():
     assert sorted(study.table()["a"]) == [2, 4]
 
 
+@pytest.mark.slow
 def test_text_is_stored_until_other_rules_are_given(tmp_path):
     def gaps(trials, storage="a.db", **rules):
         study = pt.Study(

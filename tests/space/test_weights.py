@@ -16,6 +16,7 @@ def distance(trial):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLERS, ids=lambda kind: kind.__name__)
 def test_every_sampler_gives_weights_that_sum_to_one_within_their_ranges(kind):
     space = MIX if kind is not pt.samplers.Grid else MIX | {"web": pt.Weight()}
@@ -37,6 +38,7 @@ def test_random_mixtures_are_uniform_and_codes_give_them_back():
         assert own.decode(own.encode(cells)).view(float) == pytest.approx(cells.view(float), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_the_default_sampler_finds_a_mixture():
     studies = [pt.Study(MIX, minimize="loss", seed=seed) for seed in range(3)]
     for study in studies:

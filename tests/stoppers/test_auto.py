@@ -42,6 +42,7 @@ def ends(study, *names):
     return np.array([[metrics_at(trial.params, EPOCHS)[name] for name in names] for trial in study.trials])
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("seed", range(3))
 def test_the_best_run_completes_and_most_steps_are_saved(resumable, seed):
@@ -81,6 +82,7 @@ def test_the_unit_of_the_steps_changes_no_decision(factor):
     assert lengths(plain) == lengths(other)
 
 
+@pytest.mark.slow
 @both_ways
 def test_steps_may_be_uneven_and_differ_between_runs(resumable):
     def uneven(trial):
@@ -92,6 +94,7 @@ def test_steps_may_be_uneven_and_differ_between_runs(resumable):
     assert sum(lengths(study)) < 0.5 * 30 * 25
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("max_steps", [None, 3 * EPOCHS])
 def test_the_length_of_a_run_is_learned(max_steps, resumable):
@@ -238,6 +241,7 @@ def test_a_paused_run_goes_on_where_it_was_and_the_budget_is_kept():
     assert study.best().metrics["loss"] < 0.5 / EPOCHS + 0.01
 
 
+@pytest.mark.slow
 @both_ways
 def test_four_workers(resumable):
     study = new_study(resumable=resumable)

@@ -48,6 +48,7 @@ def test_halving_keeps_a_third_at_each_rung():
     assert [trial.state == "stopped" for trial in study.trials] == [count < 20 for count in steps(study)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stopper", "epochs", "expected"),
     [
@@ -133,6 +134,7 @@ def test_maximising_is_minimising_the_negative(kind):
     assert sum(steps(studies[0])) < 0.6 * 80 * 30
 
 
+@pytest.mark.slow
 @every
 def test_the_front_survives_when_curves_do_not_cross(kind):
     stopped, full = (new_study(stopper, minimize=["y", "cost"]) for stopper in (kind(), None))
@@ -252,6 +254,7 @@ def test_a_run_that_is_repeated_counts_once(kind):
     assert steps(broken) == steps(unbroken)
 
 
+@pytest.mark.slow
 @every
 def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
     def objective(trial):
@@ -265,6 +268,7 @@ def test_a_resumed_study_judges_as_an_unbroken_one(kind, tmp_path):
     assert steps(resumed) == steps(unbroken)
 
 
+@pytest.mark.slow
 @every
 def test_what_a_verdict_looks_at_is_bounded(kind):
     study = new_study(kind())
@@ -289,6 +293,7 @@ def test_bad_arguments_are_named(kind, name, value):
         kind(**{name: value})
 
 
+@pytest.mark.slow
 def test_halving_on_translation_curves(public_data):
     corpora = stopping.read_corpora(public_data("nmt_learning_curves") / "nmtlc.jsonl", "scratch")
     one, two = (

@@ -13,6 +13,8 @@ from paretune.errors import StorageError
 from paretune.storage import records, study_names
 from tests.samplers.test_contract import CLASSES, MIXED, mixed_metrics
 
+pytestmark = pytest.mark.slow
+
 LINE = {"x": pt.Float(0, 1)}
 
 

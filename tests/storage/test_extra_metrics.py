@@ -56,12 +56,14 @@ def read_back(storage, values):
     return [trial.metrics["extra"][0] for trial in trials]
 
 
+@pytest.mark.slow
 def test_plain_values_come_back_equal(storage):
     rng = random.Random(0)
     values = [drawn(rng, EXACT, EXACT, [dict]) for _ in range(300)]
     assert read_back(storage, values) == values
 
 
+@pytest.mark.slow
 def test_no_value_costs_a_result(storage):
     rng, keys = random.Random(0), EXACT + ODD_KEYS
     mappings = [dict, OrderedDict, MappingProxyType]

@@ -52,6 +52,7 @@ def test_a_newer_format(path):
     assert_refused_untouched(path, "format 3, from a newer paretune")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "statement",
     [
@@ -73,6 +74,7 @@ def test_a_truncated_file(path):
     assert_refused_untouched(path, "is damaged")
 
 
+@pytest.mark.slow
 def test_flipped_bytes_give_an_error_or_the_right_trials(path):
     right, original, rng = whole(pt.Study.load(path)), path.read_bytes(), np.random.default_rng(0)
     refusals = 0
@@ -104,6 +106,7 @@ def test_odd_paths(tmp_path, form):
     assert len(pt.Study.load(path).trials) == 2
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(path):
     resource = pytest.importorskip("resource")
     study, limits = stored(path), resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -123,6 +126,7 @@ def test_a_full_disk_loses_nothing(path):
     assert loaded.best().number == 300 and {t.state for t in loaded.trials} == {"complete"}
 
 
+@pytest.mark.slow
 def test_a_restart_of_the_server_is_waited_out(postgres):
     storage = postgres.new_store()
 
@@ -142,6 +146,7 @@ def test_a_restart_of_the_server_is_waited_out(postgres):
     assert whole(pt.Study.load(storage)) == whole(unbroken)
 
 
+@pytest.mark.slow
 def test_a_program_ends_although_its_server_has_gone(postgres):
     program = """
 import sys, paretune as pt

@@ -34,6 +34,7 @@ def objective(trial):
     return {"error": 1, "speed": 1, "usd": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, log.FORMAT_VERSION + 1))
 def test_a_released_format_opens_whole_and_resumes(version, tmp_path):
     path = restored(version, tmp_path)
@@ -49,6 +50,7 @@ def test_a_released_format_opens_whole_and_resumes(version, tmp_path):
     assert whole(pt.Study.load(path)) == whole(study)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
 def test_a_kill_at_any_statement_of_the_migration_corrupts_nothing(tmp_path):
     def migrate(path, statements):

@@ -40,6 +40,7 @@ def path(tmp_path):
     return tmp_path / "tune.db"
 
 
+@pytest.mark.slow
 def test_a_new_study_inherits_no_files_and_deletes_none(path):
     folder = trained(path).best().directory.parent
     assert folder == path.with_name("tune.db.trials") / "default"
@@ -125,6 +126,7 @@ def test_files_that_cannot_be_found_are_named(path):
     assert not path.with_name("renamed.db.trials").exists()
 
 
+@pytest.mark.slow
 def test_a_copied_file_neither_shares_new_directories_nor_removes_the_originals(path):
     original = trained(path)
     twin = Path(shutil.copy(path, path.with_name("twin.db")))
@@ -137,6 +139,7 @@ def test_a_copied_file_neither_shares_new_directories_nor_removes_the_originals(
     assert models(original) == [*OLD, "old 3"]
 
 
+@pytest.mark.slow
 def test_copy_rename_and_delete(storage):
     study = trained(storage, name="first")
     study.discard(1)

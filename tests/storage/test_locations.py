@@ -43,6 +43,7 @@ def test_a_name_that_fits_keeps_its_folder():
     assert locate("tune.db").folder("学" * 28 + ".").name == "%E5%AD%A6" * 28 + "%2E"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "storage",
     [

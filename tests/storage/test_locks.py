@@ -15,7 +15,10 @@ from paretune.storage import journal, replica
 from tests.storage.test_contract import loss, stored, whole
 from tests.storage.test_processes import calls, ended, logged, spawn
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals"),
+]
 
 
 def test_no_user_code_runs_under_the_lock(tmp_path):

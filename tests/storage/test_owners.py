@@ -45,6 +45,7 @@ def other(tmp_path):
     ended(process)
 
 
+@pytest.mark.slow
 def test_a_silent_local_process_keeps_its_trial(tmp_path, monkeypatch):
     monkeypatch.setenv("PARETUNE_LEASE_SECONDS", "0.1")
     path = tmp_path / "tune.db"

@@ -2,6 +2,8 @@
 
 import socket
 
+import pytest
+
 import paretune as pt
 from paretune.dashboard.activity import activity_of
 from paretune.dashboard.live import Store
@@ -13,6 +15,7 @@ class PauseThenStop(EveryOther):
         return [pt.stoppers.Decision.PAUSE, pt.stoppers.Decision.STOP, pt.stoppers.Decision.CONTINUE][number]
 
 
+@pytest.mark.slow
 def test_a_reader_follows_each_trials_status(storage):
     study = pt.Study(
         {"x": pt.Float(0, 1)},
@@ -38,4 +41,4 @@ def test_a_reader_follows_each_trials_status(storage):
     assert statuses() == {}
     study.retry(1)
     assert statuses() == {1: ("waiting", "")}
-    assert store.study("default").tally.counts == study.columns.state_counts()
+    assert store.study("default").state_counts.counts == study.columns.state_counts()

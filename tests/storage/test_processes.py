@@ -19,7 +19,10 @@ from paretune.storage.orphans import MAX_ATTEMPTS
 from tests.storage.test_contract import loss, stored, whole
 from tests.waiting import wait_until
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals"),
+]
 
 
 def spawn(function, *arguments):

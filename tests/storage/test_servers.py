@@ -18,6 +18,8 @@ from tests.storage.conftest import PASSWORD, free_port
 from tests.storage.test_contract import loss, stored, whole
 from tests.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 psycopg = pytest.importorskip("psycopg")
 
 

@@ -38,6 +38,7 @@ def test_a_discarded_trial_stays_and_counts_nowhere(study, path):
     assert states(study).count("complete") == 6 and len(study.trials) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CLASSES, ids=lambda kind: kind.__name__)
 def test_samplers_forget_discarded_trials(kind):
     study = pt.Study(MIXED, minimize=["error", "size"], sampler=kind(), seed=0)
@@ -117,6 +118,7 @@ def test_changes_that_would_be_lost_are_refused(study):
     assert json.loads(json.dumps(found)) == found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "value"),
     [

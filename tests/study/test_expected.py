@@ -16,6 +16,7 @@ def noisy_study(count, seed=0, **goal):
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "seeds"), [(150, 9), (1500, 2)])
 def test_the_expected_front_is_free_of_luck(count, seeds):
     expected_gaps, lucky_gaps, errors = [], [], []

@@ -18,6 +18,7 @@ def loss(trial):
     return trial.params["x"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", [pt.samplers.Random, pt.samplers.GP, pt.samplers.NSGA2])
 @pytest.mark.parametrize("first_bad", [0, 1, 8, 30])
 def test_a_run_of_failures_ends_the_call_and_costs_no_budget(sampler, first_bad, tmp_path):
@@ -71,6 +72,7 @@ def test_settings_that_really_fail_do_not_trap_the_search():
     assert states(study) == ["failed"] * 10 + ["complete"] * 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_frequent_failures_do_not_end_a_search(seed):
     study = new_study(seed=seed)
@@ -145,6 +147,7 @@ def test_a_waiting_trial_outside_the_new_space_fails(tmp_path):
     assert "outside the space: {'batch': 4096}" in study.trials[0].error
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer's signal")
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(("is_stored", "vectorized"), [(False, False), (False, True), (True, False)])
@@ -171,6 +174,7 @@ def test_ctrl_c_at_any_moment_leaves_no_trial_running(is_stored, vectorized, tmp
         assert set(table["state"]) == {"complete"} and table["loss"].tolist() == table["x"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "stopper"),
     [*((kind, pt.stoppers.Halving) for kind in CLASSES), (pt.samplers.GP, pt.stoppers.Auto)],
@@ -190,6 +194,7 @@ def test_results_do_not_depend_on_numpys_error_state(kind, stopper):
         assert searched() == expected
 
 
+@pytest.mark.slow
 def test_metric_names_that_differ_in_each_trial_take_linear_memory(tmp_path):
     def objective(trial):
         trial.report({"loss": 1, f"step_{trial.number}": 2})

@@ -38,6 +38,7 @@ def test_limits_hold_in_every_view():
     assert len(study.table()["a"]) == len(study.trials) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wide_front", [1, 500])
 def test_the_front_follows_new_results(wide_front, monkeypatch):
     monkeypatch.setattr("paretune.results.front.WIDE_FRONT", wide_front)

@@ -65,6 +65,7 @@ def test_it_saves_trials_and_its_own_never_count():
     )
 
 
+@pytest.mark.slow
 def test_a_source_that_points_the_wrong_way_is_found_out():
     wrong = earlier(metric=lambda loss: {"loss": -loss})
     assert median_best([wrong], 20) < median_best(None, 12)
@@ -138,6 +139,7 @@ def test_any_kind_of_source_gives_a_good_first_trial(make):
     assert loss_of(first | {"batch": 16}) < 0.08
 
 
+@pytest.mark.slow
 def test_files_and_stores_are_read_and_a_resume_needs_none_of_them(tmp_path):
     table, store = tmp_path / "runs.csv", tmp_path / "old.db"
     pt.tables.write_table(earlier().table(), table)
@@ -206,6 +208,7 @@ def test_several_objectives_limits_and_rules():
     assert 25 < first["width"] <= 40 and first["optimizer"] != "lion"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLERS, ids=lambda kind: kind.__name__)
 def test_every_sampler_but_the_grid_starts_from_the_sources(kind):
     study = guided([earlier(), earlier(seed=2)], 12, sampler=kind())
@@ -214,6 +217,7 @@ def test_every_sampler_but_the_grid_starts_from_the_sources(kind):
     )
 
 
+@pytest.mark.slow
 def test_it_works_with_a_stopper_on_both_sides_and_with_many_running_trials():
     def epochs(trial):
         for epoch in range(1, 21):

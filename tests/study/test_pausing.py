@@ -41,6 +41,7 @@ class RoundRobin(pt.stoppers.Stopper):
         return None if may_start else min(self.history.paused, key=self.history.curves.last_step)
 
 
+@pytest.mark.slow
 @every
 def test_paused_trials_go_on_where_they_were(kind):
     calls = []
@@ -61,6 +62,7 @@ def test_nothing_pauses_without_the_promise():
     assert states(study) == ["stopped"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [pt.samplers.GP, pt.samplers.NSGA2, pt.samplers.HORD, pt.samplers.Scalarized]
 )
@@ -121,6 +123,7 @@ def test_a_paused_trial_holds_no_memory():
     assert states(study) == ["complete"] * 2
 
 
+@pytest.mark.slow
 @every
 @pytest.mark.parametrize("sampler", [pt.samplers.GP, pt.samplers.NSGA2])
 def test_an_interrupted_search_with_pauses_and_a_budget_is_exact(kind, sampler, tmp_path):
@@ -152,6 +155,7 @@ def test_an_interrupted_search_with_pauses_and_a_budget_is_exact(kind, sampler, 
     ]
 
 
+@pytest.mark.slow
 def test_paused_trials_outlast_a_stop_but_not_the_budget(tmp_path):
     options = {"stopper": Halving(), "resumable": True, "storage": tmp_path / "tune.db"}
     study = new_study(**options)

@@ -132,6 +132,7 @@ def test_results_use_the_means_of_the_reruns(tmp_path):
     assert "±" in study.summary() and "±" in study.report(tmp_path / "a.html").read_text()
 
 
+@pytest.mark.slow
 def test_reruns_take_the_luck_out_of_the_pick():
     before, after, covered = [], [], []
     breaches = 0
@@ -200,6 +201,7 @@ def test_a_finalist_whose_reruns_fail_is_left_out():
     assert study.best() != lucky and f"Left out: trial {lucky.number}" in study.summary()
 
 
+@pytest.mark.slow
 def test_reruns_work_in_batches_and_with_workers():
     def batch(trials):
         return {"accuracy": trials.params["x"] + trials.seeds % 100 / 1000}

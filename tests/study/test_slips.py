@@ -196,6 +196,7 @@ assert (type(model), type(model.layer), model.scale) == (Model, Layer, scale)
 """
 
 
+@pytest.mark.slow
 def test_a_worker_can_pickle_a_model_whose_class_the_script_defines():
     finished = subprocess.run([sys.executable, "-c", SAVES_ITS_MODEL], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr

@@ -76,6 +76,7 @@ def test_none_in_a_report_is_a_metric_that_was_not_measured():
     assert study.trials[1].metrics == {"loss": 1.5, "epoch": 3}
 
 
+@pytest.mark.slow
 @every
 @pytest.mark.parametrize("scale", [1, 50_000, 1 / 27])
 def test_runs_are_compared_at_equal_steps(kind, scale):

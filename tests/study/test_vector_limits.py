@@ -57,6 +57,7 @@ def test_the_corner_of_many_limits_is_found(seed):
     assert study.best().metrics["loss"] == pytest.approx(1, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_equalities_are_met_within_their_tolerance(seed):
     def objective(trial):
@@ -68,6 +69,7 @@ def test_equalities_are_met_within_their_tolerance(seed):
     assert study.best().metrics["loss"] == pytest.approx(-1 / 16, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", [pt.samplers.ParetoCMA(), pt.samplers.ParetoDE()], ids=repr)
 def test_a_vector_may_show_its_length_late(sampler, tmp_path):
     def objective(trial):

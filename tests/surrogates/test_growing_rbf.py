@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from paretune.surrogates.growing_rbf import GrowingRBF
 
 
+@pytest.mark.slow
 def test_its_sizes_rebuild_it_to_the_last_bit():
     x, queries = np.random.default_rng(0).random((2, 140, 3))
     grown = GrowingRBF([])

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 from paretune.surrogates.network import Network
 
 
+@pytest.mark.slow
 def test_it_learns_each_output_from_the_rows_that_have_it():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (300, 2))

@@ -28,6 +28,7 @@ def read(tmp_path_factory):
     return read
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(ROWS, st.sampled_from([None, 2]))
 def test_rows_are_read_as_python_reads_them(read, rows, indent):

@@ -9,6 +9,8 @@ import paretune as pt
 from paretune.tables import as_columns, read_table, write_table
 from paretune.tables.export import write_csv
 
+pytestmark = pytest.mark.slow
+
 TEXT = st.text("ab ,;|\t\"'\n#\\é", max_size=6).map(lambda text: f"x{text}y")
 QUOTED_START = st.sampled_from(['"a" b', ",a", "#a", "\\"])
 ROWS = st.lists(st.tuples(TEXT | QUOTED_START, st.floats(allow_nan=False), TEXT), min_size=1, max_size=5)

@@ -32,6 +32,7 @@ def test_a_metric_is_found_by_its_set_or_on_the_only_validation_set():
         Scores([("valid", "auc", 0.7), ("test", "auc", 0.8)]).find("auc")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pause", [(), (2, 9), range(100)], ids=["whole", "paused", "always paused"])
 @pytest.mark.parametrize("patience", [5, 90], ids=["fires", "runs out"])
 def test_early_stopping_makes_the_kept_model_the_result(booster, patience, pause):
@@ -113,6 +114,7 @@ def test_xgboost_cv():
         run(cross_validate, "rmse", resumable=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gbtree", "gblinear"])
 def test_a_resumed_xgboost_estimator_keeps_its_settings_and_schedule_and_can_be_pickled(kind):
     booster = load("xgboost")

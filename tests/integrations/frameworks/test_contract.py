@@ -128,6 +128,7 @@ def test_reports_that_a_kill_lost_are_made_again_and_may_pause(framework, monkey
     assert_whole(study.trials[0], framework)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
 def test_a_signalled_search_goes_on_where_it_was(framework, name, tmp_path):
@@ -142,6 +143,7 @@ def test_a_signalled_search_goes_on_where_it_was(framework, name, tmp_path):
     assert len(trained) in (1, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_it_pauses_and_survives_sigterm_on_a_worker(framework, tmp_path):
     train, trained = framework.train, tmp_path / "trained"
