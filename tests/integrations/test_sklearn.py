@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from scipy import stats
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -261,6 +262,7 @@ def test_groups_and_weights_are_passed_on_with_and_without_routing():
 def test_it_runs_in_parallel_nests_and_pickles():
     options = {"scoring": ["f1", "precision"], "n_iter": 4, "cv": 3, "random_state": 0}
     search = ParetoSearchCV(TREE, {"max_depth": pt.Int(1, 9)}, n_jobs=2, **options).fit(X, Y)
+    get_reusable_executor().shutdown()  # Other tests check that no child process is left.
     assert len(search.cv_results_["params"]) == 4
     assert pickle.loads(pickle.dumps(search)).score(X, Y) == f1_score(Y, search.predict(X))
     assert cross_val_score(search.set_params(n_jobs=None), X, Y, cv=2).min() > 0.7
