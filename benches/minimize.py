@@ -14,8 +14,11 @@ from benches.timing import duration, print_table
 from paretune.kernels.fitness import fitness_order
 from paretune.kernels.variation import OPERATORS, breed
 
-# Objectives, variables, population, and evaluations.
+# Objectives, variables, population (None for each side's default), and evaluations.
 CASES = [
+    (2, 10, None, 20_000),
+    (2, 10, None, 200_000),
+    (1, 10, None, 20_000),
     (2, 10, 100, 20_000),
     (2, 30, 100, 20_000),
     (2, 10, 400, 100_000),
@@ -27,6 +30,7 @@ CASES = [
     (1, 1000, 24, 10_000),
 ]
 ROUNDS = 3
+PYMOO_DEFAULT_POPULATION = 100
 # pymoo's cost of a generation does not change as it goes, so it gets few.
 PYMOO_GENERATIONS = 10
 # Past this, the bare loop for one objective learns a diagonal.
@@ -52,7 +56,7 @@ class Problem:
         return losses
 
 
-def ours(f: Problem, population: int, evaluations: int) -> None:
+def ours(f: Problem, population: int | None, evaluations: int) -> None:
     pt.minimize(f, (0, np.ones(f.d)), evaluations=evaluations, population=population, seed=0)
 
 
@@ -105,26 +109,32 @@ def with_pymoo(f: Problem, population: int, evaluations: int) -> None:
     pymoo.optimize.minimize(Wrapped(f.d, f.m, xl=0.0, xu=1.0), algorithm, ("n_eval", evaluations), seed=0)
 
 
-def overhead(search: Callable[..., None], m: int, d: int, population: int, evaluations: int) -> float:
+def overhead(search: Callable[..., None], m: int, d: int, population: int | None, evaluations: int) -> float:
     f = Problem(m, d)
     start = time.process_time()
     search(f, population, evaluations)
     return (time.process_time() - start - f.seconds) / evaluations
 
 
-def row(m: int, d: int, population: int, evaluations: int) -> list[object]:
-    # No sampler with a fixed population is the method that `minimize` uses for one objective.
-    budgets = dict.fromkeys([ours, bare, in_a_study] if m > 1 else [ours, bare], evaluations)
-    budgets[with_pymoo] = PYMOO_GENERATIONS * population
-    rounds = [[overhead(search, m, d, population, n) for search, n in budgets.items()] for _ in range(ROUNDS)]
-    times = dict(zip(budgets, np.min(rounds, axis=0), strict=True))
+def row(m: int, d: int, population: int | None, evaluations: int) -> list[object]:
+    size = population or PYMOO_DEFAULT_POPULATION
+    runs = {
+        ours: (population, evaluations),
+        bare: (size, evaluations),
+        with_pymoo: (size, PYMOO_GENERATIONS * size),
+    }
+    # Only here does a sampler run the same method as `minimize`.
+    if m > 1 and population:
+        runs[in_a_study] = (population, evaluations)
+    rounds = [[overhead(search, m, d, *run) for search, run in runs.items()] for _ in range(ROUNDS)]
+    times = dict(zip(runs, np.min(rounds, axis=0), strict=True))
     shown = [
         duration(times[search]) if search in times else "" for search in (ours, in_a_study, bare, with_pymoo)
     ]
     return [
         m,
         d,
-        population,
+        population or f"default, {evaluations:,} evaluations",
         *shown,
         f"{times[ours] / times[bare]:.1f}x",
         f"{times[with_pymoo] / times[ours]:.0f}x",
