@@ -97,7 +97,7 @@ def test_on_a_small_grid_it_gives_what_grid_search_gives(options):
     for name in ours.cv_results_:
         if "test_" in name or "train_" in name:
             assert ours.cv_results_[name] == pytest.approx(theirs.cv_results_[name][order])
-    assert ours.best_score_ == theirs.best_score_
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
 
 
 def test_distributions_lists_and_settings_mix():

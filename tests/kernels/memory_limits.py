@@ -64,8 +64,11 @@ def pareto():
 
 
 def hypervolume():
+    # The volume alone needs so little that the free heap could serve fewer rows.
+    yield partial(check, pt.hypervolume, front(3 * ROWS, 2), 1.1)
+    yield partial(check, pt.hypervolume, front(ROWS, 3), 1.1)
     for points in (front(ROWS // 2, 2), front(ROWS // 4, 3)):
-        for function in (pt.hypervolume, pt.hypervolume_contributions, undominated_boxes):
+        for function in (pt.hypervolume_contributions, undominated_boxes):
             yield partial(check, function, points, 1.1)
         yield partial(check, pt.select_subset, points, 2, 1.1)
     yield partial(check, pt.hypervolume_history, front(ROWS, 2), 1.1)

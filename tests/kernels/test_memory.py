@@ -10,7 +10,18 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs an enforc
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "group", ["pareto", "hypervolume", "populations", "cma", "rbf", "settings", "gaussian_process", "tables"]
+    "group",
+    [
+        "pareto",
+        "hypervolume",
+        "fronts",
+        "populations",
+        "cma",
+        "rbf",
+        "settings",
+        "gaussian_process",
+        "tables",
+    ],
 )
 def test_running_out_of_memory_raises_memory_error_and_changes_nothing(group):
     # With a fixed threshold, glibc returns freed arrays to the system, so they count against the limit anew.

@@ -213,5 +213,5 @@ from paretune import *
 print(*({name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_module_names))
 """
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    # Python's list of its own modules lacks some private ones.
-    assert [name for name in loaded if not name.startswith("_")] == ["paretune"]
+    # Python's list of its own modules lacks some private ones, and `numpy.random` brings Cython's.
+    assert [name for name in loaded if not name.startswith(("_", "cython_"))] == ["paretune"]
