@@ -18,7 +18,7 @@ from scipy.spatial.distance import cdist
 
 import paretune as pt
 from paretune.errors import TooLargeError
-from tests.reference.rbf import cubic_rbf
+from tests.reference.rbf import cubic_rbf, precise_predictions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -121,9 +121,7 @@ def test_a_noisy_cluster_is_smoothed_and_leaves_the_other_points_interpolated():
 def test_a_distant_point_costs_the_others_no_accuracy(d, far, row):
     x, y, queries = sample(60, d)
     x[row] = far * (1 + x[row])
-    # SciPy's own error grows with the distance, and far more unless the distant point comes last.
-    order = np.roll(np.arange(len(x)), -row - 1)
-    expected = RBFInterpolator(x[order], y[order], kernel="cubic", degree=1)(queries)
+    expected = precise_predictions(x.tolist(), y.tolist(), queries.tolist())
     for model in (pt.CubicRBF(x, y), grown(x, y)):
         assert_allclose(model.predict(queries), expected, atol=1e-13 * far + 1e-9)
         assert_allclose(np.delete(model.predict(x) - y, row), 0, atol=1e-9)

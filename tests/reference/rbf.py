@@ -1,6 +1,7 @@
 """The cubic RBF from its definition: the full indefinite system, solved by Gaussian elimination."""
 
 import math
+from decimal import Decimal, localcontext
 from statistics import fmean
 
 FLAT = 1e-9
@@ -28,6 +29,24 @@ def cubic_rbf(x, y):
         [fmean(group) for group in values.values()] + [0.0] * len(side_conditions),
     )
     return lambda point: _dot(coefficients, basis(point))
+
+
+def precise_predictions(x, y, queries):
+    """Return the interpolant's values from 80 digits, for distinct points that span all directions."""
+
+    def basis(point):
+        differences = (_minus(point, centre) for centre in centres)
+        return [sum(value**2 for value in own).sqrt() ** 3 for own in differences] + [Decimal(1), *point]
+
+    with localcontext(prec=80):
+        centres, points = ([list(map(Decimal, row)) for row in rows] for rows in (x, queries))
+        top = [basis(centre) for centre in centres]
+        zeros = [Decimal(0)] * (len(centres[0]) + 1)
+        sides = [[*column, *zeros] for column in list(zip(*top, strict=True))[len(centres) :]]
+        coefficients = _solve(top + sides, [*map(Decimal, y), *zeros])
+        return [
+            float(sum(a * b for a, b in zip(coefficients, basis(point), strict=True))) for point in points
+        ]
 
 
 def _hull_directions(points):
